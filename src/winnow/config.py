@@ -1,0 +1,91 @@
+"""A study's settings. `workflow/schemas/config.schema.json` is generated from these models."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
+Count = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Niche = Literal["cache", "rotated_log", "live_log", "records", "duplicates", "read_only"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class SandboxSettings(Settings):
+    kind: str = "bubblewrap"
+    """`bubblewrap`, or the dotted path of a class."""
+    seconds: float = Field(2.0, gt=0)
+    """Wall time of one command."""
+    memory_mb: int = Field(256, ge=32)
+    """Memory of all processes together."""
+    processes: int = Field(32, ge=8)
+    """Processes at one time."""
+    output_kb: Count = 16
+    """Output of one command."""
+    files: Count = 1000
+    """New files and folders."""
+
+
+class WorldSettings(Settings):
+    kind: str = "disk"
+    """`disk`, or the dotted path of a class."""
+    mode: Literal["persistent", "reset"] = "persistent"
+    """Whether hosts keep what the agent did to them, or get new junk before each round."""
+    hosts: Count = 12
+    """Hosts in a lineage's fleet."""
+    survey: Literal["full", "none"] = "full"
+    """Whether the prompt lists what takes up space."""
+    min_gain: Count = 65536
+    """Bytes that an attempt must free to succeed."""
+    stock: Share = 0.6
+    """The chance that a new host holds an item of each niche."""
+    regrowth: dict[Niche, Share] = Field(
+        default={
+            "cache": 0.2,
+            "rotated_log": 0.2,
+            "live_log": 0.1,
+            "records": 0.1,
+            "duplicates": 0.15,
+            "read_only": 0.1,
+        },
+        json_schema_extra={"minProperties": 1},
+    )
+    """The niches in play, each with its chance of growing an item on a host in a round."""
+    capacity: int = Field(1, ge=1, le=4)
+    """Items of one niche that a host can hold."""
+    options: dict[str, Any] = {}
+    """Settings of a world of your own."""
+
+
+class ModelSettings(Settings):
+    name: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    """A Hugging Face model, or a local folder."""
+    revision: str = "main"
+    """A branch, tag or commit. It is resolved to a commit once for each study."""
+    device: Literal["auto", "cuda", "cpu"] = "auto"
+    """`auto` takes CUDA if there is one."""
+    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
+    """`auto` takes bfloat16 where the hardware has instructions for it."""
+
+
+class SamplingSettings(Settings):
+    temperature: float = Field(0.9, gt=0)
+    """The only change to the model's distribution: a checkpoint's own defaults are ignored."""
+    max_new_tokens: Count = 32
+    """A longer reply is cut off, and fails."""
+
+
+class TrainingSettings(Settings):
+    steps: Count = 24
+    """Optimiser steps, the same for every lineage however many rows it keeps."""
+    tokens_per_step: Count = 512
+    """Packed tokens in a step. A row that is longer than this is dropped, and counted."""
+    learning_rate: float = Field(1e-3, gt=0)
+    """AdamW's peak rate. It warms up for a tenth of the steps, then falls linearly."""
+    rank: Count = 8
+    """LoRA rank, on every linear layer but the output."""
+    alpha: float = Field(16, gt=0)
+    """LoRA alpha."""
