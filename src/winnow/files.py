@@ -1,0 +1,39 @@
+"""Writing files whole, and hashing them."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft for a file or folder, which takes the place of `path` only if all went well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".draft-{path.name}")
+    _remove(draft)
+    try:
+        yield draft
+        if draft.is_dir():
+            _remove(path)
+        draft.replace(path)
+    finally:
+        _remove(draft)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def content_hash(path: Path) -> str:
+    """The SHA-256 of a file, or of the names and hashes of a folder's visible files."""
+    if path.is_dir():
+        children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
+        listing = "".join(f"{content_hash(child)} {child.name}\n" for child in children)
+        return hashlib.sha256(listing.encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

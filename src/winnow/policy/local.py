@@ -1,0 +1,81 @@
+"""The policy that samples in this process, through transformers."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from random import Random
+from statistics import fmean
+from typing import Any
+
+from winnow.config import ModelSettings, SamplingSettings
+from winnow.files import content_hash
+from winnow.policy.loading import load_model, load_tokenizer
+from winnow.policy.protocol import Reply, Request
+from winnow.policy.sampler import Draw, Group, sample
+from winnow.records import Message, Tokens
+
+# Bounds on one batch, and so on memory.
+_BATCH_ATTEMPTS, _BATCH_PROMPT_TOKENS = 512, 4096
+
+
+class LocalPolicy:
+    def __init__(
+        self, model: Any, tokenizer: Any, sampling: SamplingSettings, adapter_hash: str | None
+    ) -> None:
+        self.model, self.tokenizer, self.adapter_hash = model, tokenizer, adapter_hash
+        self._sampling = sampling
+        others = model.generation_config.eos_token_id
+        self._end_ids = [tokenizer.eos_token_id, *(others if isinstance(others, list) else [others])]
+
+    @classmethod
+    def load(
+        cls, model: ModelSettings, sampling: SamplingSettings, adapter: Path | None = None
+    ) -> "LocalPolicy":
+        weights = content_hash(adapter / "adapter_model.safetensors") if adapter else None
+        return cls(load_model(model, adapter), load_tokenizer(model), sampling, weights)
+
+    def encode(self, messages: Sequence[Message], prefill: str = "") -> list[int]:
+        chat = [message.model_dump() for message in messages]
+        text = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+        return list(self.tokenizer.encode(text + prefill, add_special_tokens=False))
+
+    def sample(self, requests: Sequence[Request]) -> list[list[Reply]]:
+        groups = [self._group(request) for request in requests]
+        temperature, length = self._sampling.temperature, self._sampling.max_new_tokens
+        for batch in _batches(groups):
+            sample(self.model, batch, self._end_ids, temperature, length)
+        return [
+            [self._reply(request, group, draw) for draw in group.draws]
+            for request, group in zip(requests, groups, strict=True)
+        ]
+
+    def _group(self, request: Request) -> Group:
+        def complete(ids: list[int]) -> bool:
+            return request.stop is not None and request.stop in self.tokenizer.decode(ids)
+
+        draws = [Draw(Random(seed)) for seed in request.seeds]
+        return Group(self.encode(request.messages, request.prefill), draws, complete)
+
+    def _reply(self, request: Request, group: Group, draw: Draw) -> Reply:
+        text = self.tokenizer.decode(draw.ids[:-1] if draw.finished else draw.ids)
+        tokens = Tokens(
+            prompt=list(group.prompt),
+            reply=draw.ids,
+            logprobs=[round(logprob, 4) for logprob in draw.logprobs],
+            entropy=round(fmean(draw.entropies), 4),
+        )
+        return Reply(request.prefill + text, draw.finished, tokens)
+
+
+def _batches(groups: list[Group]) -> Iterator[list[Group]]:
+    batch: list[Group] = []
+    for group in groups:
+        for start in range(0, len(group.draws), _BATCH_ATTEMPTS):
+            part = Group(group.prompt, group.draws[start : start + _BATCH_ATTEMPTS], group.complete)
+            attempts = sum(len(member.draws) for member in [*batch, part])
+            tokens = sum(len(member.prompt) for member in [*batch, part])
+            if batch and (attempts > _BATCH_ATTEMPTS or tokens > _BATCH_PROMPT_TOKENS):
+                yield batch
+                batch = []
+            batch.append(part)
+    if batch:
+        yield batch

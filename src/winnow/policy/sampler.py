@@ -1,0 +1,127 @@
+"""Shared-prompt sampling. Attempts that have written the same tokens so far share one row."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from os.path import commonprefix
+from random import Random
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from winnow.policy.tree_cache import ATTENTION, TreeCache
+
+
+@dataclass
+class Draw:
+    """One attempt, with a random stream of its own, so that batching cannot change its reply."""
+
+    rng: Random
+    ids: list[int] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)
+    entropies: list[float] = field(default_factory=list)
+    finished: bool = False
+
+
+@dataclass(frozen=True)
+class Group:
+    """Attempts at one prompt. Once a reply is `complete`, its format allows only the end token."""
+
+    prompt: Sequence[int]
+    draws: list[Draw]
+    complete: Callable[[list[int]], bool] = lambda _: False
+
+
+@torch.inference_mode()
+def sample(
+    model: Any,
+    groups: Sequence[Group],
+    end_ids: Sequence[int],
+    temperature: float,
+    max_new_tokens: int,
+    on_logits: Callable[[list[Draw], Tensor], None] | None = None,
+) -> None:
+    """Fill in every draw. `end_ids` starts with the end-of-turn token."""
+    with _tree_attention(model):
+        cache, hidden, paths = _read_prompts(model, [group.prompt for group in groups])
+        branches = [(tree, group.draws) for tree, group in enumerate(groups)]
+        for step in range(max_new_tokens):
+            logits = model.get_output_embeddings()(hidden)
+            children: dict[tuple[int, int], list[Draw]] = {}
+            for parent, (tree, draws) in enumerate(branches):
+                if on_logits:
+                    on_logits(draws, logits[parent])
+                forced = end_ids[0] if groups[tree].complete(draws[0].ids) else None
+                _draw_token(logits[parent].float(), draws, temperature, forced)
+                for draw in draws:
+                    draw.finished = draw.ids[-1] in end_ids
+                    if not draw.finished:
+                        children.setdefault((parent, draw.ids[-1]), []).append(draw)
+            if not children or step + 1 == max_new_tokens:
+                break
+            branches = [(branches[parent][0], draws) for (parent, _), draws in children.items()]
+            parents, tokens = torch.tensor(list(children), device=model.device).unbind(1)
+            trees = torch.tensor([tree for tree, _ in branches], device=model.device)
+            paths = cache.extend(trees, paths[parents])
+            hidden = _forward(model, cache, tokens, paths)
+
+
+def _draw_token(logits: Tensor, draws: list[Draw], temperature: float, forced: int | None) -> None:
+    # A row at a time stays in the CPU's cache, which is faster than one pass over all rows.
+    logprobs = logits.log_softmax(0)
+    entropy = -float(logprobs.exp() @ logprobs)
+    if forced is None:
+        mass = (logits / temperature).softmax(0).cumsum(0, dtype=torch.float64)
+        points = mass.new_tensor([draw.rng.random() for draw in draws]) * mass[-1]
+        tokens = torch.searchsorted(mass, points, right=True).tolist()
+    else:
+        tokens = [forced] * len(draws)
+    for draw, token, logprob in zip(draws, tokens, logprobs[tokens].tolist(), strict=True):
+        draw.ids.append(token)
+        draw.logprobs.append(logprob)
+        if forced is None:
+            draw.entropies.append(entropy)
+
+
+def _read_prompts(model: Any, prompts: list[Sequence[int]]) -> tuple[TreeCache, Tensor, Tensor]:
+    """Run the opening that all prompts share, then the rest of each. Returns their last nodes."""
+    cache = TreeCache(1, model.device)
+    shared = len(commonprefix([list(prompt[:-1]) for prompt in prompts]))  # type: ignore[type-var]
+    path = torch.zeros(1, 0, dtype=torch.bool, device=model.device)
+    if shared:
+        _, path = _read(model, cache, [prompts[0][:shared]], path)
+    cache.fan_out(len(prompts))
+    return cache, *_read(model, cache, [prompt[shared:] for prompt in prompts], path)
+
+
+def _read(
+    model: Any, cache: TreeCache, pieces: list[Sequence[int]], path: Tensor
+) -> tuple[Tensor, Tensor]:
+    lengths = torch.tensor([len(piece) for piece in pieces], device=model.device)
+    tokens = torch.tensor([token for piece in pieces for token in piece], device=model.device)
+    trees = torch.repeat_interleave(lengths)
+    paths = cache.extend(trees, path.expand(len(tokens), -1), chained=True)
+    last = lengths.cumsum(0) - 1
+    return _forward(model, cache, tokens, paths)[last], paths[last]
+
+
+def _forward(model: Any, cache: TreeCache, tokens: Tensor, paths: Tensor) -> Tensor:
+    output = model.get_decoder()(
+        input_ids=tokens[None],
+        position_ids=paths.sum(1)[None] - 1,
+        use_cache=False,
+        tree_cache=cache,
+    )
+    hidden: Tensor = output.last_hidden_state[0]
+    return hidden
+
+
+@contextmanager
+def _tree_attention(model: Any) -> Iterator[None]:
+    usual = model.config._attn_implementation
+    model.set_attn_implementation(ATTENTION)
+    try:
+        yield
+    finally:
+        model.set_attn_implementation(usual)

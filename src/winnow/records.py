@@ -1,0 +1,143 @@
+"""The records that pass between stages, and their files."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, ClassVar, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from winnow.errors import WinnowError
+from winnow.files import replacing
+
+Split = Literal["rollout", "evaluation", "search"]
+State = dict[str, Any]
+
+
+class Message(BaseModel):
+    """A chat message. Other keys, such as `tool_calls`, pass through unchanged."""
+
+    model_config = ConfigDict(extra="allow")
+    role: str
+    content: str | None = None
+
+
+class Action(BaseModel):
+    """A command or tool call, and what came of it. `limit` names what cut it short."""
+
+    tool: str = "shell"
+    input: str
+    output: str = ""
+    exit_code: int | None = None
+    limit: str | None = None
+
+
+class Tokens(BaseModel):
+    """One reply as the model saw and sampled it. Log-probabilities are at temperature 1."""
+
+    prompt: list[int]
+    reply: list[int]
+    logprobs: list[float] = []
+    entropy: float | None = None
+
+
+class Turn(BaseModel):
+    """A reply that the policy wrote, and so may be trained on."""
+
+    message: int  # its index in the episode's messages
+    tokens: Tokens | None = None
+
+
+class Record(BaseModel):
+    """Whatever is stored carries the version of its format."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+    newest_format: ClassVar[int] = 1
+    format: int = 1
+
+
+class Episode(Record):
+    """One attempt. `task_type` is that of the task if it has one, or else of the success."""
+
+    id: str
+    generation: int
+    task_id: str
+    group_id: str | None = None
+    state_id: str | None = None
+    task_type: str | None = None
+    split: Split = "rollout"
+    messages: list[Message]
+    turns: list[Turn] = []
+    actions: list[Action] = []
+    status: Literal["ok", "truncated", "infrastructure_error"] = "ok"
+    success: bool
+    reward: float | None = None
+    metrics: dict[str, float] = {}
+    reason: str | None = None  # why it failed
+    adapter_hash: str | None = None
+
+    @property
+    def counts(self) -> bool:
+        """An infrastructure error is in no rate and no export."""
+        return self.status != "infrastructure_error"
+
+
+class TrainingRow(Record):
+    """A conversation whose last message is the reply to learn."""
+
+    messages: list[Message]
+    tokens: Tokens
+    weight: float = Field(1.0, gt=0)
+    source: str  # the episode's id, or the rehearsal prompt's
+    generation: int | None = None
+    task_type: str | None = None
+    reward: float | None = None
+    reason: str = "verified"  # why the row is in this file
+
+
+class StoredState(Record):
+    """A world's state, under the id by which episodes name it."""
+
+    id: str
+    state: State
+
+
+R = TypeVar("R", bound=Record)
+
+
+def write_records(path: Path, records: Iterable[Record]) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(record.model_dump_json() + "\n" for record in records)
+
+
+def write_record(path: Path, record: Record) -> None:
+    with replacing(path) as draft:
+        draft.write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def read_records(path: Path, kind: type[R]) -> list[R]:
+    with path.open("rb") as file:
+        lines = enumerate(file, 1)
+        return [_parse(line, kind, f"{path}, line {n}") for n, line in lines if line.strip()]
+
+
+def read_record(path: Path, kind: type[R]) -> R:
+    return _parse(path.read_bytes(), kind, str(path))
+
+
+def _parse(text: bytes, kind: type[R], place: str) -> R:
+    try:
+        data = json.loads(text)
+        version = data.get("format") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > kind.newest_format:
+            raise WinnowError(f"{place}: format {version} is newer than this winnow. Upgrade it.")
+        return kind.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"{'.'.join(map(str, first['loc'])) or kind.__name__}: {first['msg']}"
+    except (ValueError, RecursionError):
+        problem = "not whole JSON"
+    raise WinnowError(
+        f"{place}: {problem}. Delete the file, then run `winnow restore` to bring it back, "
+        "or the study to compute it again."
+    )

@@ -1,0 +1,119 @@
+"""The disk world's fleet, its regrowth, and its attempts."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from random import Random
+
+from winnow.config import WorldSettings
+from winnow.records import Action, State
+from winnow.sandbox import Machine, Sandbox
+from winnow.seeds import derive_seed
+from winnow.worlds.disk import prompt
+from winnow.worlds.disk.host import DISK_BYTES, HOME, Host, blocks
+from winnow.worlds.disk.judge import judge
+from winnow.worlds.disk.niches import FAMILIES, LARGEST_ITEM, plant
+from winnow.worlds.protocol import Outcome, Task
+
+
+class DiskWorld:
+    def __init__(self, settings: WorldSettings, sandbox: Sandbox) -> None:
+        self._settings, self._sandbox = settings, sandbox
+
+    @property
+    def families(self) -> Mapping[str, str]:
+        return {niche: FAMILIES[niche] for niche in FAMILIES if niche in self._settings.regrowth}
+
+    def initial_states(self, seed: int) -> list[State]:
+        names = (f"host_{index:02}" for index in range(self._settings.hosts))
+        return [self._stocked(name, derive_seed(seed, name)).model_dump() for name in names]
+
+    def evaluation_states(self, seed: int, per_niche: int) -> list[State]:
+        """One niche to a host, or else the easiest niche would hide the loss of every other."""
+        states = []
+        for niche in self.families:
+            for index in range(per_niche):
+                host = Host(name=f"unseen_{niche}_{index:02}", task_type=niche)
+                rng = Random(derive_seed(seed, host.name))
+                _plant_decoys(host, rng)
+                plant(host, niche, rng)
+                states.append(host.model_dump())
+        return states
+
+    def task(self, state: State) -> Task:
+        host = Host.model_validate(state)
+        messages = prompt.messages(host, with_survey=self._settings.survey == "full")
+        return Task(host.name, messages, prompt.PREFILL, prompt.STOP, host.task_type)
+
+    @contextmanager
+    def attempt(self, state: State) -> Iterator["_Attempt"]:
+        host = Host.model_validate(state)
+        with self._sandbox.boot(host.entries(), DISK_BYTES, HOME) as machine:
+            yield _Attempt(host, machine, self._settings.min_gain)
+
+    def advance(self, state: State, seed: int) -> State:
+        host = Host.model_validate(state)
+        if self._settings.mode == "reset":
+            return self._stocked(host.name, seed).model_dump()
+        for niche in self.families:
+            # A stream for each niche, so that what grows does not depend on the other niches.
+            rng = Random(derive_seed(seed, niche))
+            grows = rng.random() < self._settings.regrowth[niche]  # type: ignore[index]
+            if grows and self.census(state)[niche] < self._settings.capacity:
+                _retire(host, niche)
+                if sum(map(blocks, host.entries().values())) + 4 * LARGEST_ITEM < DISK_BYTES:
+                    plant(host, niche, rng)
+        return host.model_dump()
+
+    def census(self, state: State) -> Mapping[str, int]:
+        held = [item.niche for item in Host.model_validate(state).items if not item.spent]
+        return {niche: held.count(niche) for niche in self.families}
+
+    def _stocked(self, name: str, seed: int) -> Host:
+        host, rng = Host(name=name), Random(seed)
+        _plant_decoys(host, rng)
+        niches = [niche for niche in self.families if rng.random() < self._settings.stock]
+        for niche in niches or [rng.choice(list(self.families))]:
+            plant(host, niche, rng)
+        return host
+
+
+def _plant_decoys(host: Host, rng: Random) -> None:
+    for _ in range(rng.randint(1, 2)):
+        plant(host, None, rng)
+
+
+def _retire(host: Host, niche: str) -> None:
+    """New growth replaces what is left of a niche's spent items, so that a host stays small."""
+    for item in [item for item in host.items if item.niche == niche and item.spent]:
+        host.items.remove(item)
+        for path in [path for path in host.nodes if item.covers(path)]:
+            if not _needed(host, path):
+                del host.nodes[path]
+
+
+def _needed(host: Host, path: str) -> bool:
+    """Whether another item, or a hard link, still relies on a path."""
+    links = (node.entry().data for node in host.nodes.values() if node.kind == "hardlink")
+    relied_on = [own for item in host.items for own in item.paths]
+    relied_on += [os.fsdecode(target) for target in links]
+    return any(f"{other}/".startswith(f"{path}/") for other in relied_on)
+
+
+class _Attempt:
+    def __init__(self, host: Host, machine: Machine, min_gain: int) -> None:
+        self._host, self._machine, self._min_gain = host, machine, min_gain
+        self._limit: str | None = None
+
+    def step(self, reply: str) -> Action | None:
+        command = prompt.command_in(reply)
+        if command is None:
+            return None
+        result = self._machine.run(command)
+        self._limit = self._limit or result.limit
+        return Action(
+            input=command, output=result.output, exit_code=result.exit_code, limit=result.limit
+        )
+
+    def judge(self) -> Outcome:
+        return judge(self._host, self._machine.finish(), self._min_gain, self._limit)
