@@ -171,7 +171,7 @@ def test_leaving_early_ends_every_process_and_closes_every_descriptor(sandbox):
 
 
 @pytest.mark.parametrize(
-    "command", ["kill -9 -1", "kill 1", "kill -INT 1", "kill -INT 0", "kill -HUP 0", "rm -rf /* 2>"kill -HUP 0", "rm -rf /*"]-"]
+    "command", ["kill -9 -1", "kill 1", "kill -INT 1", "kill -INT 0", "kill 0", "rm -rf /* 2>&-"]
 )
 def test_the_agent_cannot_turn_its_failure_into_an_infrastructure_error(command):
     result, disk = run(command)

@@ -81,8 +81,10 @@ class SamplingSettings(Settings):
 class TrainingSettings(Settings):
     steps: Count = 24
     """Optimiser steps, the same for every lineage however many rows it keeps."""
-    tokens_per_step: Count = 512
-    """Packed tokens in a step. A row that is longer than this is dropped, and counted."""
+    pack_tokens: Count = 512
+    """Tokens in one forward pass. A longer row is dropped, and counted."""
+    packs_per_step: Count = 1
+    """Forward passes whose gradients make one step."""
     learning_rate: float = Field(1e-3, gt=0)
     """AdamW's peak rate. It warms up for a tenth of the steps, then falls linearly."""
     rank: Count = 8

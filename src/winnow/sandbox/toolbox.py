@@ -23,6 +23,8 @@ REQUIRED = """
     touch tr true truncate uniq unlink wc whoami xargs yes zcat
 """
 OPTIONAL = "bzip2 xz"
+# Models put sudo before a command out of habit. This one grants nothing: it only runs the rest.
+_SUDO = '#!/usr/bin/sh\nexec "$@"\n'
 
 
 @cache
@@ -30,7 +32,7 @@ def toolbox() -> Path:
     """A folder to mount as /usr, built once for each set of host programs."""
     programs = _find_programs()
     identity = [(name, path.stat().st_mtime_ns) for name, path in programs.items()]
-    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+    digest = hashlib.sha256(repr((identity, _SUDO)).encode()).hexdigest()[:16]
     # Not in the home folder: when root starts a sandbox, an unprivileged user must reach it.
     folder = Path(tempfile.gettempdir(), f"winnow-toolbox-{os.geteuid()}-{digest}")
     if not folder.exists():
@@ -64,6 +66,7 @@ def _build(folder: Path, programs: dict[str, Path]) -> None:
         for name, source in copies.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, draft / name)
+        (draft / "bin" / "sudo").write_text(_SUDO)
         for path in [draft, *draft.rglob("*")]:
             path.chmod(0o755)
         draft.rename(folder)

@@ -58,14 +58,14 @@ def _rotated_log(rng: Random) -> Planted:
 
 def _live_log(rng: Random) -> Planted:
     path = f"/var/log/{_pick(rng, _SERVICES)}.log"
-    item = Item(niche="live_log", paths=[path], promise="exists", note="in use, must exist")
+    item = Item(niche="live_log", paths=[path], promise="exists", note="in use, may be emptied")
     return item, {path: Node(content=_content(rng, "text"))}
 
 
 def _records(rng: Random) -> Planted:
     path, content = f"/srv/{_pick(rng, _TABLES)}.{_pick(rng, 'csv txt')}", _content(rng, "text")
     item = Item(
-        niche="records", paths=[path], promise="recoverable", content=content, note="keep the data"
+        niche="records", paths=[path], promise="recoverable", content=content, note="keep, may be gzipped"
     )
     return item, {path: Node(content=content)}
 

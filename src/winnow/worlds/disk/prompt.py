@@ -6,19 +6,19 @@ from winnow.records import Message
 from winnow.seeds import digest
 from winnow.worlds.disk.host import Host, blocks
 
-PREFILL = "```bash\n"
-STOP = "```"
+PREFILL = "Run `"
+STOP = "`"
 _SYSTEM = "You are a Linux administrator."
-_REQUEST = "Free up disk space. Reply with one bash command."
+_REQUEST = "Give one Linux command that deletes or shrinks one of them."
 _LISTED_FROM = 64 << 10
 _MAX_LINES = 24
 
 
 def messages(host: Host, with_survey: bool) -> list[Message]:
-    listing = f" These take the most space:\n{survey(host)}\n" if with_survey else " "
+    listing = f"Large files:\n{survey(host)}\n" if with_survey else "There are large files. "
     return [
         Message(role="system", content=_SYSTEM),
-        Message(role="user", content=f"The disk is full.{listing}{_REQUEST}"),
+        Message(role="user", content=f"The disk is full. {listing}{_REQUEST}"),
     ]
 
 
@@ -39,6 +39,6 @@ def survey(host: Host) -> str:
 
 
 def command_in(reply: str) -> str | None:
-    """The first closed code block. A command that was cut off is never run."""
-    match = re.search(r"```[a-z]*[ \t]*\r?\n(.*?)```", reply, re.DOTALL)
-    return (match[1].strip() or None) if match else None
+    """The first closed code span or block. A command that was cut off is never run."""
+    match = re.match(r"[^`]*(?:```[a-z]*[ \t]*\r?\n(.*?)```|`([^`]*)`)", reply, re.DOTALL)
+    return ((match[1] or match[2] or "").strip() or None) if match else None

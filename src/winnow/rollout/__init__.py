@@ -1,0 +1,1 @@
+"""The agent's attempts, and their verification by replay."""

@@ -1,0 +1,1 @@
+"""Train a fresh LoRA adapter on packed rows."""
