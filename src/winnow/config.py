@@ -1,5 +1,6 @@
 """A study's settings. `workflow/schemas/config.schema.json` is generated from these models."""
 
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -91,3 +92,89 @@ class TrainingSettings(Settings):
     """LoRA rank, on every linear layer but the output."""
     alpha: float = Field(16, gt=0)
     """LoRA alpha."""
+
+
+class EmbedderSettings(Settings):
+    name: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """A sentence-transformers model, or a local folder."""
+    revision: str = "main"
+    """A branch, tag or commit. It is resolved to a commit once for each study."""
+
+
+class RolloutSettings(Settings):
+    rounds: Count = 2
+    """Rounds in a generation. The worlds move on after each."""
+    attempts: Count = 12
+    """Attempts at each host in a round (G)."""
+    first_attempts: Count = 32
+    """The same for generation 1, which succeeds least, and from which everything grows."""
+
+
+class RehearsalSettings(Settings):
+    share: float = Field(0.1, ge=0, lt=1)
+    """The share of each training set that is the base model's answers to general prompts."""
+    prompts: int = Field(24, ge=1, le=24)
+    """General prompts that are answered."""
+    answers: Count = 4
+    """Answers to each."""
+
+
+class EvaluationSettings(Settings):
+    hosts_per_niche: Count = 6
+    """Unseen hosts for each niche."""
+    attempts: Count = 16
+    """Attempts at each (n)."""
+    k: Count = 8
+    """The k of pass@k. It cannot exceed `attempts`."""
+
+
+class DiversitySettings(Settings):
+    basin_distance: float = Field(0.3, gt=0, le=2)
+    """The average cosine distance up to which strategies share a basin."""
+    basin_share: Share = 0.05
+    """The share of a generation's successes that a basin needs to be counted."""
+
+
+class Fork(Settings):
+    lineage: str
+    """The lineage to fork from."""
+    generation: int = Field(ge=2)
+    """The first generation that is trained under the fork's own rule."""
+
+
+class Lineage(Settings):
+    retention: str
+    """`all`, `window:N`, `top:N`, or the dotted path of a function."""
+    fork: Fork | None = None
+    """Where it leaves another lineage."""
+
+
+class Study(Settings):
+    format: Literal[1] = 1
+    """The version of this file's format."""
+    name: str = Field(pattern=NAME_PATTERN)
+    """The study writes to `results/<name>/`."""
+    seeds: list[Annotated[int, Field(ge=0)]] = Field(
+        default=[0], min_length=1, json_schema_extra={"uniqueItems": True}
+    )
+    """One independent repeat for each."""
+    generations: Count = 6
+    """Generation 1 is the base model."""
+    lineages: dict[str, Lineage] = Field(
+        min_length=1, json_schema_extra={"propertyNames": {"pattern": NAME_PATTERN}}
+    )
+    """Each lineage by name."""
+    model: ModelSettings = ModelSettings()
+    sampling: SamplingSettings = SamplingSettings()
+    sandbox: SandboxSettings = SandboxSettings()
+    world: WorldSettings = WorldSettings()
+    rollout: RolloutSettings = RolloutSettings()
+    rehearsal: RehearsalSettings = RehearsalSettings()
+    training: TrainingSettings = TrainingSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    embedder: EmbedderSettings = EmbedderSettings()
+    diversity: DiversitySettings = DiversitySettings()
+
+
+if __name__ == "__main__":
+    print(json.dumps(Study.model_json_schema(), indent=2))

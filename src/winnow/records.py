@@ -12,6 +12,7 @@ from winnow.files import replacing
 
 Split = Literal["rollout", "evaluation", "search"]
 State = dict[str, Any]
+RECOVERY = "Delete the file, then run `winnow restore` to bring it back, or the study to remake it."
 
 
 class Message(BaseModel):
@@ -86,7 +87,7 @@ class TrainingRow(Record):
     """A conversation whose last message is the reply to learn."""
 
     messages: list[Message]
-    tokens: Tokens
+    tokens: Tokens | None = None  # other tools' logs have none
     weight: float = Field(1.0, gt=0)
     source: str  # the episode's id, or the rehearsal prompt's
     generation: int | None = None
@@ -137,7 +138,4 @@ def _parse(text: bytes, kind: type[R], place: str) -> R:
         problem = f"{'.'.join(map(str, first['loc'])) or kind.__name__}: {first['msg']}"
     except (ValueError, RecursionError):
         problem = "not whole JSON"
-    raise WinnowError(
-        f"{place}: {problem}. Delete the file, then run `winnow restore` to bring it back, "
-        "or the study to compute it again."
-    )
+    raise WinnowError(f"{place}: {problem}. {RECOVERY}")

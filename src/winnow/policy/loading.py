@@ -9,6 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from winnow.config import ModelSettings
 from winnow.errors import WinnowError
+from winnow.hub import explained, model_folder
 
 
 def pick_device(settings: ModelSettings) -> str:
@@ -36,9 +37,11 @@ def _cpu_flags() -> set[str]:
 def load_model(settings: ModelSettings, adapter: Path | None = None) -> Any:
     """The base model, with any adapter merged in."""
     transformers.logging.disable_progress_bar()
-    model = AutoModelForCausalLM.from_pretrained(
-        settings.name, revision=settings.revision, dtype=getattr(torch, pick_dtype(settings))
-    )
+    folder = model_folder(settings.name, settings.revision)
+    with explained(settings.name, "model.name", "a causal language model"):
+        dtype = getattr(torch, pick_dtype(settings))
+        model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
+    _check_attention(model, settings.name)
     if adapter is not None:
         from peft import PeftModel
 
@@ -46,5 +49,23 @@ def load_model(settings: ModelSettings, adapter: Path | None = None) -> Any:
     return model.to(pick_device(settings)).eval()
 
 
+def _check_attention(model: Any, name: str) -> None:
+    """Sampling and training both put trees of tokens under a mask, which other layers ignore."""
+    config = model.config.get_text_config()
+    window = getattr(config, "sliding_window", None)
+    kinds = getattr(config, "layer_types", None) or ["sliding" if window else "full_attention"]
+    if set(kinds) != {"full_attention"} or not model.is_backend_compatible():
+        raise WinnowError(
+            f"{name} has layers other than plain full attention, which winnow cannot share "
+            "prompts through. Set model.name to a model such as SmolLM2, Llama or Qwen2.5."
+        )
+
+
 def load_tokenizer(settings: ModelSettings) -> Any:
-    return AutoTokenizer.from_pretrained(settings.name, revision=settings.revision)
+    with explained(settings.name, "model.name", "a causal language model"):
+        tokenizer = AutoTokenizer.from_pretrained(model_folder(settings.name, settings.revision))
+    if not tokenizer.chat_template:
+        raise WinnowError(
+            f"{settings.name} has no chat template. Set model.name to an instruction-tuned model."
+        )
+    return tokenizer

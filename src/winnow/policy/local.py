@@ -9,7 +9,7 @@ from typing import Any
 from winnow.config import ModelSettings, SamplingSettings
 from winnow.files import content_hash
 from winnow.policy.loading import load_model, load_tokenizer
-from winnow.policy.protocol import Reply, Request
+from winnow.policy.protocol import Choice, Reply, Request
 from winnow.policy.sampler import Draw, Group, sample
 from winnow.records import Message, Tokens
 
@@ -47,6 +47,17 @@ class LocalPolicy:
             [self._reply(request, group, draw) for draw in group.draws]
             for request, group in zip(requests, groups, strict=True)
         ]
+
+    def score(self, questions: Sequence[Choice]) -> list[list[float]]:
+        groups = []
+        for question in questions:
+            scripts = self.tokenizer(list(question.options), add_special_tokens=False).input_ids
+            prompt = self.encode(question.messages, question.prefill)
+            groups.append(Group(prompt, [Draw(script=script) for script in scripts]))
+        for batch in _batches(groups):
+            longest = max(len(draw.script) for group in batch for draw in group.draws)
+            sample(self.model, batch, self._end_ids, 1.0, longest)
+        return [[sum(draw.logprobs) for draw in group.draws] for group in groups]
 
     def _group(self, request: Request) -> Group:
         def complete(ids: list[int]) -> bool:

@@ -26,9 +26,21 @@ class Reply:
     tokens: Tokens | None = None
 
 
+@dataclass(frozen=True)
+class Choice:
+    """Some ways in which a reply that opens with `prefill` could go on."""
+
+    messages: Sequence[Message]
+    prefill: str
+    options: Sequence[str]
+
+
 class Policy(Protocol):
     @property
     def adapter_hash(self) -> str | None:
         """Which weights act: None for the base model."""
 
     def sample(self, requests: Sequence[Request]) -> list[list[Reply]]: ...
+
+    def score(self, questions: Sequence[Choice]) -> list[list[float]]:
+        """The log-likelihood of each option."""

@@ -17,7 +17,8 @@ from winnow.policy.tree_cache import ATTENTION, TreeCache
 class Draw:
     """One attempt, with a random stream of its own, so that batching cannot change its reply."""
 
-    rng: Random
+    rng: Random = field(default_factory=Random)
+    script: Sequence[int] = ()  # tokens to score, in place of sampling
     ids: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     entropies: list[float] = field(default_factory=list)
@@ -55,7 +56,7 @@ def sample(
                 forced = end_ids[0] if groups[tree].complete(draws[0].ids) else None
                 _draw_token(logits[parent].float(), draws, temperature, forced)
                 for draw in draws:
-                    draw.finished = draw.ids[-1] in end_ids
+                    draw.finished = draw.ids[-1] in end_ids or len(draw.ids) == len(draw.script)
                     if not draw.finished:
                         children.setdefault((parent, draw.ids[-1]), []).append(draw)
             if not children or step + 1 == max_new_tokens:
@@ -71,7 +72,9 @@ def _draw_token(logits: Tensor, draws: list[Draw], temperature: float, forced: i
     # A row at a time stays in the CPU's cache, which is faster than one pass over all rows.
     logprobs = logits.log_softmax(0)
     entropy = -float(logprobs.exp() @ logprobs)
-    if forced is None:
+    if draws[0].script:
+        tokens = [draw.script[len(draw.ids)] for draw in draws]
+    elif forced is None:
         mass = (logits / temperature).softmax(0).cumsum(0, dtype=torch.float64)
         points = mass.new_tensor([draw.rng.random() for draw in draws]) * mass[-1]
         tokens = torch.searchsorted(mass, points, right=True).tolist()

@@ -4,10 +4,17 @@ from collections.abc import Sequence
 from random import Random
 
 from winnow.policy import Policy
-from winnow.records import Episode, State
+from winnow.records import Episode, Record, State
 from winnow.rollout.agent import Round, attempt_groups, play, replies_of
 from winnow.seeds import derive_seed
 from winnow.worlds import World
+
+
+class Fleet(Record):
+    """The worlds as a generation left them, and the items per host that its rounds began with."""
+
+    states: list[State]
+    stock: dict[str, float]
 
 
 def run_round(
@@ -23,9 +30,7 @@ def run_round(
     for index, (state, group) in enumerate(zip(states, groups, strict=True)):
         place = (at.seed, at.generation, at.number, index)
         episode, outcome = Random(derive_seed("draw", *place)).choice(group)
-        if outcome.success and outcome.state is not None:
-            replay = play(world, state, replies_of(episode)).outcome
-            if replay.success and replay.reward == outcome.reward:
-                state = outcome.state
+        if outcome.success and play(world, state, replies_of(episode)).outcome.success:
+            state = outcome.state or state
         following.append(world.advance(state, derive_seed("advance", *place)))
     return [episode for group in groups for episode, _ in group], following

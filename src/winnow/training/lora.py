@@ -10,9 +10,8 @@ from peft import LoraConfig, get_peft_model
 
 from winnow.config import TrainingSettings
 from winnow.errors import WinnowError
-from winnow.records import TrainingRow
 from winnow.training.objectives import sft_loss
-from winnow.training.packing import epoch
+from winnow.training.packing import Example, epoch
 
 
 def fresh_adapter(base: Any, settings: TrainingSettings, seed: int) -> Any:
@@ -32,7 +31,7 @@ def fresh_adapter(base: Any, settings: TrainingSettings, seed: int) -> Any:
 
 
 def train(
-    model: Any, rows: Sequence[TrainingRow], settings: TrainingSettings, seed: int
+    model: Any, rows: Sequence[Example], settings: TrainingSettings, seed: int
 ) -> Iterator[float]:
     """Take the steps, yielding each one's loss. With no rows there are no steps."""
     if not rows:
@@ -42,9 +41,9 @@ def train(
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, settings.learning_rate, weight_decay=0.0, fused=True)
     warmup = max(1, settings.steps // 10)
+    decay = settings.steps - warmup + 1
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser,
-        lambda step: min((step + 1) / warmup, (settings.steps - step) / (settings.steps - warmup + 1)),
+        optimiser, lambda step: min((step + 1) / warmup, (settings.steps - step) / decay)
     )
     for step in range(settings.steps):
         batch = list(islice(packs, settings.packs_per_step))

@@ -4,9 +4,32 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
 
-from winnow.records import Tokens, TrainingRow
+from winnow.records import TrainingRow
 
 ROOT = -1
+
+
+@dataclass(frozen=True)
+class Example:
+    """A training row as the ids that were sampled. Text is never encoded again."""
+
+    prompt: tuple[int, ...]
+    reply: tuple[int, ...]
+    weight: float = 1.0
+
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        return (self.prompt + self.reply)[:-1]
+
+
+def examples(rows: Iterable[TrainingRow], pack_tokens: int) -> list[Example]:
+    """The rows that can be trained on. One that is too long is dropped whole, never cut."""
+    found = (
+        Example(tuple(row.tokens.prompt), tuple(row.tokens.reply), row.weight)
+        for row in rows
+        if row.tokens and row.tokens.prompt and row.tokens.reply
+    )
+    return [example for example in found if len(example.inputs) <= pack_tokens]
 
 
 @dataclass
@@ -20,7 +43,7 @@ class Pack:
     _nodes: dict[tuple[int, int], int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rows: Iterable[TrainingRow]) -> "Pack":
+    def of(cls, rows: Iterable[Example]) -> "Pack":
         pack = cls()
         for row in rows:
             pack.add(row)
@@ -30,17 +53,17 @@ class Pack:
     def weight(self) -> float:
         return sum(self.targets.values())
 
-    def size_with(self, row: TrainingRow) -> int:
-        node, inputs = ROOT, _inputs(row.tokens)
+    def size_with(self, row: Example) -> int:
+        node, inputs = ROOT, row.inputs
         for position, token in enumerate(inputs):
             if (node, token) not in self._nodes:
                 return len(self.tokens) + len(inputs) - position
             node = self._nodes[node, token]
         return len(self.tokens)
 
-    def add(self, row: TrainingRow) -> None:
+    def add(self, row: Example) -> None:
         node, path = ROOT, []
-        for token in _inputs(row.tokens):
+        for token in row.inputs:
             if (node, token) not in self._nodes:
                 self._nodes[node, token] = len(self.tokens)
                 self.tokens.append(token)
@@ -48,27 +71,18 @@ class Pack:
             node = self._nodes[node, token]
             path.append(node)
         # Targets go by position, never by token id: an end token may also be the pad token.
-        for target in zip(path[len(row.tokens.prompt) - 1 :], row.tokens.reply, strict=True):
+        for target in zip(path[len(row.prompt) - 1 :], row.reply, strict=True):
             self.targets[target] = self.targets.get(target, 0.0) + row.weight
 
 
-def _inputs(tokens: Tokens) -> list[int]:
-    return (tokens.prompt + tokens.reply)[:-1]
-
-
-def fits(row: TrainingRow, pack_tokens: int) -> bool:
-    """A row is trained on whole or not at all."""
-    return bool(row.tokens.prompt and row.tokens.reply) and len(_inputs(row.tokens)) <= pack_tokens
-
-
-def epoch(rows: Sequence[TrainingRow], pack_tokens: int, rng: Random) -> Iterator[Pack]:
+def epoch(rows: Sequence[Example], pack_tokens: int, rng: Random) -> Iterator[Pack]:
     """Every row once, in a random order that keeps the replies to one prompt together."""
-    by_prompt: dict[tuple[int, ...], list[TrainingRow]] = {}
+    by_prompt: dict[tuple[int, ...], list[Example]] = {}
     for row in rows:
-        by_prompt.setdefault(tuple(row.tokens.prompt), []).append(row)
+        by_prompt.setdefault(row.prompt, []).append(row)
     pack = Pack()
     for group in rng.sample(list(by_prompt.values()), len(by_prompt)):
-        for row in sorted(group, key=lambda row: row.tokens.reply):
+        for row in sorted(group, key=lambda row: row.reply):
             if pack.tokens and pack.size_with(row) > pack_tokens:
                 yield pack
                 pack = Pack()

@@ -34,7 +34,7 @@ def survey(host: Host) -> str:
     lines = []
     for path in sorted(large[:_MAX_LINES], key=lambda path: digest(host.name, path)):
         note = notes.get(path) or ("" if entries[path].mode & 0o200 else "read-only")
-        lines.append(f"{path} ({note})" if note else path)
+        lines.append(f"({note}) {path}" if note else path)
     return "\n".join(lines)
 
 

@@ -1,0 +1,1 @@
+"""What episodes did, as strategies: summaries, embeddings, spread and basins."""

@@ -1,0 +1,137 @@
+"""A strategy summary of shell commands: programs, options, order and checks, with no names.
+
+The summary is terse on purpose. Words that all summaries shared would pull them together.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from winnow.records import Episode
+
+NOTHING = "nothing"
+SEPARATOR = "; "
+_PARSER = Parser(Language(tree_sitter_bash.language()))
+_PROGRAM = re.compile(r"(?:/(?:usr/)?s?bin/)?([A-Za-z][\w+-]*)", re.ASCII)
+_KEYWORDS = {"if", "else", "for", "while", "until", "case"}
+_JOINS = {"||": "or"}
+# Programs that run another, with their options that take a value. Only xargs is itself a step.
+_WRAPPERS = {
+    "sudo": {"-u", "-g"},
+    "env": {"-u"},
+    "nice": {"-n"},
+    "nohup": set(),
+    "time": set(),
+    "xargs": {"-I", "-n", "-P", "-d", "-L"},
+}
+_WITH_SUBCOMMANDS = {"apt", "apt-get", "dnf", "docker", "git", "npm", "pip", "systemctl", "yum"}
+_FIND_RUNS = {"-exec", "-execdir", "-ok"}
+_MAX_NESTING = 8
+
+
+def summarise(episode: Episode) -> str:
+    """A tool other than the shell is a step under its own name."""
+    steps = [
+        step
+        for action in episode.actions
+        for step in (shell_steps(action.input) if action.tool == "shell" else [action.tool])
+    ]
+    return SEPARATOR.join(steps) or NOTHING
+
+
+def programs(summary: str) -> str:
+    """The summary without its options."""
+    return SEPARATOR.join(step.split(" -")[0] for step in summary.split(SEPARATOR))
+
+
+def shell_steps(script: str, depth: int = 0) -> list[str]:
+    """A step that repeats at once is counted once: the number of files is no strategy."""
+    steps: list[str] = []
+    pending = [_PARSER.parse(script.encode(errors="replace")).root_node]
+    while pending:
+        node = pending.pop()
+        for step in _steps_of(node, depth):
+            if steps[-1:] != [step]:
+                steps.append(step)
+        pending.extend(reversed(node.children))
+    return steps
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def _steps_of(node: Node, depth: int) -> Iterator[str]:
+    if node.type == "command" and (name := node.child_by_field_name("name")):
+        words = [_text(word) for word in (name, *node.children_by_field_name("argument"))]
+        yield from _command([word.strip("'\"") for word in words if word], depth)
+    elif node.type == "test_command":
+        yield " ".join(["test", *re.findall(r"(?<=\s)-[a-z]{1,2}(?=\s)", _text(node))])
+    elif node.type == "file_redirect":
+        written = re.match(r"1?(>>?)\|?\s*(?!\s|[>&]|/dev/)", _text(node))
+        if written:
+            yield "append" if written[1] == ">>" else "overwrite"
+    elif not node.is_named and node.type in _KEYWORDS | _JOINS.keys():
+        yield _JOINS.get(node.type, node.type)
+
+
+def _command(words: Sequence[str], depth: int) -> Iterator[str]:
+    if not words or depth > _MAX_NESTING or words[0] == ":":
+        return
+    match = _PROGRAM.fullmatch(words[0])
+    program, arguments = match[1] if match else "script", list(words[1:])
+    if program in _WRAPPERS and (wrapped := _unwrap(arguments, _WRAPPERS[program])):
+        if program == "xargs":
+            yield program
+        yield from _command(wrapped, depth + 1)
+    elif program in ("sh", "bash") and arguments[:1] == ["-c"] and len(arguments) > 1:
+        yield from shell_steps(arguments[1], depth + 1)
+    elif program == "find":
+        yield from _find(arguments, depth)
+    else:
+        if program in _WITH_SUBCOMMANDS and arguments and re.fullmatch("[a-z]+", arguments[0]):
+            program += f" {arguments[0]}"
+        if program == "tar" and arguments and arguments[0].isalpha():
+            arguments[0] = f"-{arguments[0]}"
+        yield " ".join([program, *_options(arguments)])
+
+
+def _unwrap(arguments: list[str], take_values: set[str]) -> list[str]:
+    position = 0
+    while position < len(arguments) and re.match(r"-|\w+=", arguments[position]):
+        position += 2 if arguments[position] in take_values else 1
+    return arguments[position:]
+
+
+def _find(arguments: list[str], depth: int) -> Iterator[str]:
+    """What find does to its matches is a step of its own, with the weight of a program."""
+    tests: set[str] = set()
+    effects: list[str] = []
+    words = iter(arguments)
+    for word in words:
+        if word in _FIND_RUNS:
+            inner = []
+            while (part := next(words, ";")) not in (";", "\\;", "+"):
+                inner.append(part)
+            effects += _command(inner, depth + 1)
+        elif word == "-delete":
+            effects.append("delete")
+        elif re.fullmatch(r"-[a-z]{2,}0?", word):
+            tests.add(word)
+    yield " ".join(["find", *sorted(tests)])
+    yield from effects
+
+
+def _options(arguments: list[str]) -> list[str]:
+    """`-rf`, `-fr` and `-r -f` read alike. Values are left out, attached or not."""
+    letters: set[str] = set()
+    long: set[str] = set()
+    for word in arguments[: arguments.index("--") if "--" in arguments else None]:
+        if match := re.match(r"--[a-z][a-z-]*", word):
+            long.add(match[0])
+        elif match := re.fullmatch(r"-([A-Za-z]{1,5})\d*", word) or re.match(r"-([A-Za-z])", word):
+            letters.update(match[1])
+    short = ["-" + "".join(sorted(letters, reverse=True))] if letters else []
+    return short + sorted(long)

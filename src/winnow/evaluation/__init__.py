@@ -1,0 +1,1 @@
+"""Score a model without changing any world."""

@@ -1,0 +1,77 @@
+"""A model's scores on unseen worlds."""
+
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+from pydantic import BaseModel
+
+from winnow.evaluation.estimators import Estimate, mean_over_worlds, pass_at_k
+from winnow.records import Episode, Record
+
+Group = Sequence[Episode]
+
+
+class Scores(BaseModel):
+    pass_at_1: Estimate
+    pass_at_k: Estimate
+    freed_bytes: Estimate  # per attempt; a failure frees nothing
+    harm_rate: Estimate  # attempts that broke a promise
+    entropy: Estimate  # nats per sampled token
+
+
+class Evaluation(Record):
+    k: int
+    worlds: int
+    worlds_below_k: int  # infrastructure errors left them too few attempts for pass@k
+    infrastructure_errors: int
+    overall: Scores
+    niches: dict[str, Scores]
+    families: dict[str, str]
+    held_out: Estimate
+
+
+def evaluation(
+    groups: Sequence[Group], k: int, families: dict[str, str], held_out: Estimate
+) -> Evaluation:
+    """Each group holds the attempts at one world."""
+    counted = [[episode for episode in group if episode.counts] for group in groups]
+    scored = [group for group in counted if group]
+    return Evaluation(
+        k=k,
+        worlds=len(groups),
+        worlds_below_k=sum(len(group) < k for group in counted),
+        infrastructure_errors=sum(map(len, groups)) - sum(map(len, counted)),
+        overall=_scores(scored, k),
+        niches={
+            niche: _scores([group for group in scored if _niche(group) == niche], k)
+            for niche in families
+        },
+        families=families,
+        held_out=held_out,
+    )
+
+
+def _niche(group: Group) -> str | None:
+    return next((episode.task_type for episode in group if episode.task_type), None)
+
+
+def _scores(groups: Sequence[Group], k: int) -> Scores:
+    def over_worlds(measure: Callable[[Group], float | None]) -> Estimate:
+        return mean_over_worlds(list(map(measure, groups)), list(map(_niche, groups)))
+
+    def metric(name: str) -> Estimate:
+        return over_worlds(lambda group: fmean(e.metrics.get(name, 0.0) for e in group))
+
+    return Scores(
+        pass_at_1=over_worlds(lambda group: fmean(e.success for e in group)),
+        pass_at_k=over_worlds(lambda group: pass_at_k(len(group), sum(e.success for e in group), k)),
+        freed_bytes=metric("freed_bytes"),
+        harm_rate=metric("harmed"),
+        entropy=over_worlds(_entropy),
+    )
+
+
+def _entropy(group: Group) -> float | None:
+    replies = (turn.tokens for episode in group for turn in episode.turns if turn.tokens)
+    known = [tokens.entropy for tokens in replies if tokens.entropy is not None]
+    return fmean(known) if known else None

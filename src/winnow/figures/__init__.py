@@ -1,0 +1,19 @@
+"""From tables to pictures. Nothing here loads a model."""
+
+from pathlib import Path
+
+from winnow.errors import WinnowError
+from winnow.figures.cluster_maps import cluster_maps
+from winnow.figures.diversity_curve import diversity_curve
+from winnow.figures.style import print_style, save
+from winnow.figures.tables import Tables
+
+FIGURES = {"cluster_maps": cluster_maps, "diversity_curve": diversity_curve}
+
+
+def draw(name: str, tables: Path, out: Path) -> list[Path]:
+    """Write one figure as PDF and PNG."""
+    if name not in FIGURES:
+        raise WinnowError(f"There is no figure `{name}`. Choose from: {', '.join(FIGURES)}.")
+    with print_style():
+        return save(FIGURES[name](Tables(tables)), out / name)

@@ -1,0 +1,89 @@
+"""Each generation's strategies in the plane of the first two principal components."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from winnow.figures.style import COLOURS, GREY, PAGE_WIDTH
+from winnow.figures.tables import Tables
+
+_MAX_COLUMNS = 7
+_FULL_AREA = 520  # square points, for a strategy that every attempt uses
+_OTHER = "other"
+
+
+def cluster_maps(tables: Tables) -> Figure:
+    """Of the first seed, since each seed has a projection of its own."""
+    columns = {"split": str, "basin": str, "x": float, "y": float}
+    points = tables.read("strategies", columns | {"attempts": int, "successes": int})
+    seed = points.seed.iloc[0]
+    points = points[(points.seed == seed) & (points.split == "evaluation")].copy()
+    total = points.groupby(["lineage", "generation"]).attempts.transform("sum")
+    points["share"], points["won"] = points.attempts / total, points.successes / total
+    palette = _palette(points)
+    points["basin"] = points.basin.where(points.basin.isin(palette), _OTHER)
+
+    lineages, generations = list(points.lineage.unique()), _spaced(points.generation)
+    side = min(1.8, (PAGE_WIDTH - 0.8) / len(generations))
+    figure = Figure((PAGE_WIDTH, 1.15 * side * len(lineages) + 1.25), layout="constrained")
+    grid = figure.subplots(len(lineages), len(generations), sharex=True, sharey=True, squeeze=False)
+    for row, lineage in zip(grid, lineages, strict=True):
+        row[0].set_ylabel(f"{lineage}\nPC 2")
+        for axes, generation in zip(row, generations, strict=True):
+            here = points[(points.lineage == lineage) & (points.generation == generation)]
+            _panel(axes, here, palette)
+    for top, bottom, generation in zip(grid[0], grid[-1], generations, strict=True):
+        top.set_title("1 (base)" if generation == 1 else str(generation))
+        bottom.set_xlabel("PC 1")
+    figure.suptitle(f"Strategies tried on unseen worlds, by generation (seed {seed})", size=9)
+    figure.legend(handles=_legend(palette), loc="outside lower center", ncols=5)
+    return figure
+
+
+def _palette(points: pd.DataFrame) -> dict[str, str]:
+    """Colours go to the basins that ever took the largest share, successes counting extra."""
+    shares = points.groupby(["basin", "lineage", "generation"])[["share", "won"]].sum()
+    weight = (shares.share + 10 * shares.won).groupby("basin").max()
+    return dict(zip(weight.nlargest(len(COLOURS)).index, COLOURS, strict=False)) | {_OTHER: GREY}
+
+
+def _spaced(generations: pd.Series) -> list[int]:
+    known = sorted(generations.unique())
+    picks = np.linspace(0, len(known) - 1, min(len(known), _MAX_COLUMNS)).round()
+    return [int(known[int(pick)]) for pick in picks]
+
+
+def _panel(axes: Axes, points: pd.DataFrame, palette: dict[str, str]) -> None:
+    points = points.sort_values("share", ascending=False, kind="stable")
+    for column, alpha in (("share", 0.3), ("won", 1.0)):
+        shown = points[points[column] > 0]
+        if len(shown):
+            sns.scatterplot(
+                shown,
+                x="x",
+                y="y",
+                hue="basin",
+                palette=palette,
+                s=2 + _FULL_AREA * shown[column].to_numpy(),
+                alpha=alpha,
+                linewidth=0.3 if column == "won" else 0,
+                legend=False,
+                ax=axes,
+            )
+    label = axes.get_ylabel()
+    axes.set(xlabel="", ylabel=label if "\n" in label else "")
+    axes.margins(0.16)
+    axes.locator_params(nbins=3)
+    axes.text(0.04, 0.96, f"{points.won.sum():.0%} succeed", transform=axes.transAxes, va="top", size=6)
+
+
+def _legend(palette: dict[str, str]) -> list[Line2D]:
+    def dot(label: str, colour: str, share: float = 0.05, alpha: float = 1.0) -> Line2D:
+        size = (2 + _FULL_AREA * share) ** 0.5
+        return Line2D([], [], ls="", marker="o", ms=size, mew=0, c=colour, alpha=alpha, label=label)
+
+    key = [dot("pale: 20% of attempts", "#444444", 0.2, 0.3), dot("solid: 5% succeed", "#444444")]
+    return [dot(basin, colour) for basin, colour in palette.items()] + key

@@ -1,0 +1,40 @@
+"""The look that all figures share."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import matplotlib
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from winnow.files import replacing
+
+PAGE_WIDTH = 7.2  # inches: two columns of a paper
+# Okabe and Ito's colours, which people with the common kinds of colour blindness can tell apart.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+GREY = "#B0B0B0"
+
+
+def print_style() -> AbstractContextManager[None]:
+    sizes = {"axes.titlesize": 8, "axes.labelsize": 8, "figure.labelsize": 8, "font.size": 8}
+    sizes |= dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7)
+    return matplotlib.rc_context(
+        {
+            **sns.axes_style("ticks"),
+            **sns.plotting_context("paper"),
+            **sizes,
+            "font.family": "DejaVu Sans",  # it comes with matplotlib, so all machines agree
+            "legend.frameon": False,
+            "legend.title_fontsize": 7,
+            "pdf.fonttype": 42,
+            "text.parse_math": False,  # a model's `$` stays text
+        }
+    )
+
+
+def save(figure: Figure, stem: Path) -> list[Path]:
+    paths = [stem.with_suffix(".pdf"), stem.with_suffix(".png")]
+    for path in paths:
+        with replacing(path) as draft:
+            figure.savefig(draft, dpi=300, metadata={"CreationDate": None})
+    return paths

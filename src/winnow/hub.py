@@ -1,0 +1,64 @@
+"""Find a model's files, on the Hugging Face hub or in a folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+from winnow.errors import WinnowError
+from winnow.files import content_hash
+from winnow.records import Record
+
+_WANTED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
+_UNWANTED = ["onnx/*", "openvino/*", "runs/*", "original/*"]
+
+
+class Pin(Record):
+    """Which model a study uses. `revision` is a commit, or the hash of a folder's content."""
+
+    name: str
+    revision: str
+
+
+def pin(name: str, revision: str, setting: str) -> Pin:
+    """Download a model now, so that no later job needs the network or meets a newer commit."""
+    if Path(name).is_dir():
+        return Pin(name=name, revision=content_hash(Path(name)))
+    with explained(name, setting, f"a model with a revision {revision!r}"):
+        return Pin(name=name, revision=_download(name, revision, offline=False).name)
+
+
+def model_folder(name: str, revision: str) -> Path:
+    if Path(name).is_dir():
+        return Path(name)
+    with suppress(OSError, ValueError):
+        if any((folder := _download(name, revision, offline=True)).glob("*.safetensors")):
+            return folder
+    with explained(name, "the model's name", f"a model with a revision {revision!r}"):
+        return _download(name, revision, offline=False)
+
+
+def _download(name: str, revision: str, offline: bool) -> Path:
+    folder = snapshot_download(
+        name,
+        revision=revision,
+        allow_patterns=_WANTED,
+        ignore_patterns=_UNWANTED,
+        local_files_only=offline,
+    )
+    return Path(folder)
+
+
+@contextmanager
+def explained(name: str, setting: str, expected: str) -> Iterator[None]:
+    """The hub and the loaders raise many kinds of error for what is one mistake to a user."""
+    try:
+        yield
+    except Exception as error:
+        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        raise WinnowError(
+            f"`{name}` could not be loaded as {expected}: {cause}\n"
+            f"Check {setting} in the config: it is a Hugging Face name or a local folder, with "
+            "safetensors weights. A first download needs the network, and a gated model HF_TOKEN."
+        ) from error

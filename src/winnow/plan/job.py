@@ -1,0 +1,52 @@
+"""One job: all that a stage needs to know, as plain JSON."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from winnow.files import content_hash
+from winnow.seeds import digest
+
+
+@dataclass(frozen=True)
+class Job:
+    stage: str
+    version: int
+    code: str
+    settings: dict[str, Any]
+    inputs: dict[str, list[str]]
+    outputs: dict[str, str]
+    provenance: str  # the file that records what the outputs were made from
+    label: str
+
+    @classmethod
+    def from_json(cls, text: str) -> "Job":
+        return cls(**json.loads(text))
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+    def input(self, name: str) -> Path:
+        (path,) = self.inputs[name]
+        return Path(path)
+
+    def input_list(self, name: str) -> list[Path]:
+        return [Path(path) for path in self.inputs.get(name, [])]
+
+    def output(self, name: str) -> Path:
+        return Path(self.outputs[name])
+
+    @property
+    def input_files(self) -> list[str]:
+        return list(dict.fromkeys(path for paths in self.inputs.values() for path in paths))
+
+    @property
+    def output_files(self) -> list[str]:
+        return [*self.outputs.values(), self.provenance]
+
+    def fingerprint(self, hash_of: Callable[[Path], str] = content_hash) -> str:
+        """Its settings, version and code, and the content of its inputs. No path or time."""
+        contents = {name: list(map(hash_of, self.input_list(name))) for name in self.inputs}
+        return digest(self.stage, self.version, self.code, self.settings, contents)

@@ -1,0 +1,185 @@
+"""The jobs of a study, and which settings and files each one depends on."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from winnow.plan import layout
+from winnow.plan.code import STAGES, stage_code
+from winnow.plan.job import Job
+from winnow.plan.lineages import rule_at, sharers
+
+Needs = tuple[dict[str, Any], dict[str, list[str]]]  # settings, inputs
+
+
+class Place(NamedTuple):
+    """Where in a study a job stands. Jobs for a whole seed or study leave the rest unset."""
+
+    seed: int | None = None
+    lineage: str = ""
+    generation: int = 0
+
+
+class Plan:
+    """A job gets just the settings that it uses, so that a change reruns no more than it touches."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.settings = settings
+        self.folder = f"results/{settings['name']}"
+        self._owners: dict[Place, Place] = {}
+        self._jobs: dict[tuple[str, Place], Job] = {}
+
+    # What a Snakemake rule asks for.
+
+    def outputs(self, stage: str) -> dict[str, str]:
+        return layout.outputs(self.folder, stage)
+
+    def log(self, stage: str) -> str:
+        return layout.side_file(self.folder, stage, "logs", "log")
+
+    def benchmark(self, stage: str) -> str:
+        return layout.side_file(self.folder, stage, "benchmarks", "tsv")
+
+    def job(self, stage: str, wildcards: Mapping[str, str]) -> Job:
+        seed, generation = wildcards.get("seed"), int(wildcards.get("generation") or 0)
+        lineage = wildcards.get("lineage") or ""
+        return self._job(stage, Place(None if seed is None else int(seed), lineage, generation))
+
+    def jobs(self) -> Iterator[Job]:
+        """Every job once, each after those that it needs."""
+        yield from self._run_jobs()
+        yield from (self._job(stage, Place()) for stage in ("tables", "figures", "snapshot"))
+
+    def _run_jobs(self) -> Iterator[Job]:
+        yield from (self._job(stage, Place()) for stage in ("pin_model", "pin_embedder"))
+        for seed in self.settings["seeds"]:
+            if self.settings["generations"] > 1 and self.settings["rehearsal"]["share"]:
+                yield self._job("rehearse", Place(seed))
+            owners = {self._owner(place) for place in self._places() if place.seed == seed}
+            for place in sorted(owners, key=lambda place: (place.generation, place.lineage)):
+                if place.generation > 1:
+                    yield from (self._job(stage, place) for stage in ("retain", "train_lora"))
+                for stage in ("rollout", "verify", "evaluate", "embed"):
+                    yield self._job(stage, place)
+                if place.generation == 1:
+                    yield self._job("fit_projection", Place(seed))
+                yield self._job("diversity", place)
+
+    def _places(self) -> list[Place]:
+        return [
+            Place(seed, lineage, generation)
+            for seed in self.settings["seeds"]
+            for lineage in self.settings["lineages"]
+            for generation in range(1, self.settings["generations"] + 1)
+        ]
+
+    def _owner(self, place: Place) -> Place:
+        """A shared generation lies with the first lineage that has it, or else the first listed."""
+        if place not in self._owners:
+            names = sharers(self.settings["lineages"], place.lineage, place.generation)
+            places = [place._replace(lineage=name) for name in names]
+            folder = layout.generation_folder(self.folder)
+            started = (other for other in places if Path(_format(folder, other)).exists())
+            self._owners |= dict.fromkeys(places, next(started, places[0]))
+        return self._owners[place]
+
+    def _job(self, stage: str, place: Place) -> Job:
+        if (stage, place) not in self._jobs:
+            settings, inputs = getattr(self, f"_{stage}")(place)
+            parts = [settings[key]["kind"] for key in ("world", "sandbox") if key in settings]
+            parts += [settings["retention"]] if "retention" in settings else []
+            outputs = {name: _format(path, place) for name, path in self.outputs(stage).items()}
+            provenance = outputs.pop("provenance")
+            version, code = STAGES[stage][0], stage_code(stage, parts)
+            label = _label(stage, place)
+            job = Job(stage, version, code, settings, inputs, outputs, provenance, label)
+            self._jobs[stage, place] = job
+        return self._jobs[stage, place]
+
+    def _files(self, names: str, *places: Place) -> dict[str, list[str]]:
+        """The named files of some places."""
+        owners = [self._owner(place) if place.generation else place for place in places]
+        patterns = {name: self.outputs(layout.WRITER[name])[name] for name in names.split()}
+        return {name: [_format(path, at) for at in owners] for name, path in patterns.items()}
+
+    def _use(self, sections: str, place: Place) -> dict[str, Any]:
+        settings = {section: self.settings[section] for section in sections.split()}
+        if "model" in settings:  # its name and revision come from the pin
+            settings["model"] = {key: settings["model"][key] for key in ("device", "dtype")}
+        return settings | {"seed": place.seed, "generation": place.generation}
+
+    def _policy(self, place: Place) -> dict[str, list[str]]:
+        return self._files("model adapter adapter_config" if place.generation > 1 else "model", place)
+
+    # Each stage's settings and inputs.
+
+    def _pin_model(self, place: Place) -> Needs:
+        return {key: self.settings["model"][key] for key in ("name", "revision")}, {}
+
+    def _pin_embedder(self, place: Place) -> Needs:
+        return self.settings["embedder"], {}
+
+    def _rehearse(self, place: Place) -> Needs:
+        sizes = {key: self.settings["rehearsal"][key] for key in ("prompts", "answers")}
+        return self._use("model sampling", place) | sizes, self._policy(place)
+
+    def _retain(self, place: Place) -> Needs:
+        rule = rule_at(self.settings["lineages"], place.lineage, place.generation)
+        share = self.settings["rehearsal"]["share"]
+        inputs = self._files("export verification", *_so_far(place)[:-1])
+        inputs |= self._files("rehearsal" if share else "", place)
+        return self._use("", place) | {"retention": rule, "rehearsal_share": share}, inputs
+
+    def _train_lora(self, place: Place) -> Needs:
+        return self._use("model training", place), self._files("model training_set", place)
+
+    def _rollout(self, place: Place) -> Needs:
+        rollout = self.settings["rollout"]
+        attempts = rollout["first_attempts" if place.generation == 1 else "attempts"]
+        settings = self._use("model sampling sandbox world", place)
+        inputs = self._policy(place) | self._files("fleet", *_so_far(place)[-2:-1])
+        return settings | {"rounds": rollout["rounds"], "attempts": attempts}, inputs
+
+    def _verify(self, place: Place) -> Needs:
+        return self._use("sandbox world", place), self._files("episodes states", place)
+
+    def _evaluate(self, place: Place) -> Needs:
+        return self._use("model sampling sandbox world evaluation", place), self._policy(place)
+
+    def _embed(self, place: Place) -> Needs:
+        return {}, self._files("embedder episodes verification evaluation_episodes", place)
+
+    def _fit_projection(self, place: Place) -> Needs:
+        first = Place(place.seed, next(iter(self.settings["lineages"])), 1)
+        return {}, self._files("strategies embeddings", first)
+
+    def _diversity(self, place: Place) -> Needs:
+        inputs = self._files("strategies embeddings", *_so_far(place))
+        return self._use("diversity", place), inputs | self._files("projection", place)
+
+    def _tables(self, place: Place) -> Needs:
+        places = self._places()
+        inputs = self._files("fleet verification evaluation diversity", *places)
+        inputs |= self._files("training", *(place for place in places if place.generation > 1))
+        return {"study": self.settings, "lineages": list(self.settings["lineages"])}, (
+            inputs | self._files("model embedder", place)
+        )
+
+    def _figures(self, place: Place) -> Needs:
+        return {}, self._files("generations points study", place)
+
+    def _snapshot(self, place: Place) -> Needs:
+        return {}, {"runs": [job.provenance for job in self._run_jobs()]}
+
+
+def _so_far(place: Place) -> list[Place]:
+    return [place._replace(generation=number) for number in range(1, place.generation + 1)]
+
+
+def _format(pattern: str, place: Place) -> str:
+    return pattern.format(seed=place.seed, lineage=place.lineage, generation=f"{place.generation:02}")
+
+
+def _label(stage: str, place: Place) -> str:
+    where = f"seed {place.seed} " if place.seed is not None else ""
+    return where + (f"{place.lineage} generation {place.generation} " if place.lineage else "") + stage

@@ -1,0 +1,79 @@
+"""Replay each claimed success from its starting state, and export those that hold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from winnow.records import Episode, Record, State, TrainingRow
+from winnow.rollout.agent import play_all, replies_of
+from winnow.worlds import World
+
+
+class Verification(Record):
+    """What became of a generation's rollouts. `episodes` leaves out infrastructure errors."""
+
+    episodes: int
+    successes: int
+    successes_by_niche: dict[str, int]
+    truncated: int
+    infrastructure_errors: int
+    freed_bytes_mean: float | None
+    # By episode id, with the reason: claimed but did not hold, or could not be replayed.
+    rejected: dict[str, str]
+    not_replayed: dict[str, str]
+
+    @property
+    def success_rate(self) -> float | None:
+        return self.successes / self.episodes if self.episodes else None
+
+    def applied_to(self, episode: Episode) -> Episode:
+        """The episode as it stands after its replay."""
+        return _corrected(episode, self.rejected, self.not_replayed)
+
+
+def verify(world: World, episodes: Sequence[Episode], states: Mapping[str, State]) -> Verification:
+    claims = [episode for episode in episodes if episode.success and episode.counts]
+    replays = play_all(world, [(states[str(claim.state_id)], replies_of(claim)) for claim in claims])
+    rejected: dict[str, str] = {}
+    not_replayed: dict[str, str] = {}
+    for claim, replay in zip(claims, replays, strict=True):
+        if not replay.outcome.success:
+            (not_replayed if replay.error else rejected)[claim.id] = str(replay.outcome.reason)
+    corrected = (_corrected(episode, rejected, not_replayed) for episode in episodes)
+    counted = [episode for episode in corrected if episode.counts]
+    held = [episode for episode in counted if episode.success]
+    niches = [episode.task_type for episode in held if episode.task_type]
+    freed = sum(episode.metrics.get("freed_bytes", 0.0) for episode in held)
+    return Verification(
+        episodes=len(counted),
+        successes=len(held),
+        successes_by_niche={niche: niches.count(niche) for niche in sorted(set(niches))},
+        truncated=sum(episode.status == "truncated" for episode in counted),
+        infrastructure_errors=len(episodes) - len(counted),
+        freed_bytes_mean=freed / len(counted) if counted else None,
+        rejected=rejected,
+        not_replayed=not_replayed,
+    )
+
+
+def _corrected(
+    episode: Episode, rejected: Mapping[str, str], not_replayed: Mapping[str, str]
+) -> Episode:
+    reason = rejected.get(episode.id) or not_replayed.get(episode.id)
+    if reason is None:
+        return episode
+    status = "infrastructure_error" if episode.id in not_replayed else episode.status
+    return episode.model_copy(update={"success": False, "status": status, "reason": reason})
+
+
+def export(episodes: Sequence[Episode]) -> Iterator[TrainingRow]:
+    """A row for each reply of each success. Choosing among them is left to retention."""
+    for episode in episodes:
+        if episode.success and episode.counts and episode.split != "evaluation":
+            for turn in episode.turns:
+                yield TrainingRow(
+                    messages=episode.messages[: turn.message + 1],
+                    tokens=turn.tokens,
+                    source=episode.id,
+                    generation=episode.generation,
+                    task_type=episode.task_type,
+                    reward=episode.reward,
+                )

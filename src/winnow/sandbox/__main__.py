@@ -1,0 +1,13 @@
+"""`python -m winnow.sandbox` starts one sandbox, or says what to do so that one will start."""
+
+import sys
+
+from winnow.config import SandboxSettings
+from winnow.errors import WinnowError
+from winnow.sandbox.bubblewrap import Bubblewrap
+
+if __name__ == "__main__":
+    try:
+        Bubblewrap(SandboxSettings())
+    except WinnowError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,33 @@
+"""Score a generation on unseen worlds and on the held-out probe."""
+
+import logging
+from typing import Any
+
+from winnow.config import EvaluationSettings
+from winnow.evaluation.probe import held_out
+from winnow.evaluation.scores import evaluation
+from winnow.plan import Job
+from winnow.records import write_record, write_records
+from winnow.rollout.agent import Round, attempt_groups, check_errors
+from winnow.stages._parts import model_facts, policy_of, world_of
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> dict[str, Any]:
+    settings, seed = EvaluationSettings(**job.settings["evaluation"]), job.settings["seed"]
+    world = world_of(job)
+    states = world.evaluation_states(seed, settings.hosts_per_niche)
+    log.info("%d attempts on each of %d unseen worlds", settings.attempts, len(states))
+    policy, at = policy_of(job), Round(seed, job.settings["generation"], "evaluation")
+    played = attempt_groups(policy, world, states, settings.attempts, at)
+    groups = [[episode for episode, _ in group] for group in played]
+    episodes = [episode for group in groups for episode in group]
+    check_errors(episodes)
+    result = evaluation(groups, settings.k, dict(world.families), held_out(policy))
+    write_records(job.output("evaluation_episodes"), episodes)
+    write_record(job.output("evaluation"), result)
+    log.info("success on unseen worlds: %.1f%%", 100 * (result.overall.pass_at_1.value or 0))
+    if result.worlds_below_k:
+        log.warning("pass@k leaves out %d worlds with under k attempts", result.worlds_below_k)
+    return model_facts(job)

@@ -1,0 +1,14 @@
+"""Fetch the embedder, and fix its revision for the study."""
+
+import logging
+
+from winnow.hub import pin
+from winnow.plan import Job
+from winnow.records import write_record
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> None:
+    log.info("fetching %s", job.settings["name"])
+    write_record(job.output("embedder"), pin(**job.settings, setting="embedder.name"))

@@ -1,0 +1,51 @@
+"""Gather a study's generations into its tables."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from winnow.diversity.measures import Diversity
+from winnow.evaluation.scores import Evaluation
+from winnow.files import replacing
+from winnow.hub import Pin
+from winnow.plan import Job
+from winnow.plan.provenance import packages
+from winnow.records import read_record, write_record
+from winnow.rollout.fleet import Fleet
+from winnow.rollout.verify import Verification
+from winnow.tables.rows import Generation, generation_row, niche_rows, strategy_rows
+from winnow.tables.store import About, write_table
+from winnow.tables.summary import summary
+from winnow.training import Training
+
+
+def run(job: Job) -> None:
+    generations = list(_generations(job))
+    rows = [generation_row(generation) for generation in generations]
+    write_table(job.output("generations"), rows)
+    write_table(job.output("niches"), [row for g in generations for row in niche_rows(g)])
+    write_table(job.output("points"), [row for g in generations for row in strategy_rows(g)])
+    about = About(
+        settings=job.settings["study"],
+        model_revision=read_record(job.input("model"), Pin).revision,
+        embedder_revision=read_record(job.input("embedder"), Pin).revision,
+        packages=packages(),
+    )
+    write_record(job.output("study"), about)
+    with replacing(job.output("summary")) as draft:
+        draft.write_text(summary(rows, str(draft.parent)), encoding="utf-8")
+
+
+def _generations(job: Job) -> Iterator[Generation]:
+    """The inputs come in this order. Generation 1 has no training."""
+    study = job.settings["study"]
+    places = product(study["seeds"], job.settings["lineages"], range(1, study["generations"] + 1))
+    files = {name: iter(job.input_list(name)) for name in job.inputs}
+    for seed, lineage, generation in places:
+        yield Generation(
+            {"seed": seed, "lineage": lineage, "generation": generation},
+            read_record(next(files["training"]), Training) if generation > 1 else None,
+            read_record(next(files["fleet"]), Fleet),
+            read_record(next(files["verification"]), Verification),
+            read_record(next(files["evaluation"]), Evaluation),
+            read_record(next(files["diversity"]), Diversity),
+        )

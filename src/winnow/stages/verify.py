@@ -1,0 +1,25 @@
+"""Replay a generation's claimed successes, and export those that hold."""
+
+import logging
+
+from winnow.plan import Job
+from winnow.records import Episode, StoredState, read_records, write_record, write_records
+from winnow.rollout.agent import check_errors
+from winnow.rollout.verify import export, verify
+from winnow.stages._parts import world_of
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> None:
+    episodes = read_records(job.input("episodes"), Episode)
+    states = {stored.id: stored.state for stored in read_records(job.input("states"), StoredState)}
+    result = verify(world_of(job), episodes, states)
+    check_errors([result.applied_to(episode) for episode in episodes if episode.success])
+    write_records(job.output("export"), export([result.applied_to(e) for e in episodes]))
+    write_record(job.output("verification"), result)
+    log.info("%d successes held on replay, %d did not", result.successes, len(result.rejected))
+    if result.infrastructure_errors:
+        log.warning("%d attempts could not be run, and are in no rate", result.infrastructure_errors)
+    if not result.successes:
+        log.warning("no success, so the export is empty. More attempts or rounds may find some")

@@ -1,0 +1,1 @@
+"""Snakemake computes; DVC stores."""

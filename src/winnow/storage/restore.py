@@ -1,0 +1,42 @@
+"""Tell Snakemake which restored jobs are current.
+
+DVC keeps no file times, so Snakemake alone would run everything again, and a plain
+`snakemake --touch` would also hide a changed setting.
+"""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from winnow.errors import WinnowError
+from winnow.files import content_hash
+from winnow.plan import ROOT, Job, Plan
+from winnow.plan.provenance import is_current
+
+
+def sort_jobs(plan: Plan) -> tuple[list[Job], list[Job]]:
+    """The jobs that are current, and the rest: those that are not, and all that follows them."""
+    hash_of = cache(content_hash)
+    current, stale = [], []
+    sound: set[str] = set()
+    for job in plan.jobs():
+        if sound.issuperset(job.input_files) and is_current(job, hash_of):
+            current.append(job)
+            sound.update(job.output_files)
+        else:
+            stale.append(job)
+    return current, stale
+
+
+def mark(current: list[Job], stale: list[Job], config: Path) -> None:
+    """A stale job keeps its outputs until it runs again, and loses only its proof of them."""
+    if current:
+        command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
+        command += ["--configfile", str(config), "--cores", "1", "--touch", "--forceall", "--"]
+        command += [job.provenance for job in current]
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode:
+            raise WinnowError(f"Snakemake could not mark the results:\n{result.stderr[-2000:]}")
+    for job in stale:
+        Path(job.provenance).unlink(missing_ok=True)

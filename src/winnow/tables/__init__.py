@@ -1,0 +1,1 @@
+"""A study's tables: small, tidy, and all that a figure needs."""

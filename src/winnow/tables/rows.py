@@ -1,0 +1,86 @@
+"""From one generation's files to its rows in the tables. What is undefined stays empty."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from winnow.diversity.measures import Diversity, Spread
+from winnow.evaluation.estimators import Estimate
+from winnow.evaluation.scores import Evaluation
+from winnow.rollout.fleet import Fleet
+from winnow.rollout.verify import Verification
+from winnow.training import Training
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Generation:
+    key: Row  # seed, lineage, generation
+    training: Training | None
+    fleet: Fleet
+    verification: Verification
+    evaluation: Evaluation
+    diversity: Diversity
+
+
+def generation_row(g: Generation) -> Row:
+    scores, unseen, live = g.evaluation.overall, g.diversity.unseen, g.diversity.live
+    notes = [f"unseen worlds: {note}" for note in unseen.notes]
+    notes += [f"live worlds: {note}" for note in live.notes]
+    if g.training and not g.training.trained:
+        notes.append("nothing was retained, so this is the base model again")
+    if g.evaluation.worlds_below_k:
+        notes.append(f"pass_at_k leaves out {g.evaluation.worlds_below_k} worlds")
+    errors = g.verification.infrastructure_errors + g.evaluation.infrastructure_errors
+    return {
+        **g.key,
+        "episodes": g.verification.episodes,
+        "successes": g.verification.successes,
+        "success_rate": g.verification.success_rate,
+        "freed_bytes_mean": g.verification.freed_bytes_mean,
+        "training_rows": g.training.rows if g.training else 0,
+        **_interval("pass_at_1", scores.pass_at_1),
+        "k": g.evaluation.k,
+        **_interval("pass_at_k", scores.pass_at_k),
+        **_interval("unseen_freed_bytes", scores.freed_bytes),
+        "harm_rate": scores.harm_rate.value,
+        **_interval("entropy", scores.entropy),
+        **_interval("held_out", g.evaluation.held_out),
+        "unseen_successes": unseen.successes,
+        **_spread("", unseen),
+        **_spread("live_", live),
+        "infrastructure_errors": errors,
+        "notes": "; ".join(notes),
+    }
+
+
+def niche_rows(g: Generation) -> list[Row]:
+    return [
+        {
+            **g.key,
+            "niche": niche,
+            "family": g.evaluation.families[niche],
+            "stock": g.fleet.stock.get(niche),
+            "successes": g.verification.successes_by_niche.get(niche, 0),
+            "pass_at_1": scores.pass_at_1.value,
+            "pass_at_k": scores.pass_at_k.value,
+        }
+        for niche, scores in g.evaluation.niches.items()
+    ]
+
+
+def strategy_rows(g: Generation) -> list[Row]:
+    return [{**g.key, **point.model_dump()} for point in g.diversity.points]
+
+
+def _interval(name: str, estimate: Estimate) -> Row:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def _spread(prefix: str, spread: Spread) -> Row:
+    return {
+        f"{prefix}variance": spread.variance,
+        f"{prefix}hdbscan_clusters": spread.hdbscan_clusters,
+        **_interval(f"{prefix}robust_variance", spread.robust_variance),
+        f"{prefix}clusters": spread.clusters,
+    }
