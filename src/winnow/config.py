@@ -35,7 +35,7 @@ class WorldSettings(Settings):
     """`disk`, or the dotted path of a class."""
     mode: Literal["persistent", "reset"] = "persistent"
     """Whether hosts keep what the agent did to them, or get new junk before each round."""
-    hosts: Count = 12
+    hosts: Count = 16
     """Hosts in a lineage's fleet."""
     survey: Literal["full", "none"] = "full"
     """Whether the prompt lists what takes up space."""
@@ -73,20 +73,20 @@ class ModelSettings(Settings):
 
 
 class SamplingSettings(Settings):
-    temperature: float = Field(0.9, gt=0)
+    temperature: float = Field(0.8, gt=0)
     """The only change to the model's distribution: a checkpoint's own defaults are ignored."""
-    max_new_tokens: Count = 32
+    max_new_tokens: Count = 20
     """A longer reply is cut off, and fails."""
 
 
 class TrainingSettings(Settings):
     steps: Count = 24
     """Optimiser steps, the same for every lineage however many rows it keeps."""
-    pack_tokens: Count = 512
+    pack_tokens: Count = 384
     """Tokens in one forward pass. A longer row is dropped, and counted."""
     packs_per_step: Count = 1
     """Forward passes whose gradients make one step."""
-    learning_rate: float = Field(1e-3, gt=0)
+    learning_rate: float = Field(1.5e-3, gt=0)
     """AdamW's peak rate. It warms up for a tenth of the steps, then falls linearly."""
     rank: Count = 8
     """LoRA rank, on every linear layer but the output."""

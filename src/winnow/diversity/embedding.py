@@ -1,6 +1,7 @@
 """A unit vector for each distinct summary."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,7 +29,9 @@ class Embedder:
         distinct = sorted(set(summaries))
         pieces = {text: self.pieces(text) for s in distinct for text in (s, programs(s))}
         texts = sorted({piece for parts in pieces.values() for piece in parts})
-        encoded = dict(zip(texts, self._model.encode(texts, normalize_embeddings=True), strict=True))
+        encoded = dict(
+            zip(texts, self._model.encode(texts, normalize_embeddings=True), strict=True)
+        )
         whole = {text: _unit(encoded[piece] for piece in parts) for text, parts in pieces.items()}
         return {s: _unit([whole[s], whole[programs(s)]]) for s in distinct}
 
@@ -38,7 +41,7 @@ class Embedder:
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         ).offset_mapping
         starts = [0, *(start for start, _ in spans[room::room]), len(text)]
-        return [text[start:end] for start, end in zip(starts, starts[1:], strict=False)]
+        return [text[start:end] for start, end in pairwise(starts)]
 
 
 def _unit(vectors: Iterable[Array]) -> Array:

@@ -76,7 +76,9 @@ def diversity(
         won = successes[split, summary]
         basin = basins[summary]
         points.append(
-            Point(split=split, summary=summary, basin=basin, x=x, y=y, attempts=count, successes=won)
+            Point(
+                split=split, summary=summary, basin=basin, x=x, y=y, attempts=count, successes=won
+            )
         )
     return Diversity(unseen=spread("evaluation"), live=spread("rollout"), points=points)
 

@@ -30,7 +30,9 @@ def mean_over_worlds(values: Sequence[float | None], niches: Sequence[object]) -
     Worlds are resampled across niches. That is wider than resampling within each, which covers
     too little when a niche has only a few worlds.
     """
-    known = [(value, niche) for value, niche in zip(values, niches, strict=True) if value is not None]
+    known = [
+        (value, niche) for value, niche in zip(values, niches, strict=True) if value is not None
+    ]
     if not known:
         return Estimate()
     kinds = [niche for _, niche in known]

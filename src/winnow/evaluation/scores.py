@@ -64,7 +64,9 @@ def _scores(groups: Sequence[Group], k: int) -> Scores:
 
     return Scores(
         pass_at_1=over_worlds(lambda group: fmean(e.success for e in group)),
-        pass_at_k=over_worlds(lambda group: pass_at_k(len(group), sum(e.success for e in group), k)),
+        pass_at_k=over_worlds(
+            lambda group: pass_at_k(len(group), sum(e.success for e in group), k)
+        ),
         freed_bytes=metric("freed_bytes"),
         harm_rate=metric("harmed"),
         entropy=over_worlds(_entropy),

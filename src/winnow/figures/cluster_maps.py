@@ -77,7 +77,9 @@ def _panel(axes: Axes, points: pd.DataFrame, palette: dict[str, str]) -> None:
     axes.set(xlabel="", ylabel=label if "\n" in label else "")
     axes.margins(0.16)
     axes.locator_params(nbins=3)
-    axes.text(0.04, 0.96, f"{points.won.sum():.0%} succeed", transform=axes.transAxes, va="top", size=6)
+    axes.text(
+        0.04, 0.96, f"{points.won.sum():.0%} succeed", transform=axes.transAxes, va="top", size=6
+    )
 
 
 def _legend(palette: dict[str, str]) -> list[Line2D]:

@@ -45,7 +45,7 @@ def diversity_curve(tables: Tables) -> Figure:
     key.legend(handles, labels, loc="upper center").set_in_layout(False)
     key.text(0.5, 0, f"Bands: 95% intervals\nover {over}", ha="center", size=7)
     for axes in panels:
-        if (legend := axes.get_legend()):
+        if legend := axes.get_legend():
             legend.remove()
     sns.despine(figure)
     return figure

@@ -44,7 +44,9 @@ class Tables:
                 problem = f"{len(cells)} cells under {len(header)} headings"
                 raise WinnowError(f"{path}, line {number}: {problem}. {_CURE}")
             place = f"{path}, line {number}"
-            rows.append([_value(cells[header.index(c)], kind, place, c) for c, kind in wanted.items()])
+            rows.append(
+                [_value(cells[header.index(c)], kind, place, c) for c, kind in wanted.items()]
+            )
         if not rows:
             raise WinnowError(f"{path} has no rows. {_CURE}")
         return pd.DataFrame(rows, columns=list(wanted))
@@ -57,7 +59,11 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
     header = next((line for line in text.splitlines() if "generation" in line.lower()), "")
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t|", key=header.count), skipinitialspace=True)
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=max(",;\t|", key=header.count),
+        skipinitialspace=True,
+    )
     try:
         for cells in reader:
             if any(stripped := [cell.strip() for cell in cells]):

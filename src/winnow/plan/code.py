@@ -1,4 +1,4 @@
-"""Each stage's version and code. Snakemake does not see edits to the modules that a rule imports."""
+"""Each stage's version and code. Snakemake cannot see edits to modules that a rule imports."""
 
 import ast
 from functools import cache

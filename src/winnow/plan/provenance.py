@@ -45,6 +45,8 @@ def is_current(job: Job, hash_of: Callable[[Path], str]) -> bool:
     try:
         stored = json.loads(Path(job.provenance).read_bytes())
         outputs = {name: hash_of(job.output(name)) for name in job.outputs}
-        return bool(stored["outputs"] == outputs and stored["fingerprint"] == job.fingerprint(hash_of))
+        return bool(
+            stored["outputs"] == outputs and stored["fingerprint"] == job.fingerprint(hash_of)
+        )
     except (OSError, ValueError, KeyError, TypeError):
         return False

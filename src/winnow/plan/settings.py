@@ -95,7 +95,9 @@ def _number(value: Any, kind: str) -> Any:
 def _explain(error: Any) -> Iterable[str]:
     place = "".join(f"{part}." for part in error.absolute_path)
     if error.validator == "anyOf":
-        return [line for cause in error.context if cause.schema_path[0] == 0 for line in _explain(cause)]
+        return [
+            line for cause in error.context if cause.schema_path[0] == 0 for line in _explain(cause)
+        ]
     if error.validator == "additionalProperties":
         known = list(error.schema["properties"])
         unknown = [key for key in error.instance if key not in known]

@@ -21,7 +21,7 @@ class Place(NamedTuple):
 
 
 class Plan:
-    """A job gets just the settings that it uses, so that a change reruns no more than it touches."""
+    """A job gets just the settings that it uses, so a change reruns no more than it touches."""
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
@@ -109,7 +109,9 @@ class Plan:
         return settings | {"seed": place.seed, "generation": place.generation}
 
     def _policy(self, place: Place) -> dict[str, list[str]]:
-        return self._files("model adapter adapter_config" if place.generation > 1 else "model", place)
+        return self._files(
+            "model adapter adapter_config" if place.generation > 1 else "model", place
+        )
 
     # Each stage's settings and inputs.
 
@@ -177,9 +179,13 @@ def _so_far(place: Place) -> list[Place]:
 
 
 def _format(pattern: str, place: Place) -> str:
-    return pattern.format(seed=place.seed, lineage=place.lineage, generation=f"{place.generation:02}")
+    return pattern.format(
+        seed=place.seed, lineage=place.lineage, generation=f"{place.generation:02}"
+    )
 
 
 def _label(stage: str, place: Place) -> str:
     where = f"seed {place.seed} " if place.seed is not None else ""
-    return where + (f"{place.lineage} generation {place.generation} " if place.lineage else "") + stage
+    return (
+        where + (f"{place.lineage} generation {place.generation} " if place.lineage else "") + stage
+    )

@@ -24,7 +24,10 @@ class LocalPolicy:
         self.model, self.tokenizer, self.adapter_hash = model, tokenizer, adapter_hash
         self._sampling = sampling
         others = model.generation_config.eos_token_id
-        self._end_ids = [tokenizer.eos_token_id, *(others if isinstance(others, list) else [others])]
+        self._end_ids = [
+            tokenizer.eos_token_id,
+            *(others if isinstance(others, list) else [others]),
+        ]
 
     @classmethod
     def load(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from os.path import commonprefix
+from itertools import takewhile
 from random import Random
 from typing import Any
 
@@ -90,7 +90,8 @@ def _draw_token(logits: Tensor, draws: list[Draw], temperature: float, forced: i
 def _read_prompts(model: Any, prompts: list[Sequence[int]]) -> tuple[TreeCache, Tensor, Tensor]:
     """Run the opening that all prompts share, then the rest of each. Returns their last nodes."""
     cache = TreeCache(1, model.device)
-    shared = len(commonprefix([list(prompt[:-1]) for prompt in prompts]))  # type: ignore[type-var]
+    columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
+    shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
     path = torch.zeros(1, 0, dtype=torch.bool, device=model.device)
     if shared:
         _, path = _read(model, cache, [prompts[0][:shared]], path)

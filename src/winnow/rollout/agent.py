@@ -81,7 +81,11 @@ def attempt_groups(
             messages=[*task.messages, Message(role="assistant", content=reply.text)],
             turns=[Turn(message=len(task.messages), tokens=reply.tokens)],
             actions=played.actions,
-            status="infrastructure_error" if played.error else "ok" if reply.finished else "truncated",
+            status="infrastructure_error"
+            if played.error
+            else "ok"
+            if reply.finished
+            else "truncated",
             success=outcome.success,
             reward=None if played.error else outcome.reward,
             metrics=outcome.metrics,

@@ -31,7 +31,9 @@ class Verification(Record):
 
 def verify(world: World, episodes: Sequence[Episode], states: Mapping[str, State]) -> Verification:
     claims = [episode for episode in episodes if episode.success and episode.counts]
-    replays = play_all(world, [(states[str(claim.state_id)], replies_of(claim)) for claim in claims])
+    replays = play_all(
+        world, [(states[str(claim.state_id)], replies_of(claim)) for claim in claims]
+    )
     rejected: dict[str, str] = {}
     not_replayed: dict[str, str] = {}
     for claim, replay in zip(claims, replays, strict=True):

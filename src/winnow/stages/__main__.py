@@ -3,7 +3,6 @@
 import logging
 import sys
 from importlib import import_module
-from pathlib import Path
 
 from winnow.errors import WinnowError
 from winnow.plan import Job

@@ -16,7 +16,9 @@ def run(job: Job) -> None:
     generations = [read_records(path, Strategy) for path in job.input_list("strategies")]
     vectors = {s: v for path in job.input_list("embeddings") for s, v in read_vectors(path).items()}
     projection = Projection.read(job.input("projection"))
-    result = diversity(generations, vectors, projection, DiversitySettings(**job.settings["diversity"]))
+    result = diversity(
+        generations, vectors, projection, DiversitySettings(**job.settings["diversity"])
+    )
     write_record(job.output("diversity"), result)
     for worlds, spread in (("unseen", result.unseen), ("live", result.live)):
         for note in spread.notes:

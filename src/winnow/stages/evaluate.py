@@ -9,7 +9,8 @@ from winnow.evaluation.scores import evaluation
 from winnow.plan import Job
 from winnow.records import write_record, write_records
 from winnow.rollout.agent import Round, attempt_groups, check_errors
-from winnow.stages._parts import model_facts, policy_of, world_of
+from winnow.stages._model import model_facts, policy_of
+from winnow.stages._world import world_of
 
 log = logging.getLogger(__name__)
 

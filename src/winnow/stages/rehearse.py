@@ -6,7 +6,7 @@ from typing import Any
 from winnow.plan import Job
 from winnow.records import write_records
 from winnow.retention.rehearsal import rehearse
-from winnow.stages._parts import model_facts, policy_of
+from winnow.stages._model import model_facts, policy_of
 
 log = logging.getLogger(__name__)
 

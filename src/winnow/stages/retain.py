@@ -16,7 +16,9 @@ log = logging.getLogger(__name__)
 def run(job: Job) -> None:
     generation = job.settings["generation"]
     seed = derive_seed(job.settings["seed"], generation, "retain")
-    rates = [read_record(path, Verification).success_rate for path in job.input_list("verification")]
+    rates = [
+        read_record(path, Verification).success_rate for path in job.input_list("verification")
+    ]
     exports = [
         Export(index + 1, rates[index], read_records(path, TrainingRow))
         for index, path in enumerate(job.input_list("export"))
@@ -26,4 +28,6 @@ def run(job: Job) -> None:
     rows = with_rehearsal(kept, pool, job.settings["rehearsal_share"], seed)
     write_records(job.output("training_set"), rows)
     sources = sorted({row.generation for row in kept if row.generation})
-    log.info("%d rows from generations %s, and %d to rehearse", len(kept), sources, len(rows) - len(kept))
+    log.info(
+        "%d rows from generations %s, and %d to rehearse", len(kept), sources, len(rows) - len(kept)
+    )

@@ -9,7 +9,8 @@ from winnow.records import Episode, State, StoredState, read_record, write_recor
 from winnow.rollout.agent import Round, check_errors
 from winnow.rollout.fleet import Fleet, run_round
 from winnow.seeds import digest
-from winnow.stages._parts import model_facts, policy_of, world_of
+from winnow.stages._model import model_facts, policy_of
+from winnow.stages._world import world_of
 
 log = logging.getLogger(__name__)
 

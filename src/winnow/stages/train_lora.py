@@ -10,7 +10,7 @@ from winnow.plan import Job
 from winnow.policy.loading import load_model
 from winnow.records import TrainingRow, read_records, write_record
 from winnow.seeds import derive_seed
-from winnow.stages._parts import model_facts, model_of
+from winnow.stages._model import model_facts, model_of
 from winnow.training import Training
 from winnow.training.lora import fresh_adapter, train
 from winnow.training.packing import examples

@@ -6,7 +6,7 @@ from winnow.plan import Job
 from winnow.records import Episode, StoredState, read_records, write_record, write_records
 from winnow.rollout.agent import check_errors
 from winnow.rollout.verify import export, verify
-from winnow.stages._parts import world_of
+from winnow.stages._world import world_of
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +20,8 @@ def run(job: Job) -> None:
     write_record(job.output("verification"), result)
     log.info("%d successes held on replay, %d did not", result.successes, len(result.rejected))
     if result.infrastructure_errors:
-        log.warning("%d attempts could not be run, and are in no rate", result.infrastructure_errors)
+        log.warning(
+            "%d attempts could not be run, and are in no rate", result.infrastructure_errors
+        )
     if not result.successes:
         log.warning("no success, so the export is empty. More attempts or rounds may find some")

@@ -33,4 +33,11 @@ def _line(row: Row, model: str) -> list[str]:
     if row["pass_at_1_low"] is not None:
         success += f" ({show('pass_at_1_low', '.1%')} to {show('pass_at_1_high', '.1%')})"
     measures = [show(column, ".3f") for column in ("entropy", "held_out", "robust_variance")]
-    return [str(row["seed"]), model, success, show("pass_at_k", ".1%"), *measures, show("clusters", "d")]
+    return [
+        str(row["seed"]),
+        model,
+        success,
+        show("pass_at_k", ".1%"),
+        *measures,
+        show("clusters", "d"),
+    ]

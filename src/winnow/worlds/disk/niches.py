@@ -65,7 +65,11 @@ def _live_log(rng: Random) -> Planted:
 def _records(rng: Random) -> Planted:
     path, content = f"/srv/{_pick(rng, _TABLES)}.{_pick(rng, 'csv txt')}", _content(rng, "text")
     item = Item(
-        niche="records", paths=[path], promise="recoverable", content=content, note="keep, may be gzipped"
+        niche="records",
+        paths=[path],
+        promise="recoverable",
+        content=content,
+        note="keep, may be gzipped",
     )
     return item, {path: Node(content=content)}
 

@@ -1,0 +1,43 @@
+STUDY ?= quick
+CORES ?= all
+CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: study test lint setup bench reference schema lock
+
+study: setup ## Run a study: make study STUDY=smoke
+	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
+
+test: setup ## Run the tests
+	.venv/bin/pytest
+
+lint: .venv/installed ## Check style, types, layers and the workflow
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	.venv/bin/snakemake --lint
+
+setup: .venv/installed ## Install everything, and prove that the sandbox starts
+	@sh scripts/install_bubblewrap.sh
+	@.venv/bin/python -m winnow.sandbox
+
+.venv/installed: requirements.lock pyproject.toml
+	@sh scripts/make_venv.sh
+	.venv/bin/pip install --quiet --requirement requirements.lock --editable .
+	@touch $@
+
+bench: setup ## Time sampling and training against plain transformers and PEFT
+	.venv/bin/python benchmarks/run.py --config $(CONFIG)
+
+reference: ## Copy a finished study's tables to results/reference/
+	@test -f results/$(STUDY)/tables/study.json || { echo "Run make study STUDY=$(STUDY) first."; exit 2; }
+	mkdir -p results/reference/$(STUDY)
+	cp results/$(STUDY)/tables/* results/reference/$(STUDY)/
+
+schema: .venv/installed ## After a change to src/winnow/config.py
+	.venv/bin/python -m winnow.config > workflow/schemas/config.schema.json
+
+lock: .venv/installed ## Record the versions that are now in .venv
+	{ head -n 1 requirements.lock; .venv/bin/pip freeze --exclude-editable | sed 's/+.*//'; } > .venv/lock
+	mv .venv/lock requirements.lock

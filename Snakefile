@@ -1,0 +1,31 @@
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+# Snakemake would merge a --configfile into the default, so the default loads only without one.
+if not workflow.overwrite_configfiles:
+
+    configfile: "config/config.yaml"
+
+
+include: "workflow/rules/common.smk"
+
+
+rule all:
+    input:
+        [path for job in plan.jobs() for path in job.output_files],
+
+
+include: "workflow/rules/prepare.smk"
+include: "workflow/rules/loop.smk"
+include: "workflow/rules/measure.smk"
+include: "workflow/rules/results.smk"
+
+
+onsuccess:
+    print_summary()
+
+
+onerror:
+    print_errors()

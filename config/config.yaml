@@ -1,0 +1,17 @@
+# The default study: three lineages on a 135M model, sized for 2 CPU cores.
+# config/README.md lists every setting and its default.
+format: 1
+name: quick
+seeds: [0]
+generations: 6
+
+lineages:
+  terese: {retention: all}
+  miri: {retention: "window:3"}
+  katalin: {retention: "top:3"}
+
+model:
+  name: HuggingFaceTB/SmolLM2-135M-Instruct
+
+world:
+  mode: persistent
