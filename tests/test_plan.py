@@ -1,0 +1,174 @@
+import json
+import re
+
+import pytest
+import yaml
+
+from winnow.config import Study
+from winnow.errors import WinnowError
+from winnow.plan import ROOT, Plan, code, complete_settings, layout, read_config
+
+CONFIG = read_config(ROOT / "config" / "config.yaml")
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def jobs(**changes):
+    plan = Plan(complete_settings(CONFIG | changes, "study.yaml"))
+    return {job.label: job for job in plan.jobs()}
+
+
+def changed(**changes):
+    before = jobs()
+    after = jobs(**changes)
+    return {label for label in after if after[label] != before.get(label)} - {"tables", "snapshot"}
+
+
+def models(labels):
+    return sorted({" ".join(label.split()[2:5:2]) for label in labels if "generation" in label})
+
+
+def with_lineage(**lineage):
+    return {"lineages": {"new": lineage} | CONFIG["lineages"]}
+
+
+def test_three_lineages_share_a_trunk_to_generation_4():
+    forks = [f"{name} {g}" for name in ("katalin", "miri") for g in (5, 6)]
+    assert models(jobs()) == forks + [f"terese {g}" for g in range(1, 7)]
+
+
+def test_each_job_comes_after_those_it_needs():
+    written = set()
+    for job in jobs(seeds=[0, 1]).values():
+        assert written >= set(job.input_files)
+        assert not written & set(job.output_files)
+        written |= set(job.output_files)
+
+
+def test_a_new_generation_adds_only_its_jobs():
+    assert models(changed(generations=7)) == ["katalin 7", "miri 7", "terese 7"]
+
+
+def test_a_new_lineage_adds_only_its_jobs_even_when_it_is_listed_first(tmp_path):
+    for job in jobs().values():
+        (tmp_path / job.provenance).parent.mkdir(parents=True, exist_ok=True)
+    assert models(changed(**with_lineage(retention="window:2"))) == ["new 4", "new 5", "new 6"]
+
+
+def test_a_fork_shares_all_before_it():
+    fork = {"retention": "all", "fork": {"lineage": "miri", "generation": 6}}
+    after = jobs(lineages=CONFIG["lineages"] | {"widened": fork})
+    assert models(after.keys() - jobs().keys()) == ["widened 6"]
+    assert "miri/generation_05" in after["seed 0 widened generation 6 rollout"].inputs["fleet"][0]
+
+
+@pytest.mark.parametrize(
+    ("change", "stages"),
+    [
+        ({"training": {"steps": 5}}, {"train_lora"}),
+        ({"evaluation": {"k": 2}}, {"evaluate"}),
+        ({"diversity": {"basin_share": 0.2}}, {"diversity"}),
+        ({"embedder": {"name": "other/embedder"}}, {"pin_embedder"}),
+        ({"model": {"name": "other/model"}}, {"pin_model"}),
+        ({"model": {"dtype": "float32"}}, {"rehearse", "train_lora", "rollout", "evaluate"}),
+        ({"world": {"min_gain": 1}}, {"rollout", "verify", "evaluate"}),
+        ({"rehearsal": {"share": 0.2}}, {"retain"}),
+        ({"sandbox": {"seconds": 2}, "generations": 6.0, "training": None}, set()),
+    ],
+)
+def test_a_setting_reaches_only_the_stages_that_use_it(change, stages):
+    assert {label.split()[-1] for label in changed(**change)} == stages
+
+
+def test_a_rule_of_ones_own_joins_the_fingerprint_but_its_comments_do_not(tmp_path):
+    def retain_with(source):
+        (tmp_path / "mine.py").write_text(source)
+        code._meaning.cache_clear()
+        return jobs(**with_lineage(retention="mine.rule"))["seed 0 new generation 2 retain"]
+
+    first = retain_with("def rule(history):\n    return []\n")
+    assert retain_with('def rule(history):\n    """None."""\n\n    return [ ]  # none\n') == first
+    assert retain_with("def rule(history):\n    return history.exports[0].rows\n") != first
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"generatons": 3}, "`generatons` is not a setting. Did you mean `generations`?"),
+        ({"training": {"stepz": 3}}, "`training.stepz` is not a setting. Did you mean `steps`?"),
+        ({"training": {"steps": 0}}, "`training.steps`: 0 is less than the minimum of 1"),
+        ({"training": {"learning_rate": ".nan"}}, "`training.learning_rate`"),
+        ({"training": {"learning_rate": float("nan")}}, "`training.learning_rate`"),
+        ({"model": "gpt2"}, "`model`: 'gpt2' is not of the form `key: value`"),
+        ({"world": {"mode": "persistant"}}, "is not one of ['persistent', 'reset']"),
+        ({"world": {"regrowth": {"cash": 0.1}}}, "'cash' is not one of ['cache'"),
+        ({"world": {"kind": "dsik"}}, "`world.kind`: `dsik` is unknown"),
+        ({"sandbox": {"kind": "none"}}, "`sandbox.kind`: `none` is unknown"),
+        ({"evaluation": {"k": 99}}, "pass@k is undefined"),
+        ({"seeds": [1, 1]}, "non-unique"),
+        ({"name": "../up"}, "only letters, digits"),
+        ({"name": "reference"}, "Choose another name"),
+        ({"lineages": {"a b": {"retention": "all"}}}, "only letters, digits"),
+        (with_lineage(), "`lineages.new.retention` is missing"),
+        (with_lineage(retention="window:0"), "N at least 1"),
+        (with_lineage(retention="absent.rule"), "names no Python file"),
+        (with_lineage(retention="all", fork={"lineage": "new", "generation": 3}), "listed above"),
+        (with_lineage(retention="all", fork={"linage": "miri"}), "Did you mean `lineage`?"),
+    ],
+)
+def test_a_bad_config_names_the_file_the_place_and_the_cure(change, message):
+    with pytest.raises(WinnowError, match=rf"study\.yaml: .*{re.escape(message)}"):
+        jobs(**change)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_config_reads_as_people_save_it(tmp_path, encoding):
+    text = "name: a\r\nlineages: {b: {retention: all}}\r\n\r\ntraining: {learning_rate: 1e-4}\r\n"
+    (tmp_path / "a.yaml").write_bytes(text.encode(encoding))
+    settings = complete_settings(read_config(tmp_path / "a.yaml"), "a.yaml")
+    assert settings["training"]["learning_rate"] == 1e-4
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("name: a\nname: b", "line 2 repeats `name`"), ("a:\n\tb: 1", "line 2"), ("", "no settings")],
+)
+def test_broken_yaml_is_explained(tmp_path, text, message):
+    (tmp_path / "a.yaml").write_text(text)
+    with pytest.raises(WinnowError, match=rf"a\.yaml.*{message}"):
+        read_config(tmp_path / "a.yaml")
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.name)
+def test_the_schema_and_the_models_read_each_study_alike(path):
+    config = read_config(path)
+    assert complete_settings(config, path.name) == Study(**config).model_dump()
+
+
+def test_the_schema_is_that_of_the_models():
+    stored = json.loads((ROOT / "workflow/schemas/config.schema.json").read_text())
+    assert stored == Study.model_json_schema(), "run `make schema`"
+
+
+def test_every_setting_is_documented():
+    text = (ROOT / "config" / "README.md").read_text()
+    for section, value in Study(**CONFIG).model_dump().items():
+        nested = isinstance(value, dict) and section != "lineages"
+        for name in [f"{section}.{key}" for key in value] if nested else [section]:
+            assert f"`{name}`" in text
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "envs").glob("*.yaml")), ids=lambda p: p.name)
+def test_the_conda_environments_pin_what_the_lock_file_does(path):
+    pins = yaml.safe_load(path.read_text())["dependencies"][-1]["pip"]
+    assert set(pins) <= set((ROOT / "requirements.lock").read_text().splitlines())
+
+
+def test_every_figure_has_a_dvc_stage():
+    from winnow.figures import FIGURES
+
+    stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+    assert list(FIGURES) == list(layout.FIGURES) == [s.removeprefix("figure_") for s in stages]

@@ -1,0 +1,143 @@
+from random import Random
+
+import pytest
+import torch
+from planted import tiny_model
+
+from winnow.config import ModelSettings, SamplingSettings
+from winnow.errors import WinnowError
+from winnow.hub import pin
+from winnow.policy import Choice, Request, loading
+from winnow.policy.local import LocalPolicy
+from winnow.policy.sampler import Draw, Group, sample
+from winnow.records import Message
+
+END = 0
+PROMPTS = [[1, 2, 3, 4, 5, 6, 7], [1, 2, 3, 9], [1, 2, 8, 8, 8, 8, 8, 8, 8, 8, 3], [1, 2, 3, 9]]
+QUESTION = [Message(role="user", content="Name a colour.")]
+
+
+def draws(seeds):
+    return [Draw(Random(seed)) for seed in seeds]
+
+
+def worst_logit_gap(model, prompts, attempts, length, end=END):
+    """Against the same tokens decoded one at a time, alone, with transformers' own cache."""
+    groups = [Group(p, draws(range(n * 99, n * 99 + attempts))) for n, p in enumerate(prompts)]
+    seen = {id(draw): [] for group in groups for draw in group.draws}
+
+    def keep(sharing, logits):
+        for draw in sharing:
+            seen[id(draw)].append(logits)
+
+    sample(model, groups, [end], 1.0, length, keep)
+    gap = 0.0
+    for group in groups:
+        for draw in group.draws:
+            script = [*group.prompt, *draw.ids]
+            plain = model.generate(
+                torch.tensor([group.prompt], device=model.device),
+                max_new_tokens=len(draw.ids),
+                prefix_allowed_tokens_fn=lambda _, ids, script=script: [script[len(ids)]],
+                output_logits=True,
+                return_dict_in_generate=True,
+            )
+            difference = torch.cat(plain.logits) - torch.stack(seen[id(draw)])
+            gap = max(gap, float(difference.abs().max()))
+    return gap, groups
+
+
+@pytest.mark.parametrize("family", ["Llama", "Qwen2"])
+@pytest.mark.parametrize("prompts", [PROMPTS, [[5], [6, 7]], [[4, 4, 4]]])
+def test_shared_prompt_sampling_gives_the_logits_of_plain_decoding(device, family, prompts):
+    gap, groups = worst_logit_gap(tiny_model(device, family), prompts, attempts=8, length=30)
+    assert gap < 1e-4
+    assert len({len(draw.ids) for group in groups for draw in group.draws}) > 2
+
+
+def test_so_it_does_with_the_real_model(base_policy, world):
+    tasks = [world.task(state) for state in world.initial_states(0)[:2]]
+    prompts = [base_policy.encode(task.messages, task.prefill) for task in tasks]
+    gap, _ = worst_logit_gap(base_policy.model, prompts, 3, 6, base_policy.tokenizer.eos_token_id)
+    assert gap < 1e-3
+
+
+def test_a_reply_does_not_depend_on_its_batch():
+    model = tiny_model()
+    together = draws(range(8))
+    sample(model, [Group(PROMPTS[2], draws([77])), Group(PROMPTS[0], together)], [END], 1.0, 20)
+    apart = draws(range(8))
+    for start in range(0, 8, 2):
+        sample(model, [Group(PROMPTS[0], apart[start : start + 2])], [END], 1.0, 20)
+    assert [draw.ids for draw in together] == [draw.ids for draw in apart]
+    assert len({tuple(draw.ids) for draw in together}) > 5
+
+
+def test_tokens_follow_the_tempered_distribution_and_entropy_the_plain_one():
+    model, group = tiny_model(), Group(PROMPTS[0], draws(range(4000)))
+    sample(model, [group], [END], 0.5, 1)
+    logits = model(torch.tensor([group.prompt])).logits[0, -1].detach()
+    observed = torch.tensor([draw.ids[0] for draw in group.draws]).bincount(minlength=12) / 4000
+    assert (observed - (logits / 0.5).softmax(0)).abs().max() < 0.025
+    assert (observed - logits.softmax(0)).abs().max() > 0.05
+    entropy = torch.distributions.Categorical(logits=logits).entropy()
+    assert group.draws[0].entropies == pytest.approx([float(entropy)], abs=1e-4)
+
+
+def test_a_checkpoints_own_sampling_defaults_are_ignored(base_policy, monkeypatch):
+    monkeypatch.setattr(base_policy.model.generation_config, "top_k", 1)
+    settings = SamplingSettings(temperature=1, max_new_tokens=4)
+    policy = LocalPolicy(base_policy.model, base_policy.tokenizer, settings, None)
+    (replies,) = policy.sample([Request(QUESTION, range(8))])
+    assert len({reply.text for reply in replies}) > 3
+
+
+def test_a_finished_reply_ends_with_the_end_token_and_a_cut_one_does_not(base_policy, world):
+    task = world.task(world.initial_states(0)[0])
+    (replies,) = base_policy.sample([Request(task.messages, range(24), task.prefill, task.stop)])
+    assert {reply.finished for reply in replies} == {True, False}
+    for reply in replies:
+        assert (reply.tokens.reply[-1] == base_policy.tokenizer.eos_token_id) == reply.finished
+        assert reply.text.startswith(task.prefill)
+        assert len(reply.tokens.logprobs) == len(reply.tokens.reply)
+
+
+def test_scores_are_log_likelihoods(base_policy):
+    options = [" red", " a deep shade of blue"]
+    (scores,) = base_policy.score([Choice(QUESTION, "It is", options)])
+    prompt = base_policy.encode(QUESTION, "It is")
+    for option, score in zip(options, scores, strict=True):
+        ids = base_policy.tokenizer.encode(option)
+        labels = torch.tensor([[-100] * len(prompt) + ids])
+        loss = base_policy.model(torch.tensor([prompt + ids]), labels=labels).loss.item()
+        assert score == pytest.approx(-loss * len(ids), abs=1e-3)
+
+
+@pytest.mark.parametrize(("flags", "dtype"), [("avx512f", "float32"), ("amx_bf16", "bfloat16")])
+def test_the_dtype_follows_the_cpu(monkeypatch, flags, dtype):
+    monkeypatch.setattr(loading, "_cpu_flags", lambda: {flags})
+    assert loading.pick_dtype(ModelSettings(device="cpu")) == dtype
+
+
+@pytest.mark.parametrize(("has_gpu", "picked"), [(True, "cuda"), (False, "cpu")])
+def test_cuda_comes_first(monkeypatch, has_gpu, picked):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: has_gpu)
+    assert loading.pick_device(ModelSettings()) == picked
+
+
+def test_a_model_whose_attention_cannot_be_shared_is_refused(tmp_path):
+    tiny_model(family="Mistral", sliding_window=4).save_pretrained(tmp_path)
+    with pytest.raises(WinnowError, match="full attention"):
+        loading.load_model(ModelSettings(name=str(tmp_path)))
+
+
+def test_a_folder_that_holds_no_model_is_explained(tmp_path):
+    with pytest.raises(WinnowError, match=r"model\.name"):
+        loading.load_model(ModelSettings(name=str(tmp_path)))
+
+
+def test_a_local_model_is_pinned_by_its_content(tmp_path):
+    (tmp_path / "model.safetensors").write_text("one")
+    before = pin(str(tmp_path), "main", "model.name")
+    (tmp_path / "model.safetensors").write_text("two")
+    assert pin(str(tmp_path), "main", "model.name").revision != before.revision
