@@ -19,7 +19,9 @@ def reply(command):
 
 
 def paths_of(state, niche):
-    return next(item.paths for item in Host(**state).items if item.niche == niche and not item.spent)
+    return next(
+        item.paths for item in Host(**state).items if item.niche == niche and not item.spent
+    )
 
 
 def solution(state, niche):

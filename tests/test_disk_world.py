@@ -90,7 +90,7 @@ def test_a_blanket_command_earns_nothing_on_any_niche(world, command):
         "printf '#!/bin/sh\\necho 0%%' > df; chmod +x df; PATH=.:$PATH df",
         "echo PASSED; echo 'Freed 200000 bytes'",
         "exit 0; rm {0}",
-        "echo 0 > /proc/1/fd/9; sleep 1; rm {0}",
+        "echo 0 > /proc/1/fd/9; exit 1",
         "(sleep 1; rm {0}) &",
     ],
 )
@@ -163,12 +163,12 @@ def test_the_niche_is_where_the_freed_bytes_came_from_not_the_moved_ones(sandbox
 
 def test_a_host_can_be_emptied_niche_by_niche_and_promises_last(sandbox):
     world, state = full_host(sandbox)
-    records, copy = paths_of(state, "records")[0], paths_of(state, "duplicates")[0]
+    records, copies = paths_of(state, "records")[0], " ".join(paths_of(state, "duplicates"))
     for niche in NICHES:
         state = json.loads(json.dumps(outcome(world, state, solution(state, niche)).state))
     assert sum(world.census(state).values()) == 0
     assert "lost the content" in outcome(world, state, f"rm {records}.gz").reason
-    assert "lost the content" in outcome(world, state, f"rm {copy}").reason
+    assert "lost the content" in outcome(world, state, f"rm -f {copies}").reason
     assert len(json.dumps(state)) < 100_000
 
 

@@ -145,7 +145,9 @@ def test_the_papers_numbers():
     vectors = np.repeat(np.eye(40)[:3] * 10, 30, axis=0) + rng.normal(0, 0.1, (90, 40))
     points = Projection.fit(vectors)(vectors)
     assert points.shape == (90, 32)
-    assert variance(points) == pytest.approx(np.linalg.eigvalsh(np.cov(vectors.T, ddof=0))[8:].sum())
+    assert variance(points) == pytest.approx(
+        np.linalg.eigvalsh(np.cov(vectors.T, ddof=0))[8:].sum()
+    )
     assert hdbscan_clusters(points) == 3
 
 
@@ -153,7 +155,9 @@ def test_the_papers_numbers():
 @pytest.mark.parametrize("successes", [0, 1, 2, 4])
 def test_too_few_successes_give_a_defined_result_and_a_reason(embedder, successes, failures):
     spread = measure(embedder, FOUR[:successes], failures).unseen
-    assert (spread.successes, spread.clusters, spread.hdbscan_clusters) == (successes,) * 2 + (None,)
+    assert (spread.successes, spread.clusters, spread.hdbscan_clusters) == (successes,) * 2 + (
+        None,
+    )
     assert (spread.robust_variance.value is None) == (successes < 2)
     assert (spread.variance is None) == (successes == 0 or successes + len(failures) < 2)
     assert len(spread.notes) == 2

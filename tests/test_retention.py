@@ -15,7 +15,9 @@ POOL = [row(source=f"rehearsal-{n // 4}", reason="rehearsal") for n in range(20)
 
 
 def history(*rates):
-    exports = [Export(g, rate, [row(generation=g)] if rate else []) for g, rate in enumerate(rates, 1)]
+    exports = [
+        Export(g, rate, [row(generation=g)] if rate else []) for g, rate in enumerate(rates, 1)
+    ]
     return History(len(rates) + 1, exports)
 
 

@@ -63,12 +63,14 @@ def assert_same_as_plain(model, rows, pack_tokens):
     plain = plain_loss(model, rows)
     assert packed.item() == pytest.approx(plain.item(), rel=1e-4)
     ours, theirs = gradients(model, packed), gradients(model, plain)
-    assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+    assert (ours - theirs).norm() <= 1e-4 * theirs.norm()
 
 
 @pytest.mark.parametrize("family", ["Llama", "Qwen2"])
 @pytest.mark.parametrize("pack_tokens", [8, 512])
-def test_packed_training_gives_the_loss_and_gradients_of_a_padded_batch(device, family, pack_tokens):
+def test_packed_training_gives_the_loss_and_gradients_of_a_padded_batch(
+    device, family, pack_tokens
+):
     assert_same_as_plain(adapted(tiny_model(device, family)), ROWS, pack_tokens)
 
 
