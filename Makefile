@@ -37,6 +37,7 @@ reference: ## Copy a finished study's tables to results/reference/
 
 schema: .venv/installed ## After a change to src/winnow/config.py
 	.venv/bin/python -m winnow.config > workflow/schemas/config.schema.json
+	.venv/bin/python scripts/config_reference.py > config/README.md
 
 lock: .venv/installed ## Record the versions that are now in .venv
 	{ head -n 1 requirements.lock; .venv/bin/pip freeze --exclude-editable | sed 's/+.*//'; } > .venv/lock

@@ -1,5 +1,6 @@
 import json
 import re
+import runpy
 
 import pytest
 import yaml
@@ -153,12 +154,9 @@ def test_the_schema_is_that_of_the_models():
     assert stored == Study.model_json_schema(), "run `make schema`"
 
 
-def test_every_setting_is_documented():
-    text = (ROOT / "config" / "README.md").read_text()
-    for section, value in Study(**CONFIG).model_dump().items():
-        nested = isinstance(value, dict) and section != "lineages"
-        for name in [f"{section}.{key}" for key in value] if nested else [section]:
-            assert f"`{name}`" in text
+def test_the_config_reference_is_that_of_the_models(capsys):
+    runpy.run_path(ROOT / "scripts" / "config_reference.py", run_name="__main__")
+    assert capsys.readouterr().out == (ROOT / "config/README.md").read_text(), "run `make schema`"
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "envs").glob("*.yaml")), ids=lambda p: p.name)

@@ -18,11 +18,11 @@ class Settings(BaseModel):
 class SandboxSettings(Settings):
     kind: str = "bubblewrap"
     """`bubblewrap`, or the dotted path of a class."""
-    seconds: float = Field(2.0, gt=0)
+    seconds: float = Field(default=2.0, gt=0)
     """Wall time of one command."""
-    memory_mb: int = Field(256, ge=32)
+    memory_mb: int = Field(default=256, ge=32)
     """Memory of all processes together."""
-    processes: int = Field(32, ge=8)
+    processes: int = Field(default=32, ge=8)
     """Processes at one time."""
     output_kb: Count = 16
     """Output of one command."""
@@ -34,11 +34,11 @@ class WorldSettings(Settings):
     kind: str = "disk"
     """`disk`, or the dotted path of a class."""
     mode: Literal["persistent", "reset"] = "persistent"
-    """Whether hosts keep what the agent did to them, or get new junk before each round."""
+    """`persistent` hosts keep what the agent did; `reset` ones get new junk before each round."""
     hosts: Count = 16
     """Hosts in a lineage's fleet."""
     survey: Literal["full", "none"] = "full"
-    """Whether the prompt lists what takes up space."""
+    """`full` lists in the prompt what takes up space; `none` does not."""
     min_gain: Count = 65536
     """Bytes that an attempt must free to succeed."""
     stock: Share = 0.6
@@ -55,7 +55,7 @@ class WorldSettings(Settings):
         json_schema_extra={"minProperties": 1},
     )
     """The niches in play, each with its chance of growing an item on a host in a round."""
-    capacity: int = Field(1, ge=1, le=4)
+    capacity: int = Field(default=1, ge=1, le=4)
     """Items of one niche that a host can hold."""
     options: dict[str, Any] = {}
     """Settings of a world of your own."""
@@ -67,13 +67,13 @@ class ModelSettings(Settings):
     revision: str = "main"
     """A branch, tag or commit. It is resolved to a commit once for each study."""
     device: Literal["auto", "cuda", "cpu"] = "auto"
-    """`auto` takes CUDA if there is one."""
+    """`cuda`, `cpu`, or `auto`, which takes CUDA if there is one."""
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
-    """`auto` takes bfloat16 where the hardware has instructions for it."""
+    """`float32`, `bfloat16`, or `auto`: bfloat16 where the hardware has instructions for it."""
 
 
 class SamplingSettings(Settings):
-    temperature: float = Field(0.8, gt=0)
+    temperature: float = Field(default=0.8, gt=0)
     """The only change to the model's distribution: a checkpoint's own defaults are ignored."""
     max_new_tokens: Count = 20
     """A longer reply is cut off, and fails."""
@@ -86,11 +86,11 @@ class TrainingSettings(Settings):
     """Tokens in one forward pass. A longer row is dropped, and counted."""
     packs_per_step: Count = 1
     """Forward passes whose gradients make one step."""
-    learning_rate: float = Field(1.5e-3, gt=0)
+    learning_rate: float = Field(default=1.5e-3, gt=0)
     """AdamW's peak rate. It warms up for a tenth of the steps, then falls linearly."""
     rank: Count = 8
     """LoRA rank, on every linear layer but the output."""
-    alpha: float = Field(16, gt=0)
+    alpha: float = Field(default=16, gt=0)
     """LoRA alpha."""
 
 
@@ -111,9 +111,9 @@ class RolloutSettings(Settings):
 
 
 class RehearsalSettings(Settings):
-    share: float = Field(0.1, ge=0, lt=1)
+    share: float = Field(default=0.1, ge=0, lt=1)
     """The share of each training set that is the base model's answers to general prompts."""
-    prompts: int = Field(24, ge=1, le=24)
+    prompts: int = Field(default=24, ge=1, le=24)
     """General prompts that are answered."""
     answers: Count = 4
     """Answers to each."""
@@ -129,7 +129,7 @@ class EvaluationSettings(Settings):
 
 
 class DiversitySettings(Settings):
-    basin_distance: float = Field(0.3, gt=0, le=2)
+    basin_distance: float = Field(default=0.3, gt=0, le=2)
     """The average cosine distance up to which strategies share a basin."""
     basin_share: Share = 0.05
     """The share of a generation's successes that a basin needs to be counted."""
@@ -146,7 +146,7 @@ class Lineage(Settings):
     retention: str
     """`all`, `window:N`, `top:N`, or the dotted path of a function."""
     fork: Fork | None = None
-    """Where it leaves another lineage."""
+    """Where it leaves another lineage, with the two keys below."""
 
 
 class Study(Settings):

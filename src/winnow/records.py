@@ -88,7 +88,7 @@ class TrainingRow(Record):
 
     messages: list[Message]
     tokens: Tokens | None = None  # other tools' logs have none
-    weight: float = Field(1.0, gt=0)
+    weight: float = Field(default=1.0, gt=0)
     source: str  # the episode's id, or the rehearsal prompt's
     generation: int | None = None
     task_type: str | None = None

@@ -72,7 +72,7 @@ def diversity(
     successes = Counter((s.split, s.summary) for s in generations[-1] if s.success)
     points = []
     for (split, summary), count in sorted(attempts.items()):
-        x, y, *_ = [*project(vectors[summary][None])[0], 0.0, 0.0]
+        x, y = np.append(project(vectors[summary][None]), [0.0, 0.0])[:2]
         won = successes[split, summary]
         basin = basins[summary]
         points.append(

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import seaborn as sns
@@ -16,7 +17,12 @@ GREY = "#B0B0B0"
 
 
 def print_style() -> AbstractContextManager[None]:
-    sizes = {"axes.titlesize": 8, "axes.labelsize": 8, "figure.labelsize": 8, "font.size": 8}
+    sizes: dict[Any, int] = {
+        "axes.titlesize": 8,
+        "axes.labelsize": 8,
+        "figure.labelsize": 8,
+        "font.size": 8,
+    }
     sizes |= dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7)
     return matplotlib.rc_context(
         {

@@ -91,7 +91,7 @@ class TreeCache:
             attn_mask=self._bias,
             scale=scale,
         )
-        return output.unflatten(2, (width, sharing))[self._row, :, self._column].flatten(1, 2)
+        return output.reshape(padded.shape)[self._row, :, self._column].flatten(1, 2)
 
 
 def _attention(

@@ -1,0 +1,36 @@
+"""Print config/README.md, from the settings' own descriptions."""
+
+import json
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from winnow.config import Fork, Lineage, Study
+
+OPENING = """\
+# Settings
+
+<!-- `make schema` writes this file from src/winnow/config.py. -->
+
+One YAML file describes a study. `config.yaml` is the default, and `make study STUDY=<study>` or
+`snakemake --cores all --configfile config/<study>.yaml` runs another. A setting that a file leaves
+out has the default below; nothing is inherited from `config.yaml`.
+
+| setting | default | meaning |
+|---|---|---|"""
+
+
+def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            yield from rows(type(field.default), f"{name}.")
+            continue
+        default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
+        yield f"| `{prefix}{name}` | {default.replace(chr(34), '')} | {field.description} |"
+        if name == "lineages":
+            yield from rows(Lineage, "lineages.<name>.")
+            yield from rows(Fork, "lineages.<name>.fork.")
+
+
+if __name__ == "__main__":
+    print(OPENING, *rows(Study), sep="\n")

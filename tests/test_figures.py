@@ -1,0 +1,94 @@
+import shutil
+
+import pandas as pd
+import pytest
+
+from winnow.errors import WinnowError
+from winnow.figures import draw
+from winnow.figures.cluster_maps import cluster_maps
+from winnow.figures.diversity_curve import diversity_curve
+from winnow.figures.tables import Tables
+from winnow.plan import ROOT, complete_settings, read_config
+from winnow.records import read_record
+from winnow.tables.store import About
+
+REFERENCE = ROOT / "results" / "reference" / "quick"
+COLUMNS = {"pass_at_1": float, "episodes": int}
+
+
+@pytest.fixture
+def tables(tmp_path):
+    return shutil.copytree(REFERENCE, tmp_path / "copy")
+
+
+def test_the_reference_tables_are_those_of_the_default_config():
+    settings = complete_settings(read_config(ROOT / "config" / "config.yaml"), "config.yaml")
+    assert read_record(REFERENCE / "study.json", About).settings == settings
+
+
+def test_the_maps_have_a_panel_for_each_model_on_shared_axes_and_name_their_clusters():
+    figure = cluster_maps(Tables(REFERENCE))
+    assert len(figure.axes) == 3 * 6
+    assert len({(axes.get_xlim(), axes.get_ylim()) for axes in figure.axes}) == 1
+    assert "delete (rm)" in [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_the_curve_draws_the_numbers_in_the_table():
+    table = pd.read_csv(REFERENCE / "generations.csv")
+    columns = ["pass_at_1", "pass_at_k", "robust_variance", "clusters"]
+    for axes, column in zip(diversity_curve(Tables(REFERENCE)).axes, columns, strict=False):
+        drawn = [list(line.get_ydata()) for line in axes.lines[:3]]
+        assert drawn == [list(rows[column]) for _, rows in table.groupby("lineage", sort=False)]
+
+
+def test_several_seeds_get_an_interval_over_seeds(tables):
+    table = pd.read_csv(tables / "generations.csv").assign(pass_at_1=0.4)
+    planted = pd.concat([table, table.assign(seed=1, pass_at_1=0.42)])
+    planted.to_csv(tables / "generations.csv", index=False)
+    band = diversity_curve(Tables(tables)).axes[0].collections[0].get_paths()[0].vertices[:, 1]
+    assert (band.min(), band.max()) == pytest.approx((0.41 - 0.12706, 0.41 + 0.12706), abs=1e-4)
+
+
+def test_a_name_that_looks_like_mathematics_stays_text(tables, tmp_path):
+    file = tables / "strategies.csv"
+    file.write_text(file.read_text().replace("delete (rm)", r"$\broken{$"))
+    pdf, png = draw("cluster_maps", tables, tmp_path)
+    assert (pdf.read_bytes()[:4], png.read_bytes()[1:4]) == (b"%PDF", b"PNG")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        {"encoding": "utf-8-sig", "lineterminator": "\r\n"},
+        {"sep": ";", "decimal": ","},
+        {"sep": "\t", "encoding": "utf-16"},
+    ],
+)
+def test_a_table_saved_by_a_spreadsheet_reads_alike(tables, saved):
+    clean = Tables(tables).read("generations", COLUMNS)
+    pd.read_csv(REFERENCE / "generations.csv").to_csv(
+        tables / "generations.csv", index=False, **saved
+    )
+    pd.testing.assert_frame_equal(Tables(tables).read("generations", COLUMNS), clean)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed,lineage,generation\n0,a,1", "has no column `pass_at_1`"),
+        ("seed,lineage,generation,pass_at_1,episodes\n0,a,1,0.5", "line 2: 4 cells under 5"),
+        ("seed,lineage,generation,pass_at_1,episodes\n\n0,a,1,high,9", "line 3: `pass_at_1` is"),
+        ("seed,lineage,generation,pass_at_1,episodes\n", "has no rows"),
+    ],
+)
+def test_a_broken_table_is_explained(tables, text, message):
+    (tables / "generations.csv").write_text(text)
+    with pytest.raises(WinnowError, match=rf"generations\.csv.* {message}"):
+        Tables(tables).read("generations", COLUMNS)
+
+
+def test_a_wrong_folder_or_figure_is_explained(tmp_path):
+    with pytest.raises(WinnowError, match=r"holds no generations\.csv"):
+        draw("cluster_maps", tmp_path, tmp_path)
+    with pytest.raises(WinnowError, match="Choose from: cluster_maps"):
+        draw("maps", REFERENCE, tmp_path)

@@ -1,0 +1,231 @@
+"""The smoke study through Snakemake and DVC, with the real model and sandbox."""
+
+import json
+import shutil
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from checkout import RESULTS, Checkout
+
+from winnow.files import content_hash
+from winnow.records import Episode, TrainingRow, read_records
+
+pytestmark = pytest.mark.study
+RUN = f"{RESULTS}/runs/seed_0/miri"
+STAGES = ["retain", "train_lora", "rollout", "verify", "evaluate", "embed", "diversity"]
+COLUMNS = """seed lineage generation episodes success_rate freed_bytes_mean training_rows variance
+clusters pass_at_1 pass_at_k entropy held_out"""
+
+
+def jobs(model, stages=STAGES):
+    return {f"{model} {stage}" for stage in stages}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    checkout = Checkout.fresh(tmp_path_factory.mktemp("smoke"))
+    checkout.output = checkout.study()
+    return checkout
+
+
+@pytest.fixture
+def study(finished, tmp_path):
+    return finished.copy(tmp_path)
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    return Checkout.fresh(tmp_path)
+
+
+def test_the_study_ends_with_tables_figures_and_a_summary(finished):
+    table = pd.read_csv(finished.folder / RESULTS / "tables/generations.csv")
+    assert set(COLUMNS.split()) <= set(table.columns)
+    assert list(table.episodes) == [128, 32]
+    assert table.training_rows[1] >= table.successes[0] > 0
+    assert len(finished.files("figures/*")) == 4
+    assert "step 3 of 3" in finished.output
+    assert f"Figures:  {RESULTS}/figures/" in finished.output
+
+
+def test_the_adapter_was_trained_on_what_the_base_model_sampled_and_then_acted(finished):
+    first, second = (finished.folder / RUN / f"generation_0{n}" for n in (1, 2))
+    sampled = {e.id: e for e in read_records(first / "episodes.jsonl", Episode) if e.success}
+    rows = read_records(second / "training_set.jsonl", TrainingRow)
+    assert {row.source: row.tokens for row in rows if row.reason != "rehearsal"} == {
+        name: episode.turns[0].tokens for name, episode in sampled.items()
+    }
+    weights = content_hash(second / "adapter/adapter_model.safetensors")
+    for file in ("episodes.jsonl", "evaluation_episodes.jsonl"):
+        assert {e.adapter_hash for e in read_records(first / file, Episode)} == {None}
+        assert {e.adapter_hash for e in read_records(second / file, Episode)} == {weights}
+    provenance = json.loads((second / "provenance/train_lora.json").read_text())
+    assert len(provenance["model"]["revision"]) == 40
+    assert "torch" in provenance["packages"]
+
+
+def test_a_second_run_does_nothing(finished):
+    assert "Nothing to be done" in finished.study()
+
+
+def test_git_sees_only_the_pointer(finished):
+    status = finished.run("git", "status", "--short", "--untracked-files=all", RESULTS)
+    assert status == f"?? {RESULTS}/runs.dvc\n"
+
+
+def test_a_new_generation_runs_only_its_jobs(study):
+    study.configure(generations=3)
+    assert study.pending() == jobs("miri 3")
+
+
+def test_a_new_lineage_runs_only_its_jobs(study):
+    study.configure(generations=3, lineages={"short": {"retention": "window:1"}})
+    assert study.pending() == jobs("miri 3") | jobs("short 3")
+
+
+def test_an_edit_to_the_verifier_reruns_it_and_what_follows_but_a_comment_does_not(study):
+    study.append("src/winnow/rollout/verify.py", "# A comment.\n")
+    study.append("src/winnow/figures/style.py", "PAGE_WIDTH = 5\n")
+    assert study.pending() == set()
+    study.append("src/winnow/rollout/verify.py", "STRICTER = True\n")
+    first = jobs("miri 1", ["verify", "embed", "diversity"])
+    assert study.pending() == first | jobs("miri 2") | {"fit_projection"}
+
+
+def delete_adapters_and_exports(study):
+    for folder in [*study.folder.glob(f"{RUN}/*/adapter"), *study.folder.glob(f"{RUN}/*/exports")]:
+        shutil.rmtree(folder)
+
+
+def test_restore_brings_back_adapters_and_exports_and_nothing_is_retrained(study):
+    before = study.files("runs/**/*")
+    delete_adapters_and_exports(study)
+    assert "miri 2 train_lora" in study.pending()
+    assert "Restored 4 files" in study.restore()
+    assert study.files("runs/**/*") == before
+    assert "Nothing to be done" in study.study()
+
+
+def test_restore_hides_neither_a_changed_setting_nor_an_edited_file(study):
+    delete_adapters_and_exports(study)
+    shutil.rmtree(study.folder / ".snakemake")
+    study.configure(training={"steps": 4})
+    study.append(f"{RUN}/generation_01/diversity.json", "edited")
+    study.restore()
+    assert study.pending() == jobs("miri 2", STAGES[1:]) | {"miri 1 diversity"}
+    assert (study.folder / RUN / "generation_01/diversity.json").read_text().endswith("edited")
+
+
+def test_a_second_clone_goes_on_from_a_remote(study, tmp_path_factory):
+    clone, remote = (
+        Checkout.fresh(tmp_path_factory.mktemp("clone")),
+        tmp_path_factory.mktemp("remote"),
+    )
+    assert "nothing to restore" in clone.restore(exits=2)
+    (clone.folder / RESULTS).mkdir()
+    shutil.copy(study.folder / RESULTS / "runs.dvc", clone.folder / RESULTS)
+    assert "dvc push" in clone.restore(exits=2)
+    for checkout in (study, clone):
+        checkout.run("dvc", "remote", "add", "--default", "store", str(remote))
+    study.run("dvc", "push", f"{RESULTS}/runs.dvc")
+    clone.restore()
+    assert clone.files("runs/**/*") == study.files("runs/**/*")
+    assert clone.pending() == set()
+    clone.configure(evaluation={"k": 2})
+    assert "miri 1 evaluate" in clone.pending()
+
+
+def test_a_rollout_that_is_run_again_gives_the_same_episodes_and_worlds(study):
+    episodes = f"{RUN}/generation_02/episodes.jsonl"
+    before = study.files("runs/seed_0/miri/generation_02/*.*")
+    (study.folder / episodes).write_text("cut short")
+    study.study("--force", episodes)
+    assert study.files("runs/seed_0/miri/generation_02/*.*") == before
+
+
+def test_rows_that_are_all_too_long_stop_training(study):
+    study.configure(training={"pack_tokens": 8})
+    output = study.study("--until", "train_lora", exits=1)
+    assert "No success is left to train on" in output
+    assert "Traceback" not in output
+
+
+def test_dvc_repro_draws_from_tables_alone_and_leaves_the_runs_be(study):
+    before = study.files("runs/**/*")
+    output = study.run("dvc", "repro", "figure_cluster_maps", PYTHONPROFILEIMPORTTIME="1")
+    assert " seaborn\n" in output
+    assert " torch\n" not in output
+    reference = (study.folder / "figures/cluster_maps.png").read_bytes()
+    (study.folder / "params.yaml").write_text(f"tables: {RESULTS}/tables\n")
+    study.run("dvc", "repro")
+    own = (study.folder / "figures/cluster_maps.png").read_bytes()
+    assert reference != own == (study.folder / RESULTS / "figures/cluster_maps.png").read_bytes()
+    assert study.files("runs/**/*") == before
+
+
+def test_a_study_with_no_success_ends_with_a_defined_result(fresh):
+    fresh.configure(
+        world={"min_gain": 10**9, "hosts": 1},
+        rollout={"first_attempts": 4, "attempts": 4},
+        rehearsal={"share": 0},
+        evaluation={"hosts_per_niche": 1, "attempts": 4},
+    )
+    output = fresh.study()
+    assert "no success, so the export is empty" in output
+    assert "Traceback" not in output
+    assert "Warning" not in output
+    file = fresh.folder / RESULTS / "tables/generations.csv"
+    table = pd.read_csv(file, keep_default_na=False)
+    assert list(table.success_rate) == list(table.clusters) == list(table.training_rows) == [0, 0]
+    assert list(table.variance) == ["", ""]
+    assert "no success" in table.notes[0]
+    assert "base model again" in table.notes[1]
+    training = json.loads((fresh.folder / RUN / "generation_02/training.json").read_text())
+    assert (training["trained"], training["losses"]) == (False, [])
+
+
+def test_a_misspelt_key_stops_before_any_job(fresh):
+    fresh.configure(training={"stpes": 3})
+    output = fresh.study(exits=1)
+    assert "config/smoke.yaml: `training.stpes` is not a setting. Did you mean `steps`?" in output
+    assert "Traceback" not in output
+
+
+class EmptyHub(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(404)
+        self.send_header("X-Error-Code", "RepoNotFound")
+        self.end_headers()
+
+
+def test_an_unknown_model_is_explained(fresh):
+    fresh.configure(model={"name": "nobody/no-such-model"})
+    with HTTPServer(("127.0.0.1", 0), EmptyHub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{hub.server_port}"
+        output = fresh.study("--until", "pin_model", exits=1, HF_ENDPOINT=address)
+        hub.shutdown()
+    assert "`nobody/no-such-model` could not be loaded" in output
+    assert "Check model.name" in output
+    assert "Traceback" not in output
+
+
+def test_a_missing_sandbox_stops_the_study_and_runs_nothing_on_the_host(study, tmp_path_factory):
+    if Path(sys.executable).with_name("bwrap").exists():
+        pytest.skip("bubblewrap lies beside Python, where it cannot be hidden")
+    bare = tmp_path_factory.mktemp("bare")
+    (bare / "bash").symlink_to(shutil.which("bash"))
+    export = f"{RUN}/generation_01/exports/sft/rows.jsonl"
+    output = study.study("--force", export, exits=1, PATH=str(bare))
+    assert "apt-get install bubblewrap" in output
+    assert "Traceback" not in output
+    assert not (study.folder / export).exists()
+
+
+def test_the_default_config_is_loaded_only_when_no_other_is_given(fresh):
+    assert "results/quick/runs/seed_0/katalin" in fresh.run("snakemake", "--dry-run")
+    assert "katalin" not in fresh.study("--dry-run")
