@@ -11,7 +11,7 @@ from winnow.figures.style import COLOURS, GREY, PAGE_WIDTH
 from winnow.figures.tables import Tables
 
 _MAX_COLUMNS = 7
-_FULL_AREA = 520  # square points, for a strategy that every attempt uses
+_FULL_AREA = 380  # square points, for a strategy that every attempt uses
 _OTHER = "other"
 
 
@@ -28,13 +28,13 @@ def cluster_maps(tables: Tables) -> Figure:
 
     lineages, generations = list(points.lineage.unique()), _spaced(points.generation)
     side = min(1.8, (PAGE_WIDTH - 0.8) / len(generations))
-    figure = Figure((PAGE_WIDTH, 1.15 * side * len(lineages) + 1.25), layout="constrained")
+    figure = Figure((PAGE_WIDTH, side * len(lineages) + 1.25), layout="constrained")
     grid = figure.subplots(len(lineages), len(generations), sharex=True, sharey=True, squeeze=False)
     for row, lineage in zip(grid, lineages, strict=True):
-        row[0].set_ylabel(f"{lineage}\nPC 2")
         for axes, generation in zip(row, generations, strict=True):
             here = points[(points.lineage == lineage) & (points.generation == generation)]
             _panel(axes, here, palette)
+        row[0].set_ylabel(f"{lineage}\nPC 2")
     for top, bottom, generation in zip(grid[0], grid[-1], generations, strict=True):
         top.set_title("1 (base)" if generation == 1 else str(generation))
         bottom.set_xlabel("PC 1")
@@ -52,7 +52,7 @@ def _palette(points: pd.DataFrame) -> dict[str, str]:
 
 def _spaced(generations: pd.Series) -> list[int]:
     known = sorted(generations.unique())
-    picks = np.linspace(0, len(known) - 1, min(len(known), _MAX_COLUMNS)).round()
+    picks = np.linspace(0, len(known) - 1, min(len(known), _MAX_COLUMNS))
     return [int(known[int(pick)]) for pick in picks]
 
 
@@ -73,13 +73,12 @@ def _panel(axes: Axes, points: pd.DataFrame, palette: dict[str, str]) -> None:
                 legend=False,
                 ax=axes,
             )
-    label = axes.get_ylabel()
-    axes.set(xlabel="", ylabel=label if "\n" in label else "")
-    axes.margins(0.16)
+    axes.set(xlabel="", ylabel="")
+    axes.margins(0.3)
     axes.locator_params(nbins=3)
-    axes.text(
-        0.04, 0.96, f"{points.won.sum():.0%} succeed", transform=axes.transAxes, va="top", size=6
-    )
+    axes.tick_params(length=2, labelsize=6)
+    counts = f"{len(points)} distinct\n{points.won.sum():.0%} succeed"
+    axes.text(0.96, 0.04, counts, transform=axes.transAxes, ha="right", size=6)
 
 
 def _legend(palette: dict[str, str]) -> list[Line2D]:
