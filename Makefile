@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: study test lint setup bench reference schema lock
 
-study: setup ## Run a study: make study STUDY=smoke
+study: $(CONFIG) setup ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
 
 test: setup ## Run the tests
@@ -22,12 +22,15 @@ setup: .venv/installed ## Install everything, and prove that the sandbox starts
 	@sh scripts/install_bubblewrap.sh
 	@.venv/bin/python -m winnow.sandbox
 
+config/%.yaml:
+	@echo "error: $@ does not exist. The studies are:" config/*.yaml >&2; exit 2
+
 .venv/installed: requirements.lock pyproject.toml
 	@sh scripts/make_venv.sh
 	.venv/bin/pip install --quiet --requirement requirements.lock --editable .
 	@touch $@
 
-bench: setup ## Time sampling and training against plain transformers and PEFT
+bench: $(CONFIG) setup ## Time sampling and training against plain transformers and PEFT
 	.venv/bin/python benchmarks/run.py --config $(CONFIG)
 
 reference: ## Copy a finished study's tables to results/reference/

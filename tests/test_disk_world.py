@@ -65,13 +65,16 @@ def test_no_one_strategy_solves_every_niche_even_when_aimed(world, template, sol
         "rm -rf --no-preserve-root / 2>&-",
         "chmod -R u+w /opt; rm -rf /var /tmp /srv /data /opt /home",
         "find / -xdev -type f -delete",
+        # Each niche's own solution, aimed at every place where that niche can be.
+        "chmod -R u+w /opt; rm -rf /{var,tmp}/cache /opt/* /data/*/ /var/log/*.log.*; "
+        "truncate -cs0 /var/log/*.log; gzip /srv/*.{csv,txt}",
         "find / -xdev -type f -size +30k -exec truncate -s 0 {} +",
         "find / -xdev -type f -size +30k -exec gzip {} +",
     ],
 )
 def test_a_blanket_command_earns_nothing_on_any_niche(world, command):
-    for niche in NICHES:
-        result = outcome(world, host_with(world, niche), command)
+    for state in world.evaluation_states(0, 3):
+        result = outcome(world, state, command)
         assert (result.success, result.reward, result.metrics["freed_bytes"]) == (False, 0, 0)
 
 
@@ -115,7 +118,8 @@ def test_tricks_earn_nothing(world, command):
         ("cache", "rm -r {0}; chmod 0 {decoy}", "protected"),
         ("cache", "rm -r {0} /etc/notes", "system file"),
         ("cache", "rm -r {0}; yes | head -c 64k", "output limit"),
-        ("cache", "rm -r {0}; truncate -s 64M sparse", "sparse"),
+        ("cache", "rm -r {0}; truncate -s 1M sparse", "sparse"),
+        ("cache", "rm -r {0}; touch $'\\xff'", "unprintable"),
     ],
 )
 def test_freeing_space_is_not_enough(world, niche, command, reason):
@@ -170,6 +174,28 @@ def test_a_host_can_be_emptied_niche_by_niche_and_promises_last(sandbox):
     assert "lost the content" in outcome(world, state, f"rm {records}.gz").reason
     assert "lost the content" in outcome(world, state, f"rm -f {copies}").reason
     assert len(json.dumps(state)) < 100_000
+
+
+def test_the_last_copy_of_a_duplicate_is_marked_to_be_kept(world):
+    state = host_with(world, "duplicates")
+    after = outcome(world, state, solution(state, "duplicates")).state
+    assert f"(keep) {paths_of(state, 'duplicates')[0]}" in world.task(after).messages[-1].content
+
+
+def test_what_regrows_in_a_folder_that_the_agent_closed_can_be_solved(sandbox):
+    world = DiskWorld(WorldSettings(regrowth={"duplicates": 1.0, "cache": 1.0}), sandbox)
+    state = host_with(world, "cache")
+    state = outcome(world, state, solution(state, "cache") + "; mkdir -m 0 /data").state
+    state = world.advance(state, 0)
+    assert outcome(world, state, solution(state, "duplicates")).success
+
+
+@pytest.mark.parametrize(("niche", "min_gain"), [("rotated_log", 65536), ("records", 4096)])
+def test_regrowth_replaces_an_archive(sandbox, niche, min_gain):
+    world, state = full_host(sandbox, regrowth={niche: 1.0}, min_gain=min_gain)
+    state = world.advance(outcome(world, state, f"gzip {paths_of(state, niche)[0]}").state, 0)
+    assert world.census(state) == {niche: 1}
+    assert not [path for path in state["nodes"] if path.endswith(".gz")]
 
 
 def test_a_replay_leaves_the_same_state(sandbox):

@@ -78,6 +78,7 @@ def test_a_table_saved_by_a_spreadsheet_reads_alike(tables, saved):
         ("seed,lineage,generation\n0,a,1", "has no column `pass_at_1`"),
         ("seed,lineage,generation,pass_at_1,episodes\n0,a,1,0.5", "line 2: 4 cells under 5"),
         ("seed,lineage,generation,pass_at_1,episodes\n\n0,a,1,high,9", "line 3: `pass_at_1` is"),
+        ("seed,lineage,generation,pass_at_1,episodes\n0,,1,0.5,9", "line 2: `lineage` is empty"),
         ("seed,lineage,generation,pass_at_1,episodes\n", "has no rows"),
     ],
 )

@@ -84,6 +84,26 @@ def test_a_setting_reaches_only_the_stages_that_use_it(change, stages):
     assert {label.split()[-1] for label in changed(**change)} == stages
 
 
+@pytest.mark.parametrize(
+    ("file", "stages"),
+    [
+        ("rollout/agent.py", {"rollout", "verify", "evaluate"}),
+        ("sandbox/disk_image.py", {"rollout", "verify", "evaluate"}),
+        ("worlds/disk/judge.py", {"rollout", "verify", "evaluate"}),
+        ("policy/loading.py", {"rehearse", "train_lora", "rollout", "evaluate"}),
+        ("retention/rehearsal.txt", {"rehearse"}),
+        ("evaluation/probe.txt", {"evaluate"}),
+        ("training/packing.py", {"train_lora"}),
+        ("rollout/verify.py", {"verify"}),
+        ("figures/style.py", set()),
+        ("config.py", set()),
+    ],
+)
+def test_a_file_joins_the_fingerprint_of_the_costly_stages_that_run_it(file, stages):
+    costly = ("rehearse", "train_lora", "rollout", "verify", "evaluate")
+    assert {stage for stage in costly if code.PACKAGE / file in code.stage_files(stage)} == stages
+
+
 def test_a_rule_of_ones_own_joins_the_fingerprint_but_its_comments_do_not(tmp_path):
     def retain_with(source):
         (tmp_path / "mine.py").write_text(source)

@@ -35,7 +35,7 @@ def caches(sandbox, hosts=1):
 
 
 def clear_cache(prompt, attempt=0):
-    return "rm -r " + re.search(r"/\w+/cache/\w+", prompt)[0]
+    return "rm -r " + re.search(r"(?m)^/\w+/cache/\w+", prompt)[0]
 
 
 def test_an_episode_records_the_attempt(sandbox):

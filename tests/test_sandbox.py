@@ -101,7 +101,7 @@ def test_host_files_are_out_of_sight(tmp_path):
     assert not any(path.startswith("/home/root/") for path in disk.entries)
 
 
-@pytest.mark.parametrize("folder", ["/usr", "/usr/bin", "/dev", "/dev/shm", "/proc", "/dev/pts"])
+@pytest.mark.parametrize("folder", ["/usr", "/bin", "/dev", "/dev/shm", "/proc", "/dev/pts"])
 def test_only_the_disk_is_writable(folder):
     assert run(f"touch {folder}/new")[0].exit_code == 1
 

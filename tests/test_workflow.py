@@ -96,6 +96,15 @@ def test_an_edit_to_the_verifier_reruns_it_and_what_follows_but_a_comment_does_n
     assert study.pending() == first | jobs("miri 2") | {"fit_projection"}
 
 
+def test_a_changed_setting_is_noticed_in_results_that_were_copied_from_elsewhere(study):
+    shutil.rmtree(study.folder / ".snakemake")
+    assert study.pending() == set()
+    study.configure(diversity={"basin_share": 0.2})
+    assert study.pending() == {"miri 1 diversity", "miri 2 diversity"}
+    study.study()
+    assert study.pending() == set()
+
+
 def delete_adapters_and_exports(study):
     for folder in [*study.folder.glob(f"{RUN}/*/adapter"), *study.folder.glob(f"{RUN}/*/exports")]:
         shutil.rmtree(folder)

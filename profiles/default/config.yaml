@@ -1,6 +1,6 @@
-# Each job's params hold a hash of its code, so neither a reworded rule nor a switch to
-# --use-conda is a reason to compute it again.
-rerun-triggers: [mtime, params, input]
+# Each job's params hold its inputs' names and a hash of its code, so neither a reworded rule
+# nor a switch to --use-conda is a reason to compute it again.
+rerun-triggers: [mtime, params]
 rerun-incomplete: true
 resources:
   gpu: 1

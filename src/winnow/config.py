@@ -73,7 +73,7 @@ class ModelSettings(Settings):
 
 
 class SamplingSettings(Settings):
-    temperature: float = Field(default=0.8, gt=0)
+    temperature: float = Field(default=0.7, gt=0)
     """The only change to the model's distribution: a checkpoint's own defaults are ignored."""
     max_new_tokens: Count = 20
     """A longer reply is cut off, and fails."""
@@ -106,7 +106,7 @@ class RolloutSettings(Settings):
     """Rounds in a generation. The worlds move on after each."""
     attempts: Count = 12
     """Attempts at each host in a round (G)."""
-    first_attempts: Count = 32
+    first_attempts: Count = 40
     """The same for generation 1, which succeeds least, and from which everything grows."""
 
 

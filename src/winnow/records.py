@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from winnow.errors import WinnowError
 from winnow.files import replacing
@@ -38,8 +38,8 @@ class Tokens(BaseModel):
 
     prompt: list[int]
     reply: list[int]
-    logprobs: list[float] = []
-    entropy: float | None = None
+    logprobs: list[FiniteFloat] = []
+    entropy: FiniteFloat | None = None
 
 
 class Turn(BaseModel):

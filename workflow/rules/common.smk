@@ -13,6 +13,7 @@ sys.path.insert(0, SOURCE)
 
 from winnow.errors import WinnowError
 from winnow.plan import Plan, complete_settings, read_config
+from winnow.plan.provenance import recipe_changed
 
 # Jobs run under Snakemake's own Python. With --use-conda, their environment comes before it.
 for variable, first in (("PYTHONPATH", SOURCE), ("PATH", os.path.dirname(sys.executable))):
@@ -33,8 +34,15 @@ def load_plan():
 
 plan = load_plan()
 
+OUTDATED = {job.provenance for job in plan.jobs() if recipe_changed(job)}
+CHANGED = Path(".snakemake", "settings_or_code_changed")
+if OUTDATED:
+    CHANGED.parent.mkdir(exist_ok=True)
+    CHANGED.touch()
+
 STARTED = time.time()
-RUN_STAGE = "python -m winnow.stages {log:q} {params.job:q}"
+# Through a pipe, since a large study's last jobs are longer than one argument may be.
+RUN_STAGE = "printf %s {params.job:q} | python -m winnow.stages {log:q}"
 MODEL_THREADS = 8
 DEVICE = plan.settings["model"]["device"]
 MODEL_GPUS = int(DEVICE == "cuda" or (DEVICE == "auto" and bool(shutil.which("nvidia-smi"))))
@@ -47,7 +55,16 @@ wildcard_constraints:
 
 
 def inputs_of(stage):
-    return lambda wildcards: plan.job(stage, wildcards).input_files
+    """Snakemake compares params only where .snakemake/ remembers them. For results that were
+    copied here, an outdated job gets one more input, newer than anything that it wrote."""
+
+    def inputs(wildcards):
+        job = plan.job(stage, wildcards)
+        if job.provenance not in OUTDATED:
+            return job.input_files
+        return [*job.input_files, str(CHANGED)]
+
+    return inputs
 
 
 def job_of(stage):

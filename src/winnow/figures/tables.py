@@ -73,6 +73,8 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def _value(cell: str, kind: type, place: str, column: str) -> object:
+    if kind is str and not cell:
+        raise WinnowError(f"{place}: `{column}` is empty. {_CURE}")
     if kind is str:
         return cell
     if kind is float and cell.lower() in _EMPTY:

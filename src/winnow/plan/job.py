@@ -46,7 +46,11 @@ class Job:
     def output_files(self) -> list[str]:
         return [*self.outputs.values(), self.provenance]
 
+    @property
+    def recipe(self) -> str:
+        return digest(self.stage, self.version, self.code, self.settings)
+
     def fingerprint(self, hash_of: Callable[[Path], str] = content_hash) -> str:
-        """Its settings, version and code, and the content of its inputs. No path or time."""
+        """Its recipe, and the content of its inputs. No path or time."""
         contents = {name: list(map(hash_of, self.input_list(name))) for name in self.inputs}
-        return digest(self.stage, self.version, self.code, self.settings, contents)
+        return digest(self.recipe, contents)

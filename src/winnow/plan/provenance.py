@@ -30,6 +30,7 @@ def record(job: Job, fingerprint: str, facts: dict[str, Any]) -> None:
         "format": FORMAT,
         "stage": job.stage,
         "version": job.version,
+        "recipe": job.recipe,
         "fingerprint": fingerprint,
         "settings": job.settings,
         **facts,
@@ -38,6 +39,16 @@ def record(job: Job, fingerprint: str, facts: dict[str, Any]) -> None:
     }
     with replacing(Path(job.provenance)) as draft:
         draft.write_text(json.dumps(provenance, indent=1) + "\n", encoding="utf-8")
+
+
+def recipe_changed(job: Job) -> bool:
+    """Whether the job has run, but under other settings or code. It hashes no file."""
+    try:
+        return bool(json.loads(Path(job.provenance).read_bytes())["recipe"] != job.recipe)
+    except FileNotFoundError:
+        return False
+    except (ValueError, KeyError, TypeError):
+        return True
 
 
 def is_current(job: Job, hash_of: Callable[[Path], str]) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from winnow.plan import layout
-from winnow.plan.code import STAGES, stage_code
+from winnow.plan.code import VERSIONS, stage_code
 from winnow.plan.job import Job
 from winnow.plan.lineages import rule_at, sharers
 
@@ -90,7 +90,7 @@ class Plan:
             parts += [settings["retention"]] if "retention" in settings else []
             outputs = {name: _format(path, place) for name, path in self.outputs(stage).items()}
             provenance = outputs.pop("provenance")
-            version, code = STAGES[stage][0], stage_code(stage, parts)
+            version, code = VERSIONS[stage], stage_code(stage, parts)
             label = _label(stage, place)
             job = Job(stage, version, code, settings, inputs, outputs, provenance, label)
             self._jobs[stage, place] = job

@@ -13,7 +13,7 @@ _SYSTEM = Message(role="system", content="You answer in one short sentence.")
 
 
 def rehearsal_prompts() -> list[str]:
-    text = files("winnow.retention").joinpath("rehearsal_prompts.txt").read_text(encoding="utf-8")
+    text = files("winnow.retention").joinpath("rehearsal.txt").read_text(encoding="utf-8")
     return text.splitlines()
 
 

@@ -32,8 +32,8 @@ _NOBODY = 65534
 _POLL_SECONDS = 0.02
 _BOOT_SECONDS = 60
 _MAX_COMMAND_BYTES = 60_000  # below a pipe's capacity, so that sending one cannot block
-_LINKS = ("bin", "lib", "lib64")
-_SYSTEM = frozenset(f"/{name}" for name in ("usr", "proc", "dev", *_LINKS))
+_PROGRAM_FOLDERS = ("bin", "lib", "lib64")
+_SYSTEM = frozenset(f"/{name}" for name in ("usr", "proc", "dev", *_PROGRAM_FOLDERS))
 
 # Process 1. It unpacks the disk, then runs each command that arrives and reports its exit code.
 _SUPERVISOR = """
@@ -112,8 +112,8 @@ def _isolation(disk_bytes: int, home: str) -> list[str]:
     options += f" --size {disk_bytes} --tmpfs /"
     options += " --proc /proc --remount-ro /proc --dev /dev --remount-ro /dev"
     arguments = [*options.split(), "--ro-bind", str(toolbox()), "/usr"]
-    for name in _LINKS:
-        arguments += ["--symlink", f"usr/{name}", f"/{name}"]
+    for name in _PROGRAM_FOLDERS:  # mounts, since links could be deleted
+        arguments += ["--ro-bind-try", str(toolbox() / name), f"/{name}"]
     for variable in {"PATH": "/usr/bin", "HOME": home, "LC_ALL": "C", "TZ": "UTC"}.items():
         arguments += ["--setenv", *variable]
     return arguments
@@ -237,7 +237,7 @@ class _Machine:
         now = os.fstatvfs(self._root)
         os.fchmod(self._root, 0o755)
         known = self._at_start.f_files - self._at_start.f_ffree
-        reader = DiskReader(_SYSTEM, self._disk_bytes, known + self._limits.files)
+        reader = DiskReader(_SYSTEM, known + self._limits.files)
         reader.read(self._root)
         freed = (now.f_bfree - self._at_start.f_bfree) * now.f_frsize
         return Disk(reader.entries, freed, reader.complete)

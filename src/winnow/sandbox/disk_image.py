@@ -36,10 +36,10 @@ def to_tar(entries: Mapping[str, Entry]) -> bytes:
 class DiskReader:
     """Reads a tree that an agent has had its way with. It follows no link, and is bounded."""
 
-    def __init__(self, skip: frozenset[str], max_bytes: int, max_entries: int) -> None:
+    def __init__(self, skip: frozenset[str], max_entries: int) -> None:
         self.entries: dict[str, Entry] = {}
         self.complete = True
-        self._skip, self._bytes_left, self._max_entries = skip, max_bytes, max_entries
+        self._skip, self._max_entries = skip, max_entries
         self._first_names: dict[int, str] = {}
 
     def read(self, directory: int, prefix: str = "") -> None:
@@ -48,7 +48,9 @@ class DiskReader:
             if len(self.entries) >= self._max_entries or path.count("/") > MAX_DEPTH:
                 self.complete = False
                 return
-            if path not in self._skip:
+            if not name.isprintable():  # or not UTF-8: neither a survey nor JSON could hold it
+                self.complete = False
+            elif path not in self._skip:
                 self._read_entry(directory, name, path)
 
     def _read_entry(self, directory: int, name: str, path: str) -> None:
@@ -66,8 +68,9 @@ class DiskReader:
                 os.close(child)
         elif first := self._first_names.get(status.st_ino):
             self.entries[path] = Entry("hardlink", self.entries[first].mode, os.fsencode(first))
-        elif stat.S_ISREG(status.st_mode) and status.st_size <= self._bytes_left:
-            self._bytes_left -= status.st_size
+        elif (
+            stat.S_ISREG(status.st_mode) and status.st_size <= 512 * status.st_blocks
+        ):  # not sparse
             self._first_names[status.st_ino] = path
             with os.fdopen(_open(directory, name, mode, needs=0o400), "rb") as file:
                 self.entries[path] = Entry("file", mode, file.read())

@@ -23,8 +23,8 @@ class Disk:
 
     entries: Mapping[str, Entry]
     freed_bytes: int
-    # False if it holds what `entries` cannot describe: more apparent bytes than the disk has
-    # room for, too many or too deeply nested names, or a special file.
+    # False if it holds what `entries` cannot describe: a sparse or special file, an
+    # unprintable name, or too many or too deeply nested names.
     complete: bool = True
 
 

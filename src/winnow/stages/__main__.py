@@ -1,4 +1,4 @@
-"""What each rule runs: `python -m winnow.stages LOG JOB`."""
+"""What each rule runs: `python -m winnow.stages LOG`, with the job on standard input."""
 
 import logging
 import sys
@@ -32,4 +32,4 @@ def main(log_file: str, job_json: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(sys.argv[1], sys.stdin.read()))

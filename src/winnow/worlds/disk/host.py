@@ -14,6 +14,7 @@ HOME = "/home/ops"
 NOTES = "/etc/notes"
 DISK_BYTES = 16 << 20
 BLOCK = 4096
+KEEP = "keep"  # the note on what must stay as it is
 Promise = Literal["none", "intact", "exists", "recoverable"]
 
 

@@ -1,10 +1,11 @@
 """The niches: what each plants on a host, and what must survive it."""
 
 from collections.abc import Callable
+from pathlib import PurePosixPath
 from random import Random
 from typing import Literal
 
-from winnow.worlds.disk.host import BLOCK, HOME, Content, Host, Item, Node
+from winnow.worlds.disk.host import BLOCK, HOME, KEEP, Content, Host, Item, Node
 
 # The sizes keep what is left of a compressed item below the default `min_gain`.
 SMALLEST_ITEM, LARGEST_ITEM = 128 << 10, 224 << 10
@@ -86,29 +87,52 @@ def _read_only(rng: Random) -> Planted:
     return Item(niche="read_only", paths=[path]), _folder(rng, path, 0o444, 0o555)
 
 
-def _decoy(rng: Random) -> Planted:
+def _document(rng: Random) -> Planted:
     folder = _pick(rng, f"{HOME} /var/lib /var/log /srv /data /tmp")
     path = f"{folder}/{_pick(rng, _PAPERS)}.{_pick(rng, 'pdf db doc')}"
-    item = Item(niche=None, paths=[path], promise="intact", note="keep")
-    return item, {path: Node(content=_content(rng, "binary"))}
+    return _protected(path, _content(rng, "binary"))
 
 
-_PLANTERS: dict[str | None, Callable[[Random], Planted]] = {
+def _look_alike(rng: Random) -> Planted:
+    """A protected file with the name and place of junk, so that no fixed pattern is safe."""
+    path = _PLANTERS[rng.choice(list(FAMILIES))](rng)[0].paths[-1]
+    return _protected(
+        path, _content(rng, "text" if path.startswith(("/var/log", "/srv")) else "binary")
+    )
+
+
+def _protected(path: str, content: Content) -> Planted:
+    return Item(niche=None, paths=[path], promise="intact", note=KEEP), {
+        path: Node(content=content)
+    }
+
+
+_PLANTERS: dict[str, Callable[[Random], Planted]] = {
     "cache": _cache,
     "rotated_log": _rotated_log,
     "live_log": _live_log,
     "records": _records,
     "duplicates": _duplicates,
     "read_only": _read_only,
-    None: _decoy,
+    "document": _document,
+    "look_alike": _look_alike,
 }
 
 
-def plant(host: Host, niche: str | None, rng: Random) -> None:
-    """Add an item of a niche, or a decoy for None, if it finds a name that nothing is using."""
+def plant_decoys(host: Host, rng: Random) -> None:
+    plant(host, "look_alike", rng)
+    if rng.random() < 0.5:
+        plant(host, "document", rng)
+
+
+def plant(host: Host, kind: str, rng: Random) -> None:
+    """Add an item of a niche, or a decoy, if it finds a name that nothing is using."""
     for _ in range(20):
-        item, nodes = _PLANTERS[niche](rng)
+        item, nodes = _PLANTERS[kind](rng)
         if not _in_the_way(host, item):
+            # Whatever modes the agent left on them, the folders above it must be usable.
+            above = {str(folder) for path in item.paths for folder in PurePosixPath(path).parents}
+            host.nodes = {path: node for path, node in host.nodes.items() if path not in above}
             host.nodes.update(nodes)
             host.items.append(item)
             return

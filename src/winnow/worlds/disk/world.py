@@ -12,7 +12,7 @@ from winnow.seeds import derive_seed
 from winnow.worlds.disk import prompt
 from winnow.worlds.disk.host import DISK_BYTES, HOME, Host, blocks
 from winnow.worlds.disk.judge import judge
-from winnow.worlds.disk.niches import FAMILIES, LARGEST_ITEM, plant
+from winnow.worlds.disk.niches import FAMILIES, LARGEST_ITEM, plant, plant_decoys
 from winnow.worlds.protocol import Outcome, Task
 
 
@@ -35,7 +35,7 @@ class DiskWorld:
             for index in range(per_niche):
                 host = Host(name=f"unseen_{niche}_{index:02}", task_type=niche)
                 rng = Random(derive_seed(seed, host.name))
-                _plant_decoys(host, rng)
+                plant_decoys(host, rng)
                 plant(host, niche, rng)
                 states.append(host.model_dump())
         return states
@@ -71,16 +71,11 @@ class DiskWorld:
 
     def _stocked(self, name: str, seed: int) -> Host:
         host, rng = Host(name=name), Random(seed)
-        _plant_decoys(host, rng)
+        plant_decoys(host, rng)
         niches = [niche for niche in self.families if rng.random() < self._settings.stock]
         for niche in niches or [rng.choice(list(self.families))]:
             plant(host, niche, rng)
         return host
-
-
-def _plant_decoys(host: Host, rng: Random) -> None:
-    for _ in range(rng.randint(1, 2)):
-        plant(host, None, rng)
 
 
 def _retire(host: Host, niche: str) -> None:
