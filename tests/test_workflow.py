@@ -72,7 +72,9 @@ def test_a_second_run_does_nothing(finished):
     assert "Nothing to be done" in finished.study()
 
 
-def test_git_sees_only_the_pointer(finished):
+def test_dvc_tracks_every_export_and_adapter_and_git_sees_only_the_pointer(finished):
+    tracked = finished.run("dvc", "list", ".", "--recursive", "--dvc-only").split()
+    assert set(tracked) >= set(map(str, finished.files("runs/**/*")))
     status = finished.run("git", "status", "--short", "--untracked-files=all", RESULTS)
     assert status == f"?? {RESULTS}/runs.dvc\n"
 
