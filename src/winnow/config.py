@@ -120,7 +120,7 @@ class RehearsalSettings(Settings):
 
 
 class EvaluationSettings(Settings):
-    hosts_per_niche: Count = 6
+    hosts_per_niche: Count = 8
     """Unseen hosts for each niche."""
     attempts: Count = 16
     """Attempts at each (n)."""
