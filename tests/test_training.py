@@ -9,6 +9,7 @@ from planted import row, tiny_model
 from winnow.config import ModelSettings, SamplingSettings, TrainingSettings
 from winnow.policy import Request
 from winnow.policy.local import LocalPolicy
+from winnow.policy.sampler import Draw, Group, sample
 from winnow.records import Message, TrainingRow, read_records, write_records
 from winnow.training.lora import fresh_adapter, train
 from winnow.training.objectives import sft_loss, target_logprobs
@@ -155,3 +156,12 @@ def test_a_new_adapter_at_an_old_path_is_the_one_that_acts(base_policy, tmp_path
         assert torch.allclose(policy.model(prompt).logits, model(prompt).logits, atol=1e-4)
         seen.add(policy.adapter_hash)
     assert len(seen) == 2
+
+
+def test_in_bfloat16_the_adapter_learns_and_the_sampler_follows_it(device):
+    settings = TrainingSettings(steps=40, learning_rate=0.02)
+    model = fresh_adapter(tiny_model(device).to(torch.bfloat16), settings, seed=0)
+    list(train(model, ROWS[:1], settings, seed=0))
+    group = Group(ROWS[0].prompt, [Draw(Random(seed)) for seed in range(8)])
+    sample(model.merge_and_unload(), [group], [END], 0.1, 5)
+    assert {tuple(draw.ids) for draw in group.draws} == {ROWS[0].reply}
