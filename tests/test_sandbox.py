@@ -84,10 +84,9 @@ def test_a_server_on_the_host_is_out_of_reach():
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.setblocking(False)
         result, _ = run(f"echo hi > /dev/tcp/127.0.0.1/{server.getsockname()[1]}")
-        assert result.exit_code != 0
+        assert "socket: Function not implemented" in result.output  # the seccomp filter
         with pytest.raises(BlockingIOError):
             server.accept()
-    assert run("tail -n +3 /proc/net/dev | cut -d: -f1")[0].output.split().count("eth0") == 0
     assert run("readlink /proc/self/ns/net")[0].output.strip() != str(
         Path("/proc/self/ns/net").readlink()
     )

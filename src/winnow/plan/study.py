@@ -163,9 +163,9 @@ class Plan:
         places = self._places()
         inputs = self._files("fleet verification evaluation diversity", *places)
         inputs |= self._files("training", *(place for place in places if place.generation > 1))
-        return {"study": self.settings, "lineages": list(self.settings["lineages"])}, (
-            inputs | self._files("model embedder", place)
-        )
+        inputs |= self._files("model embedder", place)
+        # The lineages are listed apart, since a job's JSON sorts its keys.
+        return {"study": self.settings, "lineages": list(self.settings["lineages"])}, inputs
 
     def _figures(self, place: Place) -> Needs:
         return {}, self._files("generations points study", place)
@@ -185,7 +185,6 @@ def _format(pattern: str, place: Place) -> str:
 
 
 def _label(stage: str, place: Place) -> str:
-    where = f"seed {place.seed} " if place.seed is not None else ""
-    return (
-        where + (f"{place.lineage} generation {place.generation} " if place.lineage else "") + stage
-    )
+    seed = f"seed {place.seed} " if place.seed is not None else ""
+    model = f"{place.lineage} generation {place.generation} " if place.lineage else ""
+    return seed + model + stage
