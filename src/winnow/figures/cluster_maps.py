@@ -35,6 +35,8 @@ def cluster_maps(tables: Tables) -> Figure:
             here = points[(points.lineage == lineage) & (points.generation == generation)]
             _panel(axes, here, palette)
         row[0].set_ylabel(f"{lineage}\nPC 2")
+    low, high = grid[0, 0].get_ylim()
+    grid[0, 0].set_ylim(low - 0.12 * (high - low), high)  # room for the counts
     for top, bottom, generation in zip(grid[0], grid[-1], generations, strict=True):
         top.set_title("1 (base)" if generation == 1 else str(generation))
         bottom.set_xlabel("PC 1")

@@ -62,6 +62,7 @@ def _panel(axes: Axes, table: pd.DataFrame, column: str, palette: dict[str, str]
         markers=True,
         markersize=4,
         errorbar=None,
+        clip_on=False,
         ax=axes,
     )
     if table[column].isna().all():
