@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from winnow.errors import WinnowError
-from winnow.figures import draw
+from winnow.figures import FIGURES, draw
 from winnow.figures.cluster_maps import cluster_maps
 from winnow.figures.diversity_curve import diversity_curve
 from winnow.figures.tables import Tables
@@ -47,6 +47,13 @@ def test_several_seeds_get_an_interval_over_seeds(tables):
     planted.to_csv(tables / "generations.csv", index=False)
     band = diversity_curve(Tables(tables)).axes[0].collections[0].get_paths()[0].vertices[:, 1]
     assert (band.min(), band.max()) == pytest.approx((0.41 - 0.12706, 0.41 + 0.12706), abs=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("study", sorted(path.name for path in REFERENCE.parent.iterdir()))
+def test_every_figure_of_every_reference_study_draws_without_a_warning(study, tmp_path):
+    for name in FIGURES:
+        assert all(path.stat().st_size for path in draw(name, REFERENCE.parent / study, tmp_path))
 
 
 def test_a_name_that_looks_like_mathematics_stays_text(tables, tmp_path):

@@ -16,8 +16,9 @@ from winnow.plan import Plan, complete_settings, read_config
 from winnow.plan.provenance import recipe_changed
 
 # Jobs run under Snakemake's own Python. With --use-conda, their environment comes before it.
-for variable, first in (("PYTHONPATH", SOURCE), ("PATH", os.path.dirname(sys.executable))):
-    os.environ[variable] = os.pathsep.join(filter(None, [first, os.environ.get(variable)]))
+os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+# Under another name, since Snakemake drops PYTHONPATH when it activates an environment.
+os.environ["WINNOW_PATH"] = os.pathsep.join(filter(None, [SOURCE, os.environ.get("PYTHONPATH")]))
 
 
 def load_plan():
@@ -42,7 +43,7 @@ if OUTDATED:
 
 STARTED = time.time()
 # Through a pipe, since a large study's last jobs are longer than one argument may be.
-RUN_STAGE = "printf %s {params.job:q} | python -m winnow.stages {log:q}"
+RUN_STAGE = 'printf %s {params.job:q} | PYTHONPATH="$WINNOW_PATH" python -m winnow.stages {log:q}'
 MODEL_THREADS = 8
 DEVICE = plan.settings["model"]["device"]
 MODEL_GPUS = int(DEVICE == "cuda" or (DEVICE == "auto" and bool(shutil.which("nvidia-smi"))))

@@ -62,9 +62,10 @@ def _panel(axes: Axes, table: pd.DataFrame, column: str, palette: dict[str, str]
         markers=True,
         markersize=4,
         errorbar=None,
-        clip_on=False,
         ax=axes,
     )
+    for line in axes.lines:  # so that a marker at zero shows whole
+        line.set(clip_on=False, in_layout=False)
     if table[column].isna().all():
         axes.text(0.5, 0.5, "undefined:\ntoo few successes", ha="center", transform=axes.transAxes)
     for lineage, rows in table.groupby("lineage"):
