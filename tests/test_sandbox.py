@@ -106,6 +106,7 @@ def test_only_the_disk_is_writable(folder):
 
 
 def test_no_stray_descriptor_reaches_the_agent():
+    assert "(deleted)" not in run("ls -l /proc/1/fd")[0].output  # no file of the host's
     assert run("ls /proc/self/fd")[0].output.split() == ["0", "1", "2", "3"]  # 3 is the listing
 
 

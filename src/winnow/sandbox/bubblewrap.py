@@ -8,12 +8,9 @@ The root filesystem is a tmpfs of fixed size, and the only writable mount. The h
 on it, so it can be read after the last process inside has died.
 """
 
-import fcntl
 import json
 import os
-import select
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -24,6 +21,7 @@ from pathlib import Path
 from winnow.config import SandboxSettings
 from winnow.errors import InfrastructureError, WinnowError
 from winnow.sandbox import seccomp
+from winnow.sandbox.descriptors import kill, own, pipe, process_handle, readable, unnamed_file
 from winnow.sandbox.disk_image import DiskReader, to_tar
 from winnow.sandbox.protocol import CommandResult, Disk, Entry, Limit
 from winnow.sandbox.toolbox import SYSTEM_PATH, toolbox
@@ -126,25 +124,25 @@ class _Machine:
 
     def start(self, bwrap: str, image: bytes, home: str) -> None:
         info = self._launch(bwrap, image, home)
-        if not _readable([self._codes], _BOOT_SECONDS) or not os.read(self._codes, 64):
+        if not readable([self._codes], _BOOT_SECONDS) or not os.read(self._codes, 64):
             self._stop()
             reason = self._read_output().decode(errors="replace").strip()
             raise InfrastructureError(f"The sandbox did not start: {reason or 'it timed out'}")
         pid = json.loads(os.read(info, 4096))["child-pid"]
-        self._init = _own(self._cleanup, os.pidfd_open(pid))
-        self._root = _own(self._cleanup, os.open(f"/proc/{pid}/root", os.O_RDONLY))
+        self._init = process_handle(self._cleanup, pid)
+        self._root = own(self._cleanup, os.open(f"/proc/{pid}/root", os.O_RDONLY))
         self._proc = Path(f"/proc/{pid}/root/proc")
         self._cleanup.callback(self._stop)
         self._at_start = os.fstatvfs(self._root)
 
     def _launch(self, bwrap: str, image: bytes, home: str) -> int:
         with ExitStack() as inherited:
-            commands, self._commands = _pipe(inherited, self._cleanup)
-            self._codes, codes = _pipe(self._cleanup, inherited)
-            self._output, output = _pipe(self._cleanup, inherited)
-            info, info_end = _pipe(self._cleanup, inherited)
-            rules = _own(inherited, _memory_file(seccomp.program()))
-            program = _own(inherited, os.open(bwrap, os.O_RDONLY))
+            commands, self._commands = pipe(inherited, self._cleanup)
+            self._codes, codes = pipe(self._cleanup, inherited)
+            self._output, output = pipe(self._cleanup, inherited)
+            info, info_end = pipe(self._cleanup, inherited)
+            rules = unnamed_file(inherited, seccomp.program())
+            program = own(inherited, os.open(bwrap, os.O_RDONLY))
             os.set_blocking(self._output, False)
             if os.geteuid() == 0:  # or else the agent could not open /dev/stdout
                 os.fchown(output, _NOBODY, _NOBODY)
@@ -162,7 +160,7 @@ class _Machine:
                     *("--seccomp", str(rules), "--info-fd", str(info_end)),
                     *("/usr/bin/bash", "-c", supervisor),
                 ],
-                stdin=_own(inherited, _memory_file(image)),
+                stdin=unnamed_file(inherited, image),
                 stdout=output,
                 stderr=output,
                 pass_fds=(commands, codes, rules, info_end, program),
@@ -188,7 +186,7 @@ class _Machine:
         started = polled = time.monotonic()
         output, code = b"", None
         while code is None:
-            if self._codes in _readable([self._codes, self._output], _POLL_SECONDS):
+            if self._codes in readable([self._codes, self._output], _POLL_SECONDS):
                 code = self._read_code()
             output += self._read_output()
             now = time.monotonic()
@@ -228,7 +226,7 @@ class _Machine:
             self._process.kill()
         else:
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._init, signal.SIGKILL)
+                kill(self._init)
         # bwrap outlives process 1, which the kernel holds until its namespace is empty.
         self._process.wait()
 
@@ -241,29 +239,3 @@ class _Machine:
         reader.read(self._root)
         freed = (now.f_bfree - self._at_start.f_bfree) * now.f_frsize
         return Disk(reader.entries, freed, reader.complete)
-
-
-def _readable(descriptors: list[int], seconds: float) -> list[int]:
-    poll = select.poll()
-    for descriptor in descriptors:
-        poll.register(descriptor, select.POLLIN)
-    return [descriptor for descriptor, _ in poll.poll(seconds * 1000)]
-
-
-def _own(owner: ExitStack, descriptor: int) -> int:
-    owner.callback(os.close, descriptor)
-    return descriptor
-
-
-def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
-    """Its ends are numbered from 10, clear of the two that the supervisor moves them to."""
-    with ExitStack() as originals:
-        ends = [_own(originals, end) for end in os.pipe()]
-        read_end, write_end = (fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 10) for end in ends)
-    return _own(reader, read_end), _own(writer, write_end)
-
-
-def _memory_file(data: bytes) -> int:
-    descriptor = os.memfd_create("winnow")
-    os.pwrite(descriptor, data, 0)
-    return descriptor
