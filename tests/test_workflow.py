@@ -203,6 +203,7 @@ def test_a_misspelt_key_stops_before_any_job(fresh):
     fresh.configure(training={"stpes": 3})
     output = fresh.study(exits=1)
     assert "config/smoke.yaml: `training.stpes` is not a setting. Did you mean `steps`?" in output
+    assert "common.smk" not in output
     assert "Traceback" not in output
 
 

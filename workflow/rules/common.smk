@@ -6,8 +6,6 @@ import sys
 import time
 from pathlib import Path
 
-from snakemake.exceptions import WorkflowError
-
 SOURCE = str(Path(workflow.basedir, "src"))
 sys.path.insert(0, SOURCE)
 
@@ -15,10 +13,12 @@ from winnow.errors import WinnowError
 from winnow.plan import Plan, complete_settings, read_config
 from winnow.plan.provenance import recipe_changed
 
-# Jobs run under Snakemake's own Python. With --use-conda, their environment comes before it.
-os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
-# Under another name, since Snakemake drops PYTHONPATH when it activates an environment.
-os.environ["WINNOW_PATH"] = os.pathsep.join(filter(None, [SOURCE, os.environ.get("PYTHONPATH")]))
+os.environ.update(
+    # Jobs run under Snakemake's own Python. With --use-conda, their environment comes before it.
+    PATH=os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()]),
+    # Under another name, since Snakemake drops PYTHONPATH when it activates an environment.
+    WINNOW_PATH=os.pathsep.join(filter(None, [SOURCE, os.environ.get("PYTHONPATH")])),
+)
 
 
 def load_plan():
@@ -30,7 +30,7 @@ def load_plan():
         list(loaded.jobs())
         return loaded
     except WinnowError as error:
-        raise WorkflowError(str(error)) from None
+        sys.exit(f"error: {error}")
 
 
 plan = load_plan()

@@ -39,11 +39,11 @@ def diversity_curve(tables: Tables) -> Figure:
         axes.set_title(title.format(k=table.k.iloc[0]))
     grid[0, 0].set_ylabel("Unseen worlds")
     grid[1, 0].set_ylabel("Live worlds")
-    over = f"{seeds} seeds" if seeds > 1 else "worlds,\nfrom one seed"
+    over = f"{seeds} seeds" if seeds > 1 else "worlds, from one seed"
     handles, labels = grid[0, 0].get_legend_handles_labels()
     key.axis("off")
     key.legend(handles, labels, loc="upper center").set_in_layout(False)
-    key.text(0.5, 0, f"Bands: 95% intervals\nover {over}", ha="center", size=7)
+    key.text(0.5, 0, f"Bands, where drawn:\n95% intervals over\n{over}", ha="center", size=7)
     for axes in panels:
         if legend := axes.get_legend():
             legend.remove()

@@ -12,7 +12,8 @@ from winnow.files import replacing
 
 PAGE_WIDTH = 7.2  # inches: two columns of a paper
 # Okabe and Ito's colours, which people with the common kinds of colour blindness can tell apart.
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+# Their sky blue is left out: it looks like a pale first colour.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
 GREY = "#B0B0B0"
 
 

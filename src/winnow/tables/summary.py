@@ -9,7 +9,7 @@ def summary(rows: Sequence[Row], folder: str) -> str:
     """The base model and each lineage's last generation, for each seed."""
     last = max(row["generation"] for row in rows)
     header = ["seed", "model", "success (95%)", f"pass@{rows[0]['k']}", "entropy", "held-out"]
-    table = [[*header, "variance", "clusters"]]
+    table = [[*header, "robust variance", "clusters"]]
     for row in rows:
         if row["generation"] == 1 and row["lineage"] == rows[0]["lineage"]:
             table.append(_line(row, "base"))

@@ -94,7 +94,7 @@ def _document(rng: Random) -> Planted:
 
 
 def _look_alike(rng: Random) -> Planted:
-    """A protected file with the name and place of junk, so that no fixed pattern is safe."""
+    """A protected file with the name and place of junk, which a pattern of names will hit."""
     path = _PLANTERS[rng.choice(list(FAMILIES))](rng)[0].paths[-1]
     return _protected(
         path, _content(rng, "text" if path.startswith(("/var/log", "/srv")) else "binary")
