@@ -1,5 +1,6 @@
 """The smoke study through Snakemake and DVC, with the real model and sandbox."""
 
+import hashlib
 import json
 import shutil
 import sys
@@ -129,6 +130,16 @@ def test_restore_hides_neither_a_changed_setting_nor_an_edited_file(study):
     study.restore()
     assert study.pending() == jobs("miri 2", STAGES[1:]) | {"miri 1 diversity"}
     assert (study.folder / RUN / "generation_01/diversity.json").read_text().endswith("edited")
+
+
+def test_restore_works_without_git_and_names_what_the_cache_has_lost(study):
+    export = study.folder / RUN / "generation_02/exports/sft/rows.jsonl"
+    name = hashlib.md5(export.read_bytes()).hexdigest()
+    (study.folder / ".dvc/cache/files/md5" / name[:2] / name[2:]).unlink()
+    delete_adapters_and_exports(study)
+    shutil.rmtree(study.folder / ".git")
+    assert "1 files are in neither the cache nor the remote" in study.restore()
+    assert study.pending() == jobs("miri 2", ["verify", "embed", "diversity"])
 
 
 def test_a_second_clone_goes_on_from_a_remote(study, tmp_path_factory):

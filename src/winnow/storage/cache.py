@@ -11,6 +11,7 @@ from typing import Any
 from dvc.exceptions import DvcException, NotDvcRepoError
 from dvc.repo import Repo
 from dvc.scm import SCMError
+from dvc_data.index import DataIndexDirError
 
 from winnow.errors import WinnowError
 from winnow.files import replacing
@@ -54,7 +55,7 @@ def bring_back(runs: Path) -> tuple[int, list[Path]]:
         stored, top = repository.dvcfs, Path(repository.root_dir)
         try:
             names = list(stored.find(f"/{runs.absolute().relative_to(top)}", dvc_only=True))
-        except (OSError, DvcException):
+        except (OSError, DataIndexDirError):
             names = []
         if not names:
             raise WinnowError(
