@@ -163,10 +163,16 @@ def test_a_second_clone_goes_on_from_a_remote(study, tmp_path_factory):
 
 def test_a_rollout_that_is_run_again_gives_the_same_episodes_and_worlds(study):
     episodes = f"{RUN}/generation_02/episodes.jsonl"
-    before = study.files("runs/seed_0/miri/generation_02/*.*")
+
+    def results():
+        printed = {"actions": {"__all__": {"output"}}}  # `df` and `date` print what changes
+        attempts = read_records(study.folder / episodes, Episode)
+        return [e.model_dump(exclude=printed) for e in attempts], study.files("runs/**/fleet.json")
+
+    before = results()
     (study.folder / episodes).write_text("cut short")
     study.study("--force", episodes)
-    assert study.files("runs/seed_0/miri/generation_02/*.*") == before
+    assert results() == before
 
 
 def test_rows_that_are_all_too_long_stop_training(study):
