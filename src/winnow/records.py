@@ -11,6 +11,7 @@ from winnow.errors import WinnowError
 from winnow.files import replacing
 
 Split = Literal["rollout", "evaluation", "search"]
+Status = Literal["ok", "truncated", "infrastructure_error"]
 State = dict[str, Any]
 RECOVERY = "Delete the file, then run `winnow restore` to bring it back, or the study to remake it."
 
@@ -70,7 +71,7 @@ class Episode(Record):
     messages: list[Message]
     turns: list[Turn] = []
     actions: list[Action] = []
-    status: Literal["ok", "truncated", "infrastructure_error"] = "ok"
+    status: Status = "ok"
     success: bool
     reward: float | None = None
     metrics: dict[str, float] = {}

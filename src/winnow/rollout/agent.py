@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from winnow.errors import InfrastructureError, WinnowError
 from winnow.policy import Policy, Reply, Request
-from winnow.records import Action, Episode, Message, Split, State, Turn
+from winnow.records import Action, Episode, Message, Split, State, Status, Turn
 from winnow.seeds import derive_seed, digest
 from winnow.worlds import Outcome, World
 
@@ -26,11 +26,19 @@ class Round:
 
 @dataclass(frozen=True)
 class Played:
-    """What came of some replies. `error` means that it could not be found out."""
+    """What came of some replies."""
 
     actions: list[Action]
     outcome: Outcome
-    error: bool = False
+    status: Status = "ok"
+
+    @property
+    def error(self) -> bool:
+        """The outcome could not be found out."""
+        return self.status == "infrastructure_error"
+
+
+_CUT_OFF = Played([], Outcome(False, 0.0, reason="the reply was cut off"), "truncated")
 
 
 def play(world: World, state: State, replies: Sequence[str]) -> Played:
@@ -40,7 +48,7 @@ def play(world: World, state: State, replies: Sequence[str]) -> Played:
             actions = [action for reply in replies if (action := attempt.step(reply))]
             return Played(actions, attempt.judge())
     except (InfrastructureError, OSError) as error:
-        return Played([], Outcome(False, 0.0, reason=str(error)), error=True)
+        return Played([], Outcome(False, 0.0, reason=str(error)), "infrastructure_error")
 
 
 def play_all(world: World, jobs: Sequence[tuple[State, Sequence[str]]]) -> list[Played]:
@@ -81,11 +89,7 @@ def attempt_groups(
             messages=[*task.messages, Message(role="assistant", content=reply.text)],
             turns=[Turn(message=len(task.messages), tokens=reply.tokens)],
             actions=played.actions,
-            status="infrastructure_error"
-            if played.error
-            else "ok"
-            if reply.finished
-            else "truncated",
+            status=played.status,
             success=outcome.success,
             reward=None if played.error else outcome.reward,
             metrics=outcome.metrics,
@@ -98,9 +102,6 @@ def attempt_groups(
         [record(index, attempt, reply) for attempt, reply in enumerate(group)]
         for index, group in enumerate(replies)
     ]
-
-
-_CUT_OFF = Played([], Outcome(False, 0.0, reason="the reply was cut off"))
 
 
 def replies_of(episode: Episode) -> list[str]:

@@ -34,8 +34,8 @@ def _repository() -> Iterator[Any]:
 
 def snapshot(runs: Path) -> None:
     with _repository() as repository:
-        # Relinking would touch the files, and Snakemake would take them for new.
         repository.scm_context.quiet = True  # it would advise committing the pointer
+        # Relinking would touch the files, and Snakemake would take them for new.
         repository.add(str(runs), relink=False)
 
 
