@@ -39,7 +39,7 @@ def test_infrastructure_errors_are_in_no_rate_and_can_leave_pass_at_k_undefined(
     won = episode(success=True, task_type="cache", metrics={"freed_bytes": 100})
     broken = episode(status="infrastructure_error", task_type="cache")
     group = [won, episode(task_type="cache"), broken, broken]
-    result = evaluation([group], 3, {"cache": "delete", "records": "compress"}, Estimate())
+    result = evaluation([group], 3, {"cache": "delete", "records": "compress"}, [])
     assert (result.overall.pass_at_1.value, result.overall.freed_bytes.value) == (0.5, 50)
     assert (result.overall.pass_at_k.value, result.worlds_below_k) == (None, 1)
     assert result.infrastructure_errors == 2
@@ -47,5 +47,6 @@ def test_infrastructure_errors_are_in_no_rate_and_can_leave_pass_at_k_undefined(
 
 
 def test_the_base_model_is_above_chance_on_the_probe_with_room_to_move(base_policy):
-    score = held_out(base_policy)
+    scores = held_out(base_policy)
+    score = mean_over_worlds(scores, [None] * len(scores))
     assert 1 / 3 < score.low < score.high < 0.95

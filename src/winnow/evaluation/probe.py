@@ -4,7 +4,6 @@ from importlib.resources import files
 
 import numpy as np
 
-from winnow.evaluation.estimators import Estimate, mean_over_worlds
 from winnow.policy import Choice, Policy
 from winnow.records import Message
 
@@ -20,11 +19,10 @@ def questions() -> list[Choice]:
     ]
 
 
-def held_out(policy: Policy) -> Estimate:
-    """The probability of the right option among those offered, averaged over questions.
+def held_out(policy: Policy) -> list[float]:
+    """The probability of the right option among those offered, for each question.
 
     Unlike accuracy, it moves before any answer flips, so a small model's drift can show.
     """
     scores = policy.score(questions())
-    right = [float(np.exp(options[0] - np.logaddexp.reduce(options))) for options in scores]
-    return mean_over_worlds(right, [None] * len(right))
+    return [float(np.exp(options[0] - np.logaddexp.reduce(options))) for options in scores]

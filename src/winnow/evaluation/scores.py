@@ -28,10 +28,11 @@ class Evaluation(Record):
     niches: dict[str, Scores]
     families: dict[str, str]
     held_out: Estimate
+    held_out_scores: list[float]  # by question, so that generations are compared in pairs
 
 
 def evaluation(
-    groups: Sequence[Group], k: int, families: dict[str, str], held_out: Estimate
+    groups: Sequence[Group], k: int, families: dict[str, str], held_out: list[float]
 ) -> Evaluation:
     """Each group holds the attempts at one world."""
     counted = [[episode for episode in group if episode.counts] for group in groups]
@@ -47,7 +48,8 @@ def evaluation(
             for niche in families
         },
         families=families,
-        held_out=held_out,
+        held_out=mean_over_worlds(held_out, [None] * len(held_out)),
+        held_out_scores=held_out,
     )
 
 
