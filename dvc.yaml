@@ -18,3 +18,21 @@ stages:
     outs:
       - figures/diversity_curve.pdf: {cache: false}
       - figures/diversity_curve.png: {cache: false}
+  figure_five_signals:
+    desc: The five signals of collapse, and the verdict, by generation.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only five_signals
+    deps:
+      - ${tables}
+      - src/winnow/figures
+    outs:
+      - figures/five_signals.pdf: {cache: false}
+      - figures/five_signals.png: {cache: false}
+  figure_basin_flow:
+    desc: Each basin's share of attempts and successes, by generation.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only basin_flow
+    deps:
+      - ${tables}
+      - src/winnow/figures
+    outs:
+      - figures/basin_flow.pdf: {cache: false}
+      - figures/basin_flow.png: {cache: false}

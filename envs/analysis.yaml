@@ -8,14 +8,17 @@ dependencies:
   - pip:
       - dvc==3.67.1
       - huggingface_hub==2.8.0
+      - Jinja2==3.1.6
       - jsonschema==4.26.0
       - matplotlib==3.11.2
       - numpy==2.4.6
       - pandas==3.1.2
+      - plotly==7.3.0
       - pydantic==2.14.4
       - PyYAML==6.0.5
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - seaborn==0.13.2
+      - sqlglot==30.41.0
       - tree-sitter-bash==0.25.1
       - tree-sitter==0.27.0

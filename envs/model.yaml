@@ -16,6 +16,7 @@ dependencies:
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - sentence-transformers==6.3.0
+      - sqlglot==30.41.0
       - tokenizers==0.23.3
       - torch==2.13.0
       - transformers==5.27.1

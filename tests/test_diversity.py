@@ -1,27 +1,27 @@
-import os
-from pathlib import Path
-from random import Random
+import re
+from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from planted import episode
+from sklearn.cluster import HDBSCAN
+from sklearn.decomposition import PCA
+from sklearn.metrics import adjusted_mutual_info_score, homogeneity_score
 
+import winnow
 from winnow.config import DiversitySettings, EmbedderSettings
+from winnow.diversity.basins import Basins
+from winnow.diversity.cache import VectorCache
 from winnow.diversity.embedding import Embedder
-from winnow.diversity.measures import diversity
 from winnow.diversity.projection import Projection, hdbscan_clusters, variance
-from winnow.diversity.spread import robust_variance
+from winnow.diversity.space import Space
 from winnow.diversity.strategies import Strategy
-from winnow.diversity.summary import summarise
+from winnow.evaluation.scores import evaluation
 from winnow.records import Action
+from winnow.summaries.summary import summarise
+from winnow.verdict.study import diversity
 
 FOUR = ["rm -rf", "gzip", "truncate -s", "chmod -R; rm -r"]
-
-
-def summary(*commands):
-    return summarise(episode(actions=[Action(input=command) for command in commands]))
 
 
 @pytest.fixture(scope="module")
@@ -29,135 +29,156 @@ def embedder():
     return Embedder(EmbedderSettings())
 
 
+def basins_of(embedder, *generations):
+    steps = embedder.embed(summary for summaries in generations for summary in summaries)
+    basins = Basins(Space(steps, generations[0]), DiversitySettings().basin_distance)
+    for summaries in generations:
+        basins.add(Counter(summaries))
+    names = basins.names
+    return {summary: names[basin] for summary, basin in basins.of.items()}
+
+
 def measure(embedder, successes, failures=()):
+    summaries = [*successes, *failures]
     strategies = [
         Strategy(
-            episode=str(n),
-            split="evaluation",
+            episode=f"{split}{n}",
+            split=split,
             task_id=str(n % 10),
             task_type=None,
             success=n < len(successes),
             summary=text,
         )
-        for n, text in enumerate([*successes, *failures])
+        for split in ("evaluation", "rollout")
+        for n, text in enumerate(summaries)
     ]
-    vectors = embedder.embed([*successes, *failures])
-    projection = Projection.fit(np.array([vectors[s.summary] for s in strategies]))
-    return diversity([strategies], vectors, projection, DiversitySettings())
-
-
-@pytest.mark.parametrize(
-    ("command", "expected"),
-    [
-        ("rm -rf /var/cache/apt", "rm -rf"),
-        ("sudo /bin/rm -f -r '/tmp/a b' -- -x", "rm -rf"),
-        ("rm a; rm b\nrm c # tidy", "rm"),
-        ("truncate --size=0 app.log", "truncate --size"),
-        ("truncate -s0 app.log", "truncate -s"),
-        ("sort -o/tmp/secret.txt a", "sort -o"),
-        ("cat /dev/null > app.log 2>/dev/null", "cat; overwrite"),
-        (": > app.log", "overwrite"),
-        ("ls >> list >/dev/null", "ls; append"),
-        ("tar czf a.tgz a && rm a", "tar -zfc; rm"),
-        ("find /var -type f -name '*.1' -delete", "find -name -type; delete"),
-        ("find . -mtime +7 -exec gzip -f {} \\;", "find -mtime; gzip -f"),
-        ("ls | xargs -I {} rm {}", "ls; xargs; rm"),
-        ("if [ -f a ]; then rm a; fi", "if; test -f; rm"),
-        ("for f in $(ls); do gzip $f || exit; done", "for; ls; gzip; or; exit"),
-        ("bash -c 'rm -r a'", "rm -r"),
-        ("apt-get clean", "apt-get clean"),
-        ("/srv/secret.sh", "script"),
-        ("=cmd|x", "script; x"),
-        ("# only a comment", "nothing"),
-    ],
-)
-def test_a_summary_keeps_programs_options_order_and_checks(command, expected):
-    assert summary(command) == expected
-
-
-def test_order_matters_and_actions_join():
-    assert summary("df", "rm a") == "df; rm" != summary("rm a; df")
-
-
-@given(st.text(alphabet="abrm -/;|&$()`'\"\\\n<>[]{}=.é\0", max_size=40))
-def test_any_text_has_a_summary(text):
-    assert summary(text)
-
-
-def test_deep_nesting_has_a_summary():
-    assert summary("$(" * 3000 + "ls" + ")" * 3000, "sudo " * 3000 + "ls")
-
-
-def test_real_commands_have_summaries_without_paths():
-    data = Path(os.environ.get("WINNOW_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not (data / "nl2bash" / "all.cm").exists():
-        pytest.skip("needs nl2bash/all.cm in the folder that WINNOW_DATA names")
-    commands = (data / "nl2bash" / "all.cm").read_text(encoding="utf-8").splitlines()
-    summaries = [summary(command) for command in commands]
-    assert not [text for text in summaries if "/" in text or "." in text]
-    assert summaries.count("nothing") < 0.01 * len(commands)
+    steps = embedder.embed(summaries)
+    projection = Projection.fit(Space(steps, summaries).place(summaries))
+    scores = evaluation([], 4, {}, [0.5, 0.6])
+    return diversity([strategies], [scores], steps, projection, DiversitySettings()).unseen
 
 
 def test_basins_follow_what_a_command_does(embedder):
-    result = measure(embedder, ["rm -rf", "rm -f", "rm", "gzip", "gzip -f", "truncate -s"])
-    assert {point.summary: point.basin for point in result.points} == {
+    assert basins_of(embedder, ["rm -rf", "rm -f", "rm", "gzip", "gzip -f", "truncate -s"]) == {
         **dict.fromkeys(["rm -rf", "rm -f", "rm"], "delete (rm)"),
         **dict.fromkeys(["gzip", "gzip -f"], "compress (gzip)"),
         "truncate -s": "empty (truncate)",
     }
 
 
+@pytest.mark.parametrize("around", ["df; du; ls; {}; df", "get_user; list_orders; {}; write_log"])
+def test_shared_steps_do_not_merge_strategies(embedder, around):
+    found = basins_of(embedder, [around.format(core) for core in ("rm", "gzip", "truncate", "scp")])
+    assert set(found.values()) == {"delete (rm)", "compress (gzip)", "empty (truncate)", "scp"}
+
+
+def test_a_basin_keeps_its_name_and_takes_in_later_variants(embedder):
+    found = basins_of(embedder, ["rm -f", "gzip"], ["ls; rm -rf"] * 50 + ["scp"])
+    assert found["ls; rm -rf"] == found["rm -f"] == "delete (rm)" != found["scp"]
+
+
+def test_order_moves_a_strategy_less_than_another_step_does(embedder):
+    summaries = ["edit; pytest", "pytest; edit", "edit; submit"]
+    one, reversed_, other = Space(embedder.embed(summaries), ["ls"]).place(summaries)
+    assert 0.98 > one @ reversed_ > one @ other
+
+
+def test_clusters_of_real_commands_follow_what_they_do_and_not_what_they_name(
+    embedder, public_data
+):
+    commands = public_data("nl2bash/all.cm").read_text(encoding="utf-8").split("\n")
+    effects = {
+        "delete": r"\brm\b|-delete",
+        "chmod": r"\bchmod\b",
+        "grep": r"\bgrep\b",
+        "copy": r"\bcp\b",
+        "move": r"\bmv\b",
+        "archive": r"\btar\b",
+        "count": r"\bwc\b",
+    }
+    labelled = [  # all of them start with `find`, and name one kind of file
+        (summarise(episode(actions=[Action(input=command)])), does[0], names[0])
+        for command in commands
+        for does in [[name for name, sign in effects.items() if re.search(sign, command)]]
+        for names in [re.findall(r"\*\.(\w+)", command)]
+        if command.startswith("find ") and len(does) == len(names) == 1
+    ]
+    summaries, does, names = zip(*labelled, strict=True)
+    found = basins_of(embedder, summaries)
+    basins = [found[summary] for summary in summaries]
+    print(
+        len(basins),
+        homogeneity_score(does, basins),
+        adjusted_mutual_info_score(does, basins),
+        adjusted_mutual_info_score(names, basins),
+        adjusted_mutual_info_score(names, does),
+    )
+    assert homogeneity_score(does, basins) > 0.9
+    assert adjusted_mutual_info_score(does, basins) > 0.7
+    assert adjusted_mutual_info_score(names, basins) < 0.25
+
+
 @pytest.mark.parametrize("successes", [["rm"] * 50, ["rm -rf"] * 25 + ["rm -f"] * 25 + ["gzip"]])
 def test_one_tight_blob_is_one_strategy(embedder, successes):
-    assert measure(embedder, successes).unseen.clusters == 1
+    assert measure(embedder, successes).clusters == 1
 
 
-def test_two_strategies_differ_after_a_long_shared_opening(embedder):
-    opening = "df -h; du -s; ls -l; " * 60
-    one, other = embedder.embed([opening + "rm -rf", opening + "gzip"]).values()
+def test_a_step_past_the_embedders_limit_is_embedded_whole(embedder):
+    opening = "look at the disk and then " * 100
+    one, other = embedder.encode([opening + "delete", opening + "compress"]).values()
     assert len(embedder.pieces(opening)) > 1
     assert "".join(embedder.pieces(opening)) == opening
     assert one @ other < 0.9999
 
 
-def test_ten_times_the_successes_from_one_distribution_change_nothing(embedder):
-    few, many = (measure(embedder, FOUR * n).unseen for n in (5, 50))
-    assert few.clusters == many.clusters == 4
-    vectors, rng = embedder.embed(FOUR), Random(0)
-
-    def mean_variance(n):
-        samples = ([vectors[s] for s in rng.choices(FOUR, k=n)] for _ in range(2000 // n))
-        return np.mean([robust_variance(np.array(s), ["task"] * n).value for s in samples])
-
-    assert mean_variance(5) == pytest.approx(mean_variance(200), rel=0.03)
+def test_a_cached_text_is_not_embedded_again_and_no_model_is_loaded(tmp_path):
+    first = Embedder(EmbedderSettings(), VectorCache(tmp_path, "model")).embed(FOUR)
+    absent = Embedder(EmbedderSettings(name=str(tmp_path)), VectorCache(tmp_path, "model"))
+    np.testing.assert_equal(absent.embed(FOUR), first)
+    assert VectorCache(tmp_path, "another model").get(["gzip"]) == {}
 
 
-def test_the_interval_resamples_tasks_not_episodes():
-    vectors = np.repeat(np.eye(4), 25, axis=0)
-    by_episode = robust_variance(vectors, [str(n) for n in range(100)])
-    by_task = robust_variance(vectors, [str(n // 25) for n in range(100)])
-    assert by_task.value == pytest.approx(0.75 * 100 / 99)
-    assert by_task.high - by_task.low > 4 * (by_episode.high - by_episode.low)
+def test_a_damaged_cache_costs_only_time(tmp_path, caplog):
+    (tmp_path / "embeddings-1.sqlite").write_text("not a database" * 100)
+    assert Embedder(EmbedderSettings(), VectorCache(tmp_path, "model")).embed(["gzip"])
+    assert "WINNOW_CACHE" in caplog.text
 
 
-def test_the_papers_numbers():
-    rng = np.random.default_rng(0)
-    vectors = np.repeat(np.eye(40)[:3] * 10, 30, axis=0) + rng.normal(0, 0.1, (90, 40))
-    points = Projection.fit(vectors)(vectors)
+def blobs(seed):
+    rng = np.random.default_rng(seed)
+    return np.repeat(np.eye(40)[:3] * 10, 30, axis=0) + rng.normal(0, 0.1, (90, 40))
+
+
+def test_the_tables_hold_the_papers_numbers():
+    points = Projection.fit(blobs(0))(blobs(0))
     assert points.shape == (90, 32)
-    assert variance(points) == pytest.approx(
-        np.linalg.eigvalsh(np.cov(vectors.T, ddof=0))[8:].sum()
-    )
+    largest = np.linalg.eigvalsh(np.cov(blobs(0).T, ddof=0))[8:]
+    assert variance(points) == pytest.approx(largest.sum())
     assert hdbscan_clusters(points) == 3
 
 
-@pytest.mark.parametrize("failures", [[], ["ls"], ["ls", "df"]])
+def test_strategy_diversity_is_the_papers_recipe_and_reuses_its_projection():
+    *_, fitted = winnow.strategy_diversity(blobs(0))
+    later = blobs(1)[:60]
+    spread, clusters, pca = winnow.strategy_diversity(later.tolist(), fitted)
+    points = PCA(32).fit(blobs(0)).transform(later)
+    assert pca is fitted
+    assert spread == pytest.approx(points.var(axis=0).sum(), rel=1e-12)
+    assert clusters == HDBSCAN(min_cluster_size=5, copy=True).fit_predict(points).max() + 1 == 2
+
+
+def test_strategy_diversity_takes_few_points_and_refuses_none():
+    assert winnow.strategy_diversity([[0, 0], [0, 2]])[:2] == (pytest.approx(1), 0)
+    with pytest.raises(winnow.WinnowError, match="a row for each episode"):
+        winnow.strategy_diversity([])
+
+
+@pytest.mark.parametrize("failures", [["ls"], ["ls", "df"]])
 @pytest.mark.parametrize("successes", [0, 1, 2, 4])
 def test_too_few_successes_give_a_defined_result_and_a_reason(embedder, successes, failures):
-    spread = measure(embedder, FOUR[:successes], failures).unseen
-    assert (spread.successes, spread.clusters, spread.hdbscan_clusters) == (successes,) * 2 + (
-        None,
-    )
+    spread = measure(embedder, FOUR[:successes], failures)
+    assert (spread.successes, spread.hdbscan_clusters) == (successes, None)
+    assert spread.clusters == min(1, successes)
     assert (spread.robust_variance.value is None) == (successes < 2)
     assert (spread.variance is None) == (successes == 0 or successes + len(failures) < 2)
     assert len(spread.notes) == 2

@@ -1,3 +1,21 @@
 """Train a model on its own verified successes, and measure how it narrows."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from winnow.errors import WinnowError
+
+if TYPE_CHECKING:
+    from winnow.diagnosis.api import diagnose
+    from winnow.diversity.projection import strategy_diversity
+
 __version__ = "0.1.0.dev0"
+__all__ = ["WinnowError", "diagnose", "strategy_diversity"]
+# Loaded on first use, since the Snakefile imports this package with only Snakemake installed.
+_HOMES = {"diagnose": "diagnosis.api", "strategy_diversity": "diversity.projection"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'winnow' has no attribute {name!r}")
+    return getattr(import_module(f"winnow.{_HOMES[name]}"), name)

@@ -131,8 +131,8 @@ class EvaluationSettings(Settings):
 class DiversitySettings(Settings):
     basin_distance: float = Field(default=0.3, gt=0, le=2)
     """The average cosine distance up to which strategies share a basin."""
-    basin_share: Share = 0.05
-    """The share of a generation's successes that a basin needs to be counted."""
+    basin_share: Share = 0.02
+    """The share of the successes that a basin needs to be counted, unless it leads a family."""
 
 
 class Fork(Settings):

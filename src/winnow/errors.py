@@ -1,5 +1,7 @@
 """The errors that reach a user as a message instead of a traceback."""
 
+import re
+
 
 class WinnowError(Exception):
     """Something that the user can mend. The message names the place and the cure."""
@@ -7,3 +9,8 @@ class WinnowError(Exception):
 
 class InfrastructureError(WinnowError):
     """One attempt could not be run or judged, through no fault of the agent."""
+
+
+def harmless(text: str) -> str:
+    """Text from a log must not steer the terminal that it is printed on."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)

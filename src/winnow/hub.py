@@ -25,17 +25,17 @@ def pin(name: str, revision: str, setting: str) -> Pin:
     """Download a model now, so that no later job needs the network or meets a newer commit."""
     if Path(name).is_dir():
         return Pin(name=name, revision=content_hash(Path(name)))
-    with explained(name, setting, f"a model with a revision {revision!r}"):
+    with explained(name, f"{setting} in the config", f"a model with a revision {revision!r}"):
         return Pin(name=name, revision=_download(name, revision, offline=False).name)
 
 
-def model_folder(name: str, revision: str) -> Path:
+def model_folder(name: str, revision: str, setting: str = "the model's name in the config") -> Path:
     if Path(name).is_dir():
         return Path(name)
     with suppress(OSError, ValueError):
         if any((folder := _download(name, revision, offline=True)).glob("*.safetensors")):
             return folder
-    with explained(name, "the model's name", f"a model with a revision {revision!r}"):
+    with explained(name, setting, f"a model with a revision {revision!r}"):
         return _download(name, revision, offline=False)
 
 
@@ -59,6 +59,6 @@ def explained(name: str, setting: str, expected: str) -> Iterator[None]:
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise WinnowError(
             f"`{name}` could not be loaded as {expected}: {cause}\n"
-            f"Check {setting} in the config: it is a Hugging Face name or a local folder, with "
+            f"Check {setting}: it is a Hugging Face name or a local folder, with "
             "safetensors weights. A first download needs the network, and a gated model HF_TOKEN."
         ) from error

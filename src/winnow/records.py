@@ -77,6 +77,8 @@ class Episode(Record):
     metrics: dict[str, float] = {}
     reason: str | None = None  # why it failed
     adapter_hash: str | None = None
+    judged: bool = True  # False where a log does not say whether it succeeded
+    summary: str | None = None  # a user's own, which wins over winnow's
 
     @property
     def counts(self) -> bool:

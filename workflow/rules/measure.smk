@@ -65,7 +65,7 @@ rule fit_projection:
 
 
 rule diversity:
-    """Measure variance and clusters."""
+    """Measure variance and clusters, and give the verdict so far."""
     input:
         inputs_of("diversity"),
     output:

@@ -42,6 +42,28 @@ rule figures:
         RUN_STAGE
 
 
+rule report:
+    """Write the report: one HTML file with the verdict on each lineage."""
+    input:
+        inputs_of("report"),
+    output:
+        **plan.outputs("report"),
+    log:
+        plan.log("report"),
+    benchmark:
+        plan.benchmark("report")
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=1000,
+        gpu=0,
+    params:
+        job=job_of("report"),
+    shell:
+        RUN_STAGE
+
+
 rule snapshot:
     """Track every export and adapter with DVC."""
     input:

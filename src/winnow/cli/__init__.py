@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from winnow.errors import WinnowError
+from winnow.cli.diagnose import diagnose
+from winnow.errors import WinnowError, harmless
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -16,8 +17,11 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 def _winnow() -> None:
     """Train a model on its own verified successes, and measure how it narrows.
 
-    `make study` runs a study. These commands work on its results.
+    `make study` runs a study. `diagnose` reads any training logs; the rest work on a study.
     """
+
+
+app.command()(diagnose)
 
 
 @app.command()
@@ -60,5 +64,5 @@ def main() -> None:
     try:
         app()
     except (WinnowError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {harmless(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -1,1 +1,1 @@
-"""What episodes did, as strategies: summaries, embeddings, spread and basins."""
+"""Strategies as points: their embeddings, the paper's projection, and basins."""

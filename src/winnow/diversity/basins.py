@@ -1,14 +1,18 @@
-"""Basins: clusters of the distinct summaries of a lineage so far, named by what they do."""
+"""Basins: clusters of summaries that keep their identity and name from generation to generation."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from zlib import crc32
 
 import numpy as np
 from sklearn.cluster import AgglomerativeClustering
 
-from winnow.diversity.strategies import Vectors
-from winnow.diversity.summary import NOTHING, SEPARATOR, programs
+from winnow.diversity.space import Space
+from winnow.diversity.strategies import Array
+from winnow.summaries.steps import NOTHING, program, split
 
+SCATTERED = 0  # the basin of summaries that are too rare to be clustered
+_MOST_FOUNDERS = 1500  # in one generation; clustering takes the square of this
 _PURPOSES = {
     "delete": "rm rmdir unlink shred",
     "empty": "truncate",
@@ -21,39 +25,84 @@ _PURPOSES = {
     "move": "mv",
     "copy": "cp dd",
 }
-_PURPOSE = {program: verb for verb, names in _PURPOSES.items() for program in names.split()}
+_PURPOSE = {name: verb for verb, names in _PURPOSES.items() for name in names.split()}
 _NAMED_STEPS = 3
+_LONGEST_NAME = 70
 
 
-def find_basins(uses: Mapping[str, int], vectors: Vectors, distance: float) -> dict[str, str]:
-    """The name of each summary's basin, from how often each summary was used.
+class Basins:
+    """A basin is founded once and never moves, so no later data changes an earlier result."""
 
-    Use decides only the names. Were it to weigh in the clustering, more episodes of an unchanged
-    policy would give other basins.
-    """
-    summaries = sorted(uses, key=lambda summary: (-uses[summary], summary))
-    labels = [0] * len(summaries)
-    if len(summaries) > 1:
-        clustering = AgglomerativeClustering(
-            None, metric="cosine", linkage="average", distance_threshold=distance
+    def __init__(self, space: Space, distance: float) -> None:
+        self._space, self._distance = space, distance
+        self._foundings: list[tuple[int, Array]] = []  # the first basin of each, and their centres
+        self._names = {"scattered": SCATTERED}
+        self.of: dict[str, int] = {}
+        self.summaries = [""]  # each basin's most used one, when it was founded
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._names)
+
+    def add(self, uses: Mapping[str, int]) -> None:
+        """New summaries join an old basin if one is near, and are otherwise clustered.
+
+        Use does not weigh in the clustering, or more episodes would give other basins.
+        """
+        new = sorted(uses.keys() - self.of, key=lambda s: (-uses[s], crc32(s.encode()), s))
+        for first, centres in self._foundings:
+            new = self._join(new, first, centres)
+        if founders := new[:_MOST_FOUNDERS]:
+            self._found(founders, uses)
+            new = self._join(new[_MOST_FOUNDERS:], *self._foundings[-1])
+        self.of |= dict.fromkeys(new, SCATTERED)
+
+    def distance(self, one: int, other: int) -> float:
+        """The average cosine distance between the founders of two basins."""
+        return 1 - float(self._centre(one) @ self._centre(other))
+
+    def _centre(self, basin: int) -> Array:
+        first, centres = next(pair for pair in reversed(self._foundings) if pair[0] <= basin)
+        centre: Array = centres[basin - first]
+        return centre
+
+    def _join(self, summaries: Sequence[str], first: int, centres: Array) -> list[str]:
+        """Returns the summaries that are near none of these basins."""
+        if summaries:
+            likeness = self._space.place(summaries) @ centres.T
+            for summary, row in zip(summaries, likeness, strict=True):
+                if 1 - row.max() < self._distance:
+                    self.of[summary] = first + int(row.argmax())
+        return [summary for summary in summaries if summary not in self.of]
+
+    def _found(self, summaries: Sequence[str], uses: Mapping[str, int]) -> None:
+        vectors, labels = self._space.place(summaries), np.zeros(1)
+        if len(summaries) > 1:
+            labels = AgglomerativeClustering(
+                None, metric="precomputed", linkage="average", distance_threshold=self._distance
+            ).fit_predict((1 - vectors @ vectors.T).clip(min=0))
+        groups = [np.flatnonzero(labels == label).tolist() for label in dict.fromkeys(labels)]
+        self._foundings.append((len(self._names), np.array([vectors[g].mean(0) for g in groups])))
+        for group in groups:
+            members = {summaries[index]: uses[summaries[index]] for index in group}
+            self.of |= dict.fromkeys(members, len(self._names))
+            self._names[self._name(members)] = len(self._names)
+            self.summaries.append(summaries[group[0]])
+
+    def _name(self, members: Mapping[str, int]) -> str:
+        """After the steps that most of its founders take, and that set it apart."""
+        taken = Counter[str]()
+        for member, count in members.items():
+            taken.update(dict.fromkeys(map(program, split(member)), count))
+        summary = next(iter(members))
+        usual = [step for step in taken if taken[step] > sum(members.values()) / 2]
+        weights = {s: self._space.weight(s) for s in usual or map(program, split(summary))}
+        heaviest = sorted(weights, key=lambda step: -weights[step])[:_NAMED_STEPS]
+        steps = [s for s in weights if s in heaviest and weights[s] >= 0.6 * weights[heaviest[0]]]
+        name = ", ".join(
+            f"{_PURPOSE[step]} ({step})" if step in _PURPOSE else step for step in steps
         )
-        labels = clustering.fit_predict(np.array([vectors[summary] for summary in summaries]))
-    names: dict[int, str] = {}
-    for summary, label in zip(summaries, labels, strict=True):
-        if label not in names:
-            name = _describe(summary)
-            names[label] = summary if name in names.values() else name
-    return {summary: names[label] for summary, label in zip(summaries, labels, strict=True)}
-
-
-def _describe(summary: str) -> str:
-    if summary == NOTHING:
-        return "no command"
-    steps = programs(summary).split(SEPARATOR)
-    named = [f"{_PURPOSE[step]} ({step})" if step in _PURPOSE else step for step in steps]
-    return ", ".join(named[:_NAMED_STEPS]) + (", ..." if len(steps) > _NAMED_STEPS else "")
-
-
-def count_basins(basins: Sequence[str], least_share: float) -> int:
-    """A threshold on the share, unlike one on the count, does not move with the sample's size."""
-    return sum(count >= least_share * len(basins) for count in Counter(basins).values())
+        options = ["no action"] if summary == NOTHING else [name, summary]
+        options = [o if len(o) <= _LONGEST_NAME else f"{o[: _LONGEST_NAME - 1]}…" for o in options]
+        free = (option for option in options if option not in self._names and option != "other")
+        return next(free, f"{options[0]} #{len(self._names)}")

@@ -1,49 +1,77 @@
-"""A unit vector for each distinct summary."""
+"""A unit vector for each distinct step of some summaries."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from winnow.config import EmbedderSettings
+from winnow.diversity.cache import VectorCache
 from winnow.diversity.strategies import Array, Vectors
-from winnow.diversity.summary import programs
 from winnow.hub import explained, model_folder
+from winnow.summaries.steps import program, split
+
+# Any two short texts look somewhat alike to an embedder. The mean of these is that likeness.
+_UNRELATED = "apple run xq blue table seven send ok river list why cmd north open zip".split()
 
 
 class Embedder:
-    def __init__(self, settings: EmbedderSettings) -> None:
-        import transformers
-        from sentence_transformers import SentenceTransformer
+    """The model is loaded only when a text is not in the cache."""
 
-        transformers.logging.disable_progress_bar()
-        folder = model_folder(settings.name, settings.revision)
-        with explained(settings.name, "embedder.name", "a sentence-transformers model"):
-            self._model = SentenceTransformer(str(folder), device="cpu")
+    def __init__(self, settings: EmbedderSettings, cache: VectorCache | None = None) -> None:
+        self._settings, self._cache = settings, cache
+        self.embedded = 0  # texts that went through the model
 
     def embed(self, summaries: Iterable[str]) -> Vectors:
-        """A summary and its bare programs count equally, so `rm -f` stays near `rm -rf`.
+        """A step and its bare program count equally, so `rm -f` stays near `rm -rf`."""
+        steps = sorted({step for summary in set(summaries) for step in split(summary)})
+        encoded = self.encode([*_UNRELATED, *steps, *map(program, steps)])
+        likeness = _unit(encoded[word] for word in _UNRELATED)
+        whole = {step: _unit([encoded[step], encoded[program(step)]]) for step in steps}
+        return {step: _unit([v, -(v @ likeness) * likeness]) for step, v in whole.items()}
 
-        A summary past the model's limit is embedded in pieces and averaged, never cut.
-        """
-        distinct = sorted(set(summaries))
-        pieces = {text: self.pieces(text) for s in distinct for text in (s, programs(s))}
-        texts = sorted({piece for parts in pieces.values() for piece in parts})
-        encoded = dict(
-            zip(texts, self._model.encode(texts, normalize_embeddings=True), strict=True)
-        )
-        whole = {text: _unit(encoded[piece] for piece in parts) for text, parts in pieces.items()}
-        return {s: _unit([whole[s], whole[programs(s)]]) for s in distinct}
+    def encode(self, texts: Iterable[str]) -> dict[str, Array]:
+        """A text past the model's limit is embedded in pieces and averaged, never cut."""
+        wanted = sorted(set(texts))
+        known = self._cache.get(wanted) if self._cache else {}
+        if missing := [text for text in wanted if text not in known]:
+            new = dict(zip(missing, self._through_model(missing), strict=True))
+            self.embedded += len(new)
+            if self._cache:
+                self._cache.put(new)
+            known |= new
+        return known
 
     def pieces(self, text: str) -> list[str]:
         room = self._model.max_seq_length - 8  # for special tokens, and for words cut in two
+        if len(text) < room // 4:
+            return [text]
         spans = self._model.tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         ).offset_mapping
         starts = [0, *(start for start, _ in spans[room::room]), len(text)]
         return [text[start:end] for start, end in pairwise(starts)]
 
+    def _through_model(self, texts: Sequence[str]) -> list[Array]:
+        pieces = [self.pieces(text.replace("_", " ")) for text in texts]
+        flat = [piece for parts in pieces for piece in parts]
+        rows = iter(self._model.encode(flat, batch_size=64, normalize_embeddings=True))
+        return [_unit(next(rows) for _ in parts).astype(np.float32) for parts in pieces]
+
+    @cached_property
+    def _model(self) -> Any:
+        import transformers
+        from sentence_transformers import SentenceTransformer
+
+        transformers.logging.disable_progress_bar()
+        name = self._settings.name
+        folder = model_folder(name, self._settings.revision)
+        with explained(name, "the embedder's name", "a sentence-transformers model"):
+            return SentenceTransformer(str(folder), device="cpu")
+
 
 def _unit(vectors: Iterable[Array]) -> Array:
     total: Array = np.sum(list(vectors), axis=0, dtype=float)
-    return total / np.linalg.norm(total)
+    return total / float(np.linalg.norm(total))

@@ -5,15 +5,44 @@ Both depend on the number of episodes, so they draw the maps and carry no conclu
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.cluster import HDBSCAN
 from sklearn.decomposition import PCA
 
 from winnow.diversity.strategies import Array, read_arrays, write_arrays
+from winnow.errors import WinnowError
 
 COMPONENTS = 32
 MIN_CLUSTER_SIZE = 5
+
+
+class StrategyDiversity(NamedTuple):
+    variance: float
+    n_basins: int
+    pca: PCA
+
+
+def strategy_diversity(
+    embeddings: ArrayLike, pca: PCA | None = None, n_components: int = COMPONENTS
+) -> StrategyDiversity:
+    """The published recipe, on one vector for each successful episode.
+
+    Pass the returned `pca` with later generations. Where the recipe is undefined, fewer points or
+    dimensions than components give fewer components, and under five points give no cluster.
+    """
+    vectors = np.asarray(embeddings)
+    if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
+        raise WinnowError(
+            f"`embeddings` has shape {vectors.shape}. Give finite numbers, a row for each episode."
+        )
+    if pca is None:
+        pca = PCA(min(n_components, *vectors.shape)).fit(vectors)
+    points = pca.transform(vectors)
+    spread = np.square(points - points.mean(axis=0)).sum(axis=1).mean()
+    return StrategyDiversity(float(spread), _hdbscan(points) or 0, pca)
 
 
 @dataclass(frozen=True)
@@ -24,16 +53,17 @@ class Projection:
     @classmethod
     def fit(cls, vectors: Array) -> "Projection":
         """n distinct points give at most n - 1 components, so one point or none gives none."""
-        count = min(COMPONENTS, len(np.unique(vectors, axis=0)) - 1, vectors.shape[-1])
+        count = min(COMPONENTS, len({row.tobytes() for row in vectors}) - 1, vectors.shape[-1])
         if count < 1:
             return cls(np.zeros(0), np.zeros((0, 0)))
-        pca = PCA(count, svd_solver="full").fit(vectors)
+        solver = "covariance_eigh" if len(vectors) > 10 * vectors.shape[1] else "full"
+        pca = PCA(count, svd_solver=solver).fit(vectors)
         return cls(pca.mean_, pca.components_)
 
     def __call__(self, vectors: Array) -> Array:
         if not (len(self.components) and len(vectors)):
             return np.zeros((len(vectors), 0))
-        return (vectors - self.mean) @ self.components.T
+        return np.asarray((vectors - self.mean) @ self.components.T)
 
     def write(self, path: Path) -> None:
         write_arrays(path, mean=self.mean, components=self.components)
@@ -51,8 +81,12 @@ def variance(points: Array) -> float | None:
 
 def hdbscan_clusters(points: Array) -> int | None:
     """As published, so identical points count as no cluster at all."""
+    # Rounding keeps copies of one point from being told apart by arithmetic noise.
+    return _hdbscan(points.round(6))
+
+
+def _hdbscan(points: Array) -> int | None:
     if len(points) < MIN_CLUSTER_SIZE or not points.size:
         return None
-    # Rounding keeps copies of one point from being told apart by arithmetic noise.
-    labels = HDBSCAN(min_cluster_size=MIN_CLUSTER_SIZE, copy=True).fit_predict(points.round(6))
+    labels = HDBSCAN(min_cluster_size=MIN_CLUSTER_SIZE, copy=True).fit_predict(points)
     return len(set(labels) - {-1})

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -9,10 +11,10 @@ from numpy.typing import NDArray
 
 from winnow.errors import WinnowError
 from winnow.files import replacing
-from winnow.records import RECOVERY, Record, Split
+from winnow.records import RECOVERY, Episode, Record, Split
 
-Array = NDArray[np.float64]
-Vectors = Mapping[str, Array]  # by summary
+Array = NDArray[Any]
+Vectors = Mapping[str, Array]  # by step
 _ARRAYS_FORMAT = 1
 
 
@@ -23,8 +25,23 @@ class Strategy(Record):
     split: Split
     task_id: str
     task_type: str | None
-    success: bool
+    success: bool | None  # None where the log does not say
     summary: str
+    entropy: float | None = None  # nats per token
+
+    @classmethod
+    def of(cls, episode: Episode, summary: str) -> "Strategy":
+        replies = (turn.tokens for turn in episode.turns if turn.tokens)
+        entropies = [tokens.entropy for tokens in replies if tokens.entropy is not None]
+        return cls(
+            episode=episode.id,
+            split=episode.split,
+            task_id=episode.task_id,
+            task_type=episode.task_type,
+            success=episode.success if episode.judged else None,
+            summary=summary,
+            entropy=fmean(entropies) if entropies else episode.metrics.get("entropy"),
+        )
 
 
 def write_arrays(path: Path, **arrays: object) -> None:
@@ -43,12 +60,11 @@ def read_arrays(path: Path) -> dict[str, Array]:
     return arrays
 
 
-def write_vectors(path: Path, vectors: Vectors, split_summaries: int) -> None:
+def write_vectors(path: Path, vectors: Vectors) -> None:
     matrix = np.array(list(vectors.values()), dtype=np.float32)
-    summaries = np.array(list(vectors), dtype=str)
-    write_arrays(path, summaries=summaries, vectors=matrix, split_summaries=split_summaries)
+    write_arrays(path, steps=np.array(list(vectors), dtype=str), vectors=matrix)
 
 
 def read_vectors(path: Path) -> Vectors:
     arrays = read_arrays(path)
-    return dict(zip(map(str, arrays["summaries"]), arrays["vectors"].astype(float), strict=True))
+    return dict(zip(map(str, arrays["steps"]), arrays["vectors"].astype(float), strict=True))

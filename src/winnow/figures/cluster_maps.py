@@ -7,12 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from winnow.figures.style import COLOURS, GREY, PAGE_WIDTH
+from winnow.figures.style import OTHER, PAGE_WIDTH, basin_colours
 from winnow.figures.tables import Tables
 
 _MAX_COLUMNS = 7
 _FULL_AREA = 380  # square points, for a strategy that every attempt uses
-_OTHER = "other"
 
 
 def cluster_maps(tables: Tables) -> Figure:
@@ -23,8 +22,8 @@ def cluster_maps(tables: Tables) -> Figure:
     points = points[(points.seed == seed) & (points.split == "evaluation")].copy()
     total = points.groupby(["lineage", "generation"]).attempts.transform("sum")
     points["share"], points["won"] = points.attempts / total, points.successes / total
-    palette = _palette(points)
-    points["basin"] = points.basin.where(points.basin.isin(palette), _OTHER)
+    palette = basin_colours(points)
+    points["basin"] = points.basin.where(points.basin.isin(palette), OTHER)
 
     lineages, generations = list(points.lineage.unique()), _spaced(points.generation)
     side = min(1.8, (PAGE_WIDTH - 0.8) / len(generations))
@@ -43,13 +42,6 @@ def cluster_maps(tables: Tables) -> Figure:
     figure.suptitle(f"Strategies tried on unseen worlds, by generation (seed {seed})", size=9)
     figure.legend(handles=_legend(palette), loc="outside lower center", ncols=5)
     return figure
-
-
-def _palette(points: pd.DataFrame) -> dict[str, str]:
-    """Colours go to the basins that ever took the largest share, successes counting extra."""
-    shares = points.groupby(["basin", "lineage", "generation"])[["share", "won"]].sum()
-    weight = (shares.share + 10 * shares.won).groupby("basin").max()
-    return dict(zip(weight.nlargest(len(COLOURS)).index, COLOURS, strict=False)) | {_OTHER: GREY}
 
 
 def _spaced(generations: pd.Series) -> list[int]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
@@ -15,6 +16,7 @@ PAGE_WIDTH = 7.2  # inches: two columns of a paper
 # Their sky blue is left out: it looks like a pale first colour.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
 GREY = "#B0B0B0"
+OTHER = "other"
 
 
 def print_style() -> AbstractContextManager[None]:
@@ -37,6 +39,17 @@ def print_style() -> AbstractContextManager[None]:
             "text.parse_math": False,  # a model's `$` stays text
         }
     )
+
+
+def basin_colours(uses: pd.DataFrame) -> dict[str, str]:
+    """Colours go to the basins that ever took the largest share, successes counting extra."""
+    models = ["lineage", "generation"]
+    shares = (uses.attempts + 10 * uses.successes) / uses.groupby(models).attempts.transform("sum")
+    weight = (
+        uses.assign(share=shares).groupby(["basin", *models]).share.sum().groupby("basin").max()
+    )
+    largest = weight.drop(OTHER, errors="ignore").nlargest(len(COLOURS)).index
+    return dict(zip(largest, COLOURS, strict=False)) | {OTHER: GREY}
 
 
 def save(figure: Figure, stem: Path) -> list[Path]:

@@ -1,20 +1,18 @@
 """Read the tables that figures are drawn from, also after a spreadsheet has saved them."""
 
-import codecs
-import csv
-import io
 import math
-from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from winnow.errors import WinnowError
+from winnow.importers.cells import is_empty
+from winnow.importers.delimited import csv_rows
+from winnow.importers.notes import Notes
 from winnow.records import read_record
 from winnow.tables.store import About
 
 _KEY = {"seed": int, "lineage": str, "generation": int}
-_EMPTY = {"", "na", "n/a", "nan", "null", "none"}
 _CURE = "Run the study again to rewrite it, or take it back from git."
 MAX_BYTES = 200 << 20
 
@@ -33,43 +31,19 @@ class Tables:
     def read(self, name: str, columns: dict[str, type]) -> pd.DataFrame:
         """The key and the given columns. Only a `float` column may have empty cells."""
         path, wanted = self._folder / f"{name}.csv", _KEY | columns
-        lines = _lines(path)
-        header = next((cells for _, cells in lines if "generation" in map(str.lower, cells)), [])
-        header = [cell.lower() for cell in header]
-        if missing := [column for column in wanted if column not in header]:
-            raise WinnowError(f"{path} has no column `{missing[0]}`. {_CURE}")
-        rows = []
-        for number, cells in lines:
-            if len(cells) < len(header) or any(cells[len(header) :]):
-                problem = f"{len(cells)} cells under {len(header)} headings"
-                raise WinnowError(f"{path}, line {number}: {problem}. {_CURE}")
-            place = f"{path}, line {number}"
-            rows.append(
-                [_value(cells[header.index(c)], kind, place, c) for c, kind in wanted.items()]
+        if path.stat().st_size > MAX_BYTES:
+            raise WinnowError(f"{path} is over {MAX_BYTES >> 20} MB. Draw fewer seeds or lineages.")
+        notes, rows = Notes(), []
+        for place, cells in csv_rows(path, lambda cell: cell.lower() in wanted, notes):
+            row = {heading.lower(): cell.strip() for heading, cell in cells.items()}
+            if missing := [column for column in wanted if column not in row]:
+                raise WinnowError(f"{path} has no column `{missing[0]}`. {_CURE}")
+            rows.append([_value(row[c], kind, place, c) for c, kind in wanted.items()])
+        if notes.warnings or not rows:
+            raise WinnowError(
+                f"{path} {'is cut short' if notes.warnings else 'has no rows'}. {_CURE}"
             )
-        if not rows:
-            raise WinnowError(f"{path} has no rows. {_CURE}")
         return pd.DataFrame(rows, columns=list(wanted))
-
-
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    if path.stat().st_size > MAX_BYTES:
-        raise WinnowError(f"{path} is over {MAX_BYTES >> 20} MB. Draw fewer seeds or lineages.")
-    data = path.read_bytes()
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-    header = next((line for line in text.splitlines() if "generation" in line.lower()), "")
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=max(",;\t|", key=header.count),
-        skipinitialspace=True,
-    )
-    try:
-        for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                yield reader.line_num, stripped
-    except csv.Error as error:
-        raise WinnowError(f"{path}, line {reader.line_num}: {error}. {_CURE}") from None
 
 
 def _value(cell: str, kind: type, place: str, column: str) -> object:
@@ -77,7 +51,7 @@ def _value(cell: str, kind: type, place: str, column: str) -> object:
         raise WinnowError(f"{place}: `{column}` is empty. {_CURE}")
     if kind is str:
         return cell
-    if kind is float and cell.lower() in _EMPTY:
+    if kind is float and is_empty(cell):
         return math.nan
     try:
         # No measure that is drawn reaches 1,000, so its comma can only be a decimal one.

@@ -25,6 +25,7 @@ VERSIONS = {
     "diversity": 1,
     "tables": 1,
     "figures": 1,
+    "report": 1,
     "snapshot": 1,
 }
 # These carry data and compute no result, so that a new setting or field retrains nothing.
@@ -47,7 +48,7 @@ def stage_files(stage: str) -> list[Path]:
         file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
         if name.split(".")[0] in _PLUMBING or file in found or not file.exists():
             continue
-        found |= {file, *file.parent.glob(f"{file.stem}.txt")}
+        found |= {file, *file.parent.glob(f"{file.stem}.*")}
         for node in ast.walk(_parse(file)):
             if isinstance(node, ast.ImportFrom) and f"{node.module}.".startswith("winnow."):
                 names = [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]

@@ -1,6 +1,6 @@
 """Where each stage's files lie. The paths hold Snakemake's wildcards."""
 
-FIGURES = ("cluster_maps", "diversity_curve")
+FIGURES = ("cluster_maps", "diversity_curve", "five_signals", "basin_flow")
 
 _SEED = "runs/seed_{seed}/"
 _GENERATION = _SEED + "{lineage}/generation_{generation}/"
@@ -40,6 +40,7 @@ _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
             "generations": "tables/generations.csv",
             "niches": "tables/niches.csv",
             "points": "tables/strategies.csv",
+            "basins": "tables/basins.csv",
             "study": "tables/study.json",
             "summary": "summary.txt",
         },
@@ -48,6 +49,7 @@ _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
         "",
         {f"{name}_{kind}": f"figures/{name}.{kind}" for name in FIGURES for kind in ("pdf", "png")},
     ),
+    "report": ("", {"report": "report.html"}),
     "snapshot": ("", {"pointer": "runs.dvc"}),
 }
 # The stage that writes each file.

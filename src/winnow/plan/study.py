@@ -48,7 +48,8 @@ class Plan:
     def jobs(self) -> Iterator[Job]:
         """Every job once, each after those that it needs."""
         yield from self._run_jobs()
-        yield from (self._job(stage, Place()) for stage in ("tables", "figures", "snapshot"))
+        for stage in ("tables", "figures", "report", "snapshot"):
+            yield self._job(stage, Place())
 
     def _run_jobs(self) -> Iterator[Job]:
         yield from (self._job(stage, Place()) for stage in ("pin_model", "pin_embedder"))
@@ -156,7 +157,7 @@ class Plan:
         return {}, self._files("strategies embeddings", first)
 
     def _diversity(self, place: Place) -> Needs:
-        inputs = self._files("strategies embeddings", *_so_far(place))
+        inputs = self._files("strategies embeddings evaluation", *_so_far(place))
         return self._use("diversity", place), inputs | self._files("projection", place)
 
     def _tables(self, place: Place) -> Needs:
@@ -168,7 +169,12 @@ class Plan:
         return {"study": self.settings, "lineages": list(self.settings["lineages"])}, inputs
 
     def _figures(self, place: Place) -> Needs:
-        return {}, self._files("generations points study", place)
+        return {}, self._files("generations points basins study", place)
+
+    def _report(self, place: Place) -> Needs:
+        settings = {key: self.settings[key] for key in ("name", "seeds", "generations")}
+        inputs = self._files("diversity strategies evaluation_episodes", *self._places())
+        return settings | {"lineages": list(self.settings["lineages"])}, inputs
 
     def _snapshot(self, place: Place) -> Needs:
         return {}, {"runs": [job.provenance for job in self._run_jobs()]}

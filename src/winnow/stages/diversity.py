@@ -1,13 +1,14 @@
-"""Measure a generation's diversity."""
+"""Measure a generation's diversity, and give the verdict so far."""
 
 import logging
 
 from winnow.config import DiversitySettings
-from winnow.diversity.measures import diversity
 from winnow.diversity.projection import Projection
 from winnow.diversity.strategies import Strategy, read_vectors
+from winnow.evaluation.scores import Evaluation
 from winnow.plan import Job
-from winnow.records import read_records, write_record
+from winnow.records import read_record, read_records, write_record
+from winnow.verdict.study import diversity
 
 log = logging.getLogger(__name__)
 
@@ -16,10 +17,11 @@ def run(job: Job) -> None:
     generations = [read_records(path, Strategy) for path in job.input_list("strategies")]
     vectors = {s: v for path in job.input_list("embeddings") for s, v in read_vectors(path).items()}
     projection = Projection.read(job.input("projection"))
-    result = diversity(
-        generations, vectors, projection, DiversitySettings(**job.settings["diversity"])
-    )
+    evaluations = [read_record(path, Evaluation) for path in job.input_list("evaluation")]
+    settings = DiversitySettings(**job.settings["diversity"])
+    result = diversity(generations, evaluations, vectors, projection, settings)
     write_record(job.output("diversity"), result)
+    log.info("%s: %s", result.diagnosis.verdict, result.diagnosis.reasons[0])
     for worlds, spread in (("unseen", result.unseen), ("live", result.live)):
         for note in spread.notes:
             log.warning("on %s worlds: %s", worlds, note)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import product
 
-from winnow.diversity.measures import Diversity
 from winnow.evaluation.scores import Evaluation
 from winnow.files import replacing
 from winnow.hub import Pin
@@ -12,10 +11,11 @@ from winnow.plan.provenance import packages
 from winnow.records import read_record, write_record
 from winnow.rollout.fleet import Fleet
 from winnow.rollout.verify import Verification
-from winnow.tables.rows import Generation, generation_row, niche_rows, strategy_rows
+from winnow.tables.rows import Generation, basin_rows, generation_row, niche_rows, strategy_rows
 from winnow.tables.store import About, write_table
 from winnow.tables.summary import summary
 from winnow.training import Training
+from winnow.verdict.study import Diversity
 
 
 def run(job: Job) -> None:
@@ -24,6 +24,8 @@ def run(job: Job) -> None:
     write_table(job.output("generations"), rows)
     write_table(job.output("niches"), [row for g in generations for row in niche_rows(g)])
     write_table(job.output("points"), [row for g in generations for row in strategy_rows(g)])
+    ends = [g for g in generations if g.key["generation"] == job.settings["study"]["generations"]]
+    write_table(job.output("basins"), [row for g in ends for row in basin_rows(g)])
     about = About(
         settings=job.settings["study"],
         model_revision=read_record(job.input("model"), Pin).revision,

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from winnow.diversity.measures import Diversity, Spread
 from winnow.evaluation.estimators import Estimate
 from winnow.evaluation.scores import Evaluation
 from winnow.rollout.fleet import Fleet
 from winnow.rollout.verify import Verification
 from winnow.training import Training
+from winnow.verdict.study import Diversity, Spread
 
 Row = dict[str, Any]
 
@@ -32,6 +32,7 @@ def generation_row(g: Generation) -> Row:
     if g.evaluation.worlds_below_k:
         notes.append(f"pass_at_k leaves out {g.evaluation.worlds_below_k} worlds")
     errors = g.verification.infrastructure_errors + g.evaluation.infrastructure_errors
+    judged = g.diversity.diagnosis.generations[-1]
     return {
         **g.key,
         "episodes": g.verification.episodes,
@@ -48,7 +49,12 @@ def generation_row(g: Generation) -> Row:
         **_interval("held_out", g.evaluation.held_out),
         "unseen_successes": unseen.successes,
         **_spread("", unseen),
+        "clusters_low": judged.signals["clusters"].low,
+        "clusters_high": judged.signals["clusters"].high,
+        "task_types": judged.task_types,
         **_spread("live_", live),
+        **{f"{name}_reading": signal.reading for name, signal in judged.signals.items()},
+        "verdict": judged.verdict,
         "infrastructure_errors": errors,
         "notes": "; ".join(notes),
     }
@@ -70,7 +76,36 @@ def niche_rows(g: Generation) -> list[Row]:
 
 
 def strategy_rows(g: Generation) -> list[Row]:
-    return [{**g.key, **point.model_dump()} for point in g.diversity.points]
+    return [{**g.key, **point.model_dump(exclude={"example"})} for point in g.diversity.points]
+
+
+def basin_rows(last: Generation) -> list[Row]:
+    """For a whole lineage, on unseen worlds. `other` holds the basins that never counted."""
+    diagnosis, rows = last.diversity.diagnosis, []
+    motions = {(motion.generation, motion.basin): motion for motion in diagnosis.motions}
+    for index, judged in enumerate(diagnosis.generations):
+        assert judged.evaluation is not None
+        counts = {
+            b.name: (b.uses[index].attempts, b.uses[index].successes) for b in diagnosis.basins
+        }
+        counts["other"] = (
+            judged.evaluation.episodes - sum(attempts for attempts, _ in counts.values()),
+            judged.evaluation.successes - sum(successes for _, successes in counts.values()),
+        )
+        for basin, (attempts, successes) in counts.items():
+            motion = motions.get((judged.generation, basin))
+            rows.append(
+                {
+                    **last.key,
+                    "generation": judged.generation,
+                    "basin": basin,
+                    "attempts": attempts,
+                    "successes": successes,
+                    "motion": motion.kind if motion else "none",
+                    "into": motion.into if motion else None,
+                }
+            )
+    return rows
 
 
 def _interval(name: str, estimate: Estimate) -> Row:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from winnow.report.terminal import aligned
 from winnow.tables.rows import Row
 
 
@@ -9,18 +10,17 @@ def summary(rows: Sequence[Row], folder: str) -> str:
     """The base model and each lineage's last generation, for each seed."""
     last = max(row["generation"] for row in rows)
     header = ["seed", "model", "success (95%)", f"pass@{rows[0]['k']}", "entropy", "held-out"]
-    table = [[*header, "robust variance", "clusters"]]
+    table = [[*header, "robust variance", "clusters", "verdict"]]
     for row in rows:
         if row["generation"] == 1 and row["lineage"] == rows[0]["lineage"]:
             table.append(_line(row, "base"))
         elif row["generation"] == last > 1:
             table.append(_line(row, f"{row['lineage']} {last}"))
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["On unseen worlds:"]
-    lines += ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
+    lines = ["On unseen worlds:", *aligned(table)]
     if noted := sum(bool(row["notes"]) for row in rows):
         lines.append(f"{noted} of {len(rows)} rows of generations.csv have a caveat under `notes`.")
-    lines += ["", f"Figures:  {folder}/figures/", f"Tables:   {folder}/tables/"]
+    lines += ["", f"Report:   {folder}/report.html"]
+    lines += [f"Figures:  {folder}/figures/", f"Tables:   {folder}/tables/"]
     lines.append(f"Episodes, exports and adapters:  {folder}/runs/")
     return "\n".join(lines) + "\n"
 
@@ -40,4 +40,5 @@ def _line(row: Row, model: str) -> list[str]:
         show("pass_at_k", ".1%"),
         *measures,
         show("clusters", "d"),
+        row["verdict"] if row["generation"] > 1 else "",
     ]

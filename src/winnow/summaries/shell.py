@@ -1,7 +1,4 @@
-"""A strategy summary of shell commands: programs, options, order and checks, with no names.
-
-The summary is terse on purpose. Words that all summaries shared would pull them together.
-"""
+"""The steps of shell commands: programs, options, order and checks, with no names."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,10 +6,6 @@ from collections.abc import Iterator, Sequence
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from winnow.records import Episode
-
-NOTHING = "nothing"
-SEPARATOR = "; "
 _PARSER = Parser(Language(tree_sitter_bash.language()))
 _PROGRAM = re.compile(r"(?:/(?:usr/)?s?bin/)?([A-Za-z][\w+-]*)", re.ASCII)
 _KEYWORDS = {"if", "else", "for", "while", "until", "case"}
@@ -29,21 +22,6 @@ _WRAPPERS = {
 _WITH_SUBCOMMANDS = {"apt", "apt-get", "dnf", "docker", "git", "npm", "pip", "systemctl", "yum"}
 _FIND_RUNS = {"-exec", "-execdir", "-ok"}
 _MAX_NESTING = 8
-
-
-def summarise(episode: Episode) -> str:
-    """A tool other than the shell is a step under its own name."""
-    steps = [
-        step
-        for action in episode.actions
-        for step in (shell_steps(action.input) if action.tool == "shell" else [action.tool])
-    ]
-    return SEPARATOR.join(steps) or NOTHING
-
-
-def programs(summary: str) -> str:
-    """The summary without its options."""
-    return SEPARATOR.join(step.split(" -")[0] for step in summary.split(SEPARATOR))
 
 
 def shell_steps(script: str, depth: int = 0) -> list[str]:

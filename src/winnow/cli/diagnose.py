@@ -1,0 +1,112 @@
+"""`winnow diagnose`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from winnow.config import EmbedderSettings
+
+_COLUMNS, _MORE = "Columns (each is guessed; `none` means that there is none)", "More evidence"
+Column = Annotated[str | None, typer.Option(metavar="NAME", rich_help_panel=_COLUMNS)]
+
+
+class Alarm(StrEnum):
+    warning = "warning"
+    collapse = "collapse"
+
+
+class Loop(StrEnum):
+    rejection = "rejection"
+    rl = "rl"
+
+
+def diagnose(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Log files or folders.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where diagnosis.json and report.html go.")
+    ] = Path("diagnosis"),
+    success: Annotated[
+        str | None,
+        typer.Option(metavar="RULE", help="What succeeded: 'accuracy>=1', a column, all or none."),
+    ] = None,
+    fail_on: Annotated[
+        Alarm | None, typer.Option(help="Exit 1 on this verdict or a worse one, 3 if inconclusive.")
+    ] = None,
+    evaluation: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--eval", metavar="PATH", help="Runs on fixed prompts.", rich_help_panel=_MORE
+        ),
+    ] = None,
+    signals: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Entropy and a benchmark: a CSV file, a W&B export or trainer_state.json.",
+            rich_help_panel=_MORE,
+        ),
+    ] = None,
+    task_types: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="How many task types each generation poses.", rich_help_panel=_MORE
+        ),
+    ] = None,
+    generation_column: Column = None,
+    task_column: Column = None,
+    task_type_column: Column = None,
+    prompt_column: Column = None,
+    text_column: Column = None,
+    summary_column: Column = None,
+    split_column: Column = None,
+    entropy_column: Column = None,
+    benchmark_column: Column = None,
+    in_order: Annotated[
+        bool, typer.Option("--in-order", help="Each PATH is one generation, in the order given.")
+    ] = False,
+    pool: Annotated[
+        int | None, typer.Option(min=1, help="Steps in a generation. 1 pools none.")
+    ] = None,
+    k: Annotated[int | None, typer.Option("--k", min=1, help="The k of pass@k.")] = None,
+    loop: Annotated[Loop | None, typer.Option(help="The kind of training, for the advice.")] = None,
+    embedder: Annotated[
+        str, typer.Option(metavar="NAME", help="A sentence-transformers model, or a folder.")
+    ] = EmbedderSettings().name,
+) -> None:
+    """Say whether a training run is pruning its strategies or collapsing, from its logs."""
+    from winnow.diagnosis.api import diagnose as run
+    from winnow.report.terminal import print_diagnosis
+
+    named = {
+        "generation": generation_column,
+        "task": task_column,
+        "task_type": task_type_column,
+        "prompt": prompt_column,
+        "text": text_column,
+        "summary": summary_column,
+        "split": split_column,
+        "signal_entropy" if signals else "entropy": entropy_column,
+        "benchmark": benchmark_column,
+    }
+    result = run(
+        paths,
+        out=out,
+        evaluation=evaluation or None,
+        signals=signals or None,
+        success=success,
+        task_types=task_types,
+        columns={role: name for role, name in named.items() if name},
+        in_order=in_order,
+        pool=pool,
+        k=k,
+        loop=loop.value if loop else None,
+        embedder=embedder,
+    )
+    print_diagnosis(result)
+    print(f"\nReport: {out / 'report.html'}\nData:   {out / 'diagnosis.json'}")
+    if fail_on and result.verdict in (fail_on.value, "collapse"):
+        raise typer.Exit(1)
+    if fail_on and result.verdict == "inconclusive":
+        raise typer.Exit(3)

@@ -1,0 +1,125 @@
+"""From streams of episodes to a `Run` of bounded size."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from statistics import median
+
+from winnow.diagnosis.pooling import Timeline, pools
+from winnow.diagnosis.sample import Sample
+from winnow.diversity.strategies import Strategy
+from winnow.errors import WinnowError
+from winnow.importers.cells import clean
+from winnow.importers.episodes import prompt_of
+from winnow.importers.notes import Notes
+from winnow.importers.signals import Series
+from winnow.records import Episode
+from winnow.summaries.steps import NOTHING, split
+from winnow.summaries.summary import summarise
+from winnow.verdict.run import Run, Totals
+
+MAX_SUMMARIES = 30_000  # distinct ones
+MAX_TO_EMBED = 1_000_000  # characters of distinct steps
+_EVALUATED_SUCCESSES = 50
+_NAMES = {"entropy": "entropy", "held_out": "the benchmark"}
+
+
+@dataclass(frozen=True)
+class Gathered:
+    run: Run
+    episodes: dict[str, Episode]  # by id
+    summaries: dict[str, str]  # by id
+
+
+def gather(
+    episodes: Iterable[Episode], signals: Mapping[str, Series], pool: int | None, notes: Notes
+) -> Gathered:
+    training, evaluation = _sampled(episodes, notes)
+    summaries = {e.id: clean(summarise(e)) for s in (training, evaluation) for e in s.episodes}
+    for sample in (training, evaluation):
+        sample.thin_while(lambda kept: _too_varied({summaries[e.id] for e in kept}))
+        if note := sample.note():
+            notes.warn(note)
+    kept = {e.id: e for sample in (training, evaluation) for e in sample.episodes}
+    if all(summaries[name] == NOTHING for name in kept):
+        notes.warn("No episode holds a reply. Name the column of replies with --text-column.")
+
+    groups = pools(training.won if training.won.total() else training.seen, pool)
+    if len(groups) < len(training.seen):
+        notes.say(
+            f"{len(training.seen)} steps were pooled into {len(groups)} generations, each named "
+            "after its last step. --pool sets how many steps make one."
+        )
+    timeline = Timeline(groups)
+    generations, evaluations = (_placed(s, summaries, timeline) for s in (training, evaluation))
+    series = {name: timeline.pooled(values) for name, values in signals.items()}
+    last = groups[-1][-1]
+    beyond = {_NAMES[name]: steps for name, steps in signals.items()} | {"--eval": evaluation.seen}
+    for name, steps in beyond.items():
+        if late := [step for step in steps if step > last]:
+            notes.warn(
+                f"{len(late)} of {len(steps)} steps of {name} come after the last generation, "
+                f"{last}, and were left out. Check that both count steps alike."
+            )
+    run = Run(
+        generations=generations,
+        evaluations=evaluations,
+        judge_evaluations=_better_to_judge(evaluations, generations),
+        totals={
+            steps[-1]: Totals(
+                sum(training.seen[s] for s in steps), sum(training.won[s] for s in steps), steps[0]
+            )
+            for steps in groups
+        },
+        entropy=series.get("entropy", ()),
+        held_out=series.get("held_out", ()),
+        prompts={e.task_id: prompt_of(e.messages) for e in kept.values()},
+    )
+    return Gathered(run, kept, {name: summaries[name] for name in kept})
+
+
+def _sampled(episodes: Iterable[Episode], notes: Notes) -> tuple[Sample, Sample]:
+    training, evaluation = Sample(), Sample()
+    broken = unjudged = 0
+    for episode in episodes:
+        broken += not episode.counts
+        unjudged += not episode.judged
+        if episode.counts:
+            (evaluation if episode.split == "evaluation" else training).add(episode)
+    if broken:
+        notes.warn(f"{broken} episodes are infrastructure errors, and were left out.")
+    if unjudged:
+        notes.warn(
+            f"{unjudged} episodes record no outcome, and count as no success. Where a generation "
+            "has no outcome at all, its diversity is that of all its episodes."
+        )
+    if not training.seen:
+        training, evaluation = evaluation, training
+    if not training.seen:
+        raise WinnowError(" ".join(["No episode was found.", *list(notes.warnings)[:3]]))
+    return training, evaluation
+
+
+def _too_varied(summaries: set[str]) -> bool:
+    steps = {step for summary in summaries for step in split(summary)}
+    return len(summaries) > MAX_SUMMARIES or sum(map(len, steps)) > MAX_TO_EMBED
+
+
+def _placed(
+    sample: Sample, summaries: Mapping[str, str], timeline: Timeline
+) -> dict[int, list[Strategy]]:
+    placed, earliest = defaultdict(list), min(sample.seen, default=0)
+    for episode in sample.episodes:
+        if (generation := timeline.place(episode.generation, earliest)) is not None:
+            placed[generation].append(Strategy.of(episode, summaries[episode.id]))
+    return dict(placed)
+
+
+def _better_to_judge(
+    evaluations: Mapping[int, list[Strategy]], generations: Mapping[int, list[Strategy]]
+) -> bool:
+    """Fixed prompts with successes enough beat training prompts that change."""
+    successes = [sum(bool(s.success) for s in group) for group in evaluations.values()]
+    first, last = ({s.task_id for s in generations[end(generations)]} for end in (min, max))
+    recur = len(first & last) >= len(last) / 2
+    return len(successes) > 1 and median(successes) >= _EVALUATED_SUCCESSES and not recur

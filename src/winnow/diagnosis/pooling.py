@@ -1,0 +1,69 @@
+"""Many small steps become fewer generations, each named after its last step."""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+
+from winnow.errors import WinnowError
+from winnow.importers.signals import Series
+from winnow.verdict.run import Measured
+
+MAX_GENERATIONS = 100
+_MANY_STEPS, _TOO_MANY_STEPS = 16, 30
+_SMALL, _WANTED = 100, 300  # successes
+_FEWEST_POOLS, _MOST_POOLS = 6, 24
+
+
+def pools(successes: Mapping[int, int], size: int | None) -> list[list[int]]:
+    """The steps of each generation, from the successes at each step."""
+    steps = sorted(successes)
+    size = size or _size(len(steps), fmean(successes.values()))
+    groups = [steps[start : start + size] for start in range(0, len(steps), size)]
+    if len(groups) > 1 and len(groups[-1]) <= size / 2:
+        groups[-2:] = [groups[-2] + groups[-1]]
+    if len(groups) > MAX_GENERATIONS:
+        least = math.ceil(len(steps) / MAX_GENERATIONS)
+        raise WinnowError(
+            f"--pool {size} leaves {len(groups)} generations, and {MAX_GENERATIONS} are the most. "
+            f"Pass --pool {least} or more."
+        )
+    return groups
+
+
+def _size(steps: int, successes: float) -> int:
+    if steps <= _MANY_STEPS or (steps <= _TOO_MANY_STEPS and successes >= _SMALL):
+        return 1
+    wanted = min(math.ceil(_WANTED / max(successes, 1)), steps // _FEWEST_POOLS)
+    return max(wanted, math.ceil(steps / _MOST_POOLS))
+
+
+class Timeline:
+    """Where a step of an evaluation or a signal falls among the generations."""
+
+    def __init__(self, groups: Sequence[Sequence[int]]) -> None:
+        self._first, self._ends = groups[0][0], [group[-1] for group in groups]
+
+    def place(self, step: int, earliest: int) -> int | None:
+        """What was measured before the first step stays apart, as a baseline."""
+        if step < self._first:
+            return earliest
+        index = bisect_left(self._ends, step)
+        return self._ends[index] if index < len(self._ends) else None
+
+    def pooled(self, series: Series) -> list[Measured]:
+        earliest = min(series, default=0)
+        held = defaultdict(list)
+        for step in sorted(series):
+            if (generation := self.place(step, earliest)) is not None:
+                held[generation].append(series[step])
+        return [_mean(generation, points) for generation, points in held.items()]
+
+
+def _mean(generation: int, points: Sequence[tuple[float, float | None]]) -> Measured:
+    values, errors = [value for value, _ in points], [e for _, e in points if e is not None]
+    if len(errors) == len(values):
+        return Measured(generation, fmean(values), fmean(errors))
+    spread = stdev(values) / math.sqrt(len(values)) if len(values) >= 5 else None
+    return Measured(generation, fmean(values), spread)

@@ -1,0 +1,62 @@
+"""Each basin's share of the attempts and of the successes, generation by generation."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from winnow.figures.style import OTHER, PAGE_WIDTH, basin_colours
+from winnow.figures.tables import Tables
+
+_MOTIONS = {"consolidation": "D", "dissipation": "v", "nucleation": "^"}
+
+
+def basin_flow(tables: Tables) -> Figure:
+    """Of the first seed, since each seed has basins of its own."""
+    table = tables.read("basins", {"basin": str, "attempts": int, "successes": int, "motion": str})
+    seed = table.seed.iloc[0]
+    table = table[table.seed == seed].copy()
+    colours = basin_colours(table)
+    table["basin"] = table.basin.where(table.basin.isin(colours), OTHER)
+    lineages = list(table.lineage.unique())
+    figure = Figure((PAGE_WIDTH, 4.0), layout="constrained")
+    grid = figure.subplots(2, len(lineages), sharex=True, sharey=True, squeeze=False)
+    for (top, bottom), lineage in zip(grid.T, lineages, strict=True):
+        rows = table[table.lineage == lineage]
+        _stack(top, rows, "attempts", colours)
+        _stack(bottom, rows, "successes", colours)
+        moved = rows[rows.motion.isin(_MOTIONS)]
+        for row, nth in zip(
+            moved.itertuples(), moved.groupby("generation").cumcount(), strict=True
+        ):
+            style = {"marker": _MOTIONS[row.motion], "mfc": colours[row.basin], "mec": "white"}
+            bottom.plot(row.generation, 0.93 - 0.09 * nth, ms=7, clip_on=False, **style)
+        top.set_title(lineage)
+        bottom.set_xlabel("Generation")
+    grid[0, 0].set_ylabel("Share of attempts")
+    grid[1, 0].set_ylabel("Share of successes")
+    handles = [
+        *(Patch(color=colour, label=basin) for basin, colour in colours.items()),
+        *(
+            Line2D([], [], ls="", marker=marker, c="#444444", label=motion)
+            for motion, marker in _MOTIONS.items()
+            if motion in set(table.motion)
+        ),
+    ]
+    figure.legend(handles=handles, loc="outside lower center", ncols=4)
+    figure.suptitle(f"Basins on unseen worlds (seed {seed})", size=9)
+    return figure
+
+
+def _stack(axes: Axes, rows: pd.DataFrame, column: str, colours: dict[str, str]) -> None:
+    counts = rows.pivot_table(column, "generation", "basin", aggfunc="sum", fill_value=0)
+    counts = counts.reindex(columns=list(colours), fill_value=0)
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+    if len(shares) == 1:  # an area needs a width
+        shares = pd.concat([shares.set_axis(shares.index + side) for side in (-0.4, 0.4)])
+    axes.stackplot(shares.index, shares.T.to_numpy(), colors=list(colours.values()), linewidth=0.3)
+    axes.set(ylim=(0, 1), xlim=(shares.index.min(), shares.index.max()))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))

@@ -1,0 +1,1 @@
+"""From other tools' logs to episodes."""

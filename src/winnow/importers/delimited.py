@@ -1,0 +1,82 @@
+"""The rows of a CSV file, as programs and spreadsheets write it."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from winnow.errors import WinnowError
+from winnow.importers import text
+from winnow.importers.notes import Notes
+
+_DELIMITERS = ",;\t|"
+_TITLE_LINES = 30
+
+
+def csv_rows(
+    path: Path, is_heading: Callable[[str], bool], notes: Notes
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row with its place. The header is the early line with the most known headings."""
+    csv.field_size_limit(text.MAX_LINE)
+    with text.opened(path) as file:
+        source = text.lines(file, path)
+        opening = list(islice(source, _TITLE_LINES))
+        if not opening:
+            return
+        skipped, delimiter = _find_header(opening, is_heading)
+        ended, open_quote = True, False
+
+        def watched() -> Iterator[str]:
+            nonlocal ended, open_quote
+            for line in chain(opening[skipped:], source):
+                ended = line.endswith(("\n", "\r"))
+                yield line
+            open_quote = True  # if a row comes after this, the file ended within it
+
+        reader = csv.reader(watched(), delimiter=delimiter, skipinitialspace=True)
+        try:
+            header = _header(next(reader), f"{path}, line {skipped + 1}")
+            width = max((n + 1 for n, name in enumerate(header) if name), default=0)
+            start = reader.line_num
+            for cells in reader:
+                place, start = f"{path}, line {skipped + start + 1}", reader.line_num
+                if not any(cell.strip() for cell in cells) or _stripped(cells) == header:
+                    continue
+                short = open_quote or len(cells) < width
+                if not ended and (short or text.is_cut(file)):
+                    notes.warn(f"{place} is cut short, and was left out.")
+                    return
+                if open_quote:
+                    raise WinnowError(f"{place}: a quote opens here and never closes. Close it.")
+                if short or any(cell.strip() for cell in cells[len(header) :]):
+                    raise WinnowError(
+                        f"{place}: {len(cells)} cells under {width} headings. Mend or delete the "
+                        f"row; a cell that holds {delimiter!r} needs quotes around it."
+                    )
+                yield place, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        except csv.Error as error:
+            place = f"{path}, line {skipped + reader.line_num}"
+            raise WinnowError(f"{place}: {error}. Mend its quotes, or shorten it.") from None
+
+
+def _find_header(opening: list[str], is_heading: Callable[[str], bool]) -> tuple[int, str]:
+    def headings(choice: tuple[int, str]) -> tuple[int, int]:
+        cells = [cell.strip(' "\r\n') for cell in opening[choice[0]][:100_000].split(choice[1])]
+        known = len({cell.lower() for cell in cells if is_heading(cell)})
+        plain = all(len(cell) < 200 and not re.fullmatch(r"[-+\d.,]+", cell) for cell in cells)
+        return (known if plain else 0), min(len(cells), 2)
+
+    choices = ((number, delimiter) for number in range(len(opening)) for delimiter in _DELIMITERS)
+    return max(choices, key=headings)
+
+
+def _stripped(cells: list[str]) -> list[str]:
+    return [cell.strip().lstrip("\ufeff") for cell in cells]
+
+
+def _header(cells: list[str], place: str) -> list[str]:
+    header = _stripped(cells)
+    if twice := next((name for name in header if name and header.count(name) > 1), None):
+        raise WinnowError(f"{place}: two columns are headed `{twice}`. Rename or delete one.")
+    return header

@@ -1,0 +1,45 @@
+"""What `winnow diagnose` prints."""
+
+import shutil
+import textwrap
+from collections.abc import Sequence
+
+from winnow.errors import harmless
+from winnow.report.table import LEGEND, dated, generation_table
+from winnow.verdict.result import Diagnosis
+
+_MOST_WARNINGS = 8
+
+
+def aligned(table: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
+
+
+def print_diagnosis(diagnosis: Diagnosis) -> None:
+    warnings = diagnosis.warnings[:_MOST_WARNINGS]
+    if rest := len(diagnosis.warnings) - len(warnings):
+        warnings.append(f"{rest} more are in the report.")
+    evaluated = " The table is of the evaluation runs." * (diagnosis.judged_on == "evaluation")
+    lines = [
+        *_listed("Input", diagnosis.read),
+        *_listed("Warnings", warnings),
+        *aligned(generation_table(diagnosis)),
+        f"  {LEGEND}{evaluated}\n",
+        *_listed(f"Verdict: {diagnosis.verdict}. {dated(diagnosis)}", diagnosis.reasons),
+        *_listed("What happened", diagnosis.highlights),
+        *_listed("What to change", diagnosis.advice),
+        *_listed("What to log", diagnosis.to_log),
+    ]
+    print(harmless("\n".join(lines)).rstrip())
+
+
+def _listed(heading: str, items: Sequence[str]) -> list[str]:
+    wrapper = textwrap.TextWrapper(
+        min(100, shutil.get_terminal_size((100, 24)).columns),
+        initial_indent="  - ",
+        subsequent_indent="    ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [heading, *map(wrapper.fill, items), ""] if items else []

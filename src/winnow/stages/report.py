@@ -1,0 +1,33 @@
+"""Write the study's report, with a view for each seed and lineage."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from winnow.diagnosis.section import section
+from winnow.diversity.strategies import Strategy
+from winnow.plan import Job
+from winnow.records import Episode, read_record, read_records
+from winnow.report.page import Section, write_report
+from winnow.verdict.study import Diversity
+
+
+def run(job: Job) -> None:
+    title = f"study {job.settings['name']}"
+    write_report(job.output("report"), title, list(_sections(job)), study=True)
+
+
+def _sections(job: Job) -> Iterator[Section]:
+    """The inputs come by seed, then lineage, then generation."""
+    seeds, length = job.settings["seeds"], job.settings["generations"]
+    for index, (seed, lineage) in enumerate(product(seeds, job.settings["lineages"])):
+        files = {name: job.input_list(name)[index * length :][:length] for name in job.inputs}
+        measured = [read_record(path, Diversity) for path in files["diversity"]]
+        attempts = (e for path in files["evaluation_episodes"] for e in read_records(path, Episode))
+        strategies = (s for path in files["strategies"] for s in read_records(path, Strategy))
+        yield section(
+            f"{lineage}, seed {seed}" if len(seeds) > 1 else lineage,
+            measured[-1].diagnosis,
+            [[point for point in m.points if point.split == "evaluation"] for m in measured],
+            {episode.id: episode for episode in attempts},
+            {strategy.episode: strategy.summary for strategy in strategies},
+        )

@@ -1,0 +1,167 @@
+"""The one analysis, for a study and for anyone's logs."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+
+from winnow.config import DiversitySettings
+from winnow.diversity import projection as paper
+from winnow.diversity.basins import Basins
+from winnow.diversity.space import Space
+from winnow.diversity.strategies import Vectors
+from winnow.evaluation.estimators import Estimate
+from winnow.verdict import atlas, jackknife, series
+from winnow.verdict.advice import advice
+from winnow.verdict.decide import OF_COLLAPSE, Decision, decide
+from winnow.verdict.finding import Finding
+from winnow.verdict.highlights import highlights
+from winnow.verdict.result import Diagnosis, Generation, Measures, Point
+from winnow.verdict.run import Run, Totals
+from winnow.verdict.track import Stop, Track
+
+_FOLLOWS_TASKS = (
+    "The clusters follow the task and not the method: most successes lie in basins that serve one "
+    "task. Variance may then reflect the tasks too. Log a `summary` of how each episode worked."
+)
+
+
+class Analysis:
+    def __init__(
+        self,
+        run: Run,
+        steps: Vectors,
+        settings: DiversitySettings,
+        projection: paper.Projection | None = None,
+    ) -> None:
+        self._run = run
+        first = run.first_summaries()
+        self.space = Space(steps, first)
+        self.project = projection or paper.Projection.fit(self.space.place(first))
+        self._basins = Basins(self.space, settings.basin_distance)
+        for number in sorted({*run.generations, *run.evaluations}):
+            both = (*run.generations.get(number, ()), *run.evaluations.get(number, ()))
+            self._basins.add(Counter(strategy.summary for strategy in both))
+        self._training, self._evaluation = (
+            Track(attempts, run, self.space, self._basins, settings)
+            for attempts in (run.generations, run.evaluations)
+        )
+        self._judged = self._evaluation if run.judge_evaluations else self._training
+        self._passes = self._evaluation if self._evaluation.stops else self._training
+        self._entropy = run.entropy or self._judged.entropy() or self._training.entropy()
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        judged = {number: self._judge(number) for number in self._training.stops}
+        rows = [row for row, _, _ in judged.values()]
+        last, findings, decision = judged[rows[-1].generation]
+        earlier = [row.generation for row in rows if row.verdict != last.verdict]
+        healthy = [row.generation for row in rows if row.verdict in ("steady", "pruning")]
+        if last.verdict in ("warning", "collapse") and not healthy:
+            healthy = [rows[0].generation]  # the baseline
+        last_healthy = max(healthy, default=None)
+        to_log = [finding.wanted for finding in findings.values() if finding.wanted]
+        if last.verdict == "inconclusive":
+            enough = f"300 or more successes in each generation; the last has {self._won(last)}."
+            to_log[:0] = ["Two or more generations."] * (len(rows) == 1)
+            to_log += [enough] * (self._won(last) < 300)
+        basins, apart = atlas.basins(self._judged), self._run.judge_evaluations
+        measures = [(row.generation, m) for row in rows if (m := row.evaluation if apart else row)]
+        return Diagnosis(
+            verdict=last.verdict,
+            reasons=[decision.headline, *(_reasons(findings) if len(rows) > 1 else [])],
+            highlights=highlights(measures, basins),
+            began=min(n for n in judged if not earlier or n > earlier[-1]),
+            last_healthy=last_healthy,
+            advice=advice(last.verdict, findings, self._run.loop, last_healthy),
+            to_log=list(dict.fromkeys(to_log)),
+            judged_on="evaluation" if apart else "episodes",
+            k=self._passes.k,
+            generations=rows,
+            basins=basins,
+            motions=self._judged.repertoire.motions,
+            motion_rates=atlas.motion_rates(self._judged),
+            warnings=[_FOLLOWS_TASKS] * self._judged.follows_tasks,
+        )
+
+    def points(self, generation: int) -> list[Point]:
+        """The map of one generation, its evaluation included."""
+        tracks = (self._evaluation, self._training)
+        cohorts = [track.stops[generation].cohort for track in tracks if generation in track.stops]
+        return [p for c in cohorts for p in atlas.points(c, self.space, self.project, self._basins)]
+
+    def judged_points(self) -> list[list[Point]]:
+        """The maps of the attempts on which the verdict is taken."""
+        cohorts = [stop.cohort for stop in self._judged.stops.values()]
+        return [atlas.points(cohort, self.space, self.project, self._basins) for cohort in cohorts]
+
+    def _won(self, row: Generation) -> int:
+        stop = self._judged.latest(row.generation)
+        return len(stop.cohort.won) if stop else 0
+
+    def _judge(self, number: int) -> tuple[Generation, dict[str, Finding], Decision]:
+        stop, passes = self._judged.latest(number), self._passes.latest(number)
+        missing = Finding("unknown", "No evaluation had been run by this generation.")
+        entropy = [point for point in self._entropy if point.generation <= number]
+        held_out = [point for point in self._run.held_out if point.generation <= number]
+        taken = {  # each finding, and the generation of its latest value
+            "variance": (stop.variance.finding, stop.cohort.number) if stop else (missing, number),
+            "clusters": (stop.clusters.finding, stop.cohort.number) if stop else (missing, number),
+            "pass_at_k": (passes.pass_at_k, passes.cohort.number) if passes else (missing, number),
+            "held_out": (series.held_out(held_out), held_out[-1][0] if held_out else number),
+            "entropy": (series.entropy(entropy), entropy[-1][0] if entropy else number),
+        }
+        findings = {name: _as_of(finding, at, number) for name, (finding, at) in taken.items()}
+        fell = bool(stop and (stop.variance.fell or stop.clusters.shrank))
+        if number == min(self._training.stops):
+            decision = Decision("inconclusive", "One generation cannot show a change.")
+        else:
+            late, won = bool(stop and stop.variance.late), len(stop.cohort.won) if stop else 0
+            decision = decide(findings, fell, late, won)
+        totals = self._run.totals.get(number)
+        evaluated = self._evaluation.stops.get(number)
+        row = Generation(
+            **dict(self._measures(self._training, self._training.stops[number], totals)),
+            generation=number,
+            first_step=totals.first_step if totals else number,
+            evaluation=self._measures(self._evaluation, evaluated, None) if evaluated else None,
+            task_types=stop.clusters.task_types if stop else None,
+            signals={name: finding.signal() for name, finding in findings.items()},
+            diversity_fell=fell,
+            verdict=decision.verdict,
+        )
+        return row, findings, decision
+
+    def _measures(self, track: Track, stop: Stop, totals: Totals | None) -> Measures:
+        cohort = stop.cohort
+        rated = track.failures and cohort.judged
+        return Measures(
+            episodes=totals.episodes if totals else len(cohort.strategies),
+            successes=totals.successes if totals else len(cohort.won) * cohort.judged,
+            analysed=len(cohort.strategies),
+            analysed_successes=len(cohort.won) * cohort.judged,
+            success_rate=jackknife.rate(cohort.success_rate, cohort.tasks) if rated else Estimate(),
+            variance=paper.variance(self.project(self.space.place(s.summary for s in cohort.won))),
+            robust_variance=stop.variance.finding.estimate,
+            within_prompt_variance=jackknife.estimate(cohort.within_variance, cohort.tasks),
+            clusters=len(track.repertoire.counted[cohort.number]),
+        )
+
+
+def _as_of(finding: Finding, measured: int, now: int) -> Finding:
+    """A signal keeps its last reading until it is measured again."""
+    if measured == now:
+        return finding
+    return replace(
+        finding, note=f"As of generation {measured}: {finding.note}", estimate=Estimate()
+    )
+
+
+def _reasons(findings: dict[str, Finding]) -> list[str]:
+    """Alarms first, then doubts, then the rest."""
+
+    def rank(name: str) -> tuple[bool, ...]:
+        finding = findings[name]
+        alarm = finding.reading == "collapsing"
+        return not (alarm and name in OF_COLLAPSE), not alarm, not finding.doubt
+
+    return [findings[name].note for name in sorted(findings, key=rank)]

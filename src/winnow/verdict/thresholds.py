@@ -1,0 +1,39 @@
+"""Every threshold of the verdict. They were fixed on the calibration's tuning runs."""
+
+from typing import NamedTuple
+
+
+class Effect(NamedTuple):
+    """As shares of the earlier value."""
+
+    least: float  # a smaller fall raises no alarm
+    margin: float  # "holds" has to rule out a fall of this size
+
+
+VARIANCE = Effect(least=0.05, margin=0.20)
+PASS_AT_K = Effect(least=0.05, margin=0.15)
+HELD_OUT = Effect(least=0.05, margin=0.10)
+
+# Standard errors. Each generation is set against all earlier ones, hence the high bars.
+SUSPECT = 2.0  # no alarm, but the signal is no longer healthy
+TWICE = 2.6  # an alarm, in two generations running
+ONCE = 4.0  # an alarm at once, with twice the least effect
+RULED_OUT = 1.645  # one-sided 95%, for "holds"
+
+LEAST_SUCCESSES = 10  # to measure variance at all
+ENOUGH_SUCCESSES = 30  # to call a generation steady or pruning
+LEAST_K = 4
+
+LOST_TO = 0.25  # a basin or task type is lost when its rate of success falls to this share
+LOST_BELOW = 0.05  # and, for a basin, it holds less than this share of the successes
+LEADS_TYPE = 0.25  # a basin with this share of a task type's successes counts, however small
+
+LEVEL_RISE = 0.02  # success has levelled off when it rose less, in points
+LEVEL_BOUND = 0.06  # and a rise of this much is ruled out
+
+ENTROPY_KEPT = 0.5  # a fast fall leaves at most this share
+ENTROPY_SPAN = 5  # within this many generations
+ENTROPY_STILL = 0.10  # and its last step is at least this
+ENTROPY_SPENT = 0.25  # the alarm stays on below this share of the peak
+
+HELD_OUT_NOISE = 0.02  # a benchmark's noise, as a share of its score, until its own shows
