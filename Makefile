@@ -3,7 +3,7 @@ CORES ?= all
 CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test lint setup bench reference schema lock
+.PHONY: study test lint setup bench calibrate bench-diagnose reference schema lock
 
 study: $(CONFIG) setup ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
@@ -32,6 +32,12 @@ config/%.yaml:
 
 bench: $(CONFIG) setup ## Time sampling and training against plain transformers and PEFT
 	.venv/bin/python benchmarks/run.py --config $(CONFIG)
+
+calibrate: .venv/installed ## Measure how often the verdict is right, on simulated runs
+	.venv/bin/python benchmarks/verdict/calibration.py
+
+bench-diagnose: .venv/installed ## Time winnow diagnose on large logs
+	.venv/bin/python benchmarks/verdict/scale.py
 
 reference: ## Copy a finished study's tables to results/reference/
 	@test -f results/$(STUDY)/tables/study.json || { echo "Run make study STUDY=$(STUDY) first."; exit 2; }

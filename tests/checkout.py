@@ -65,7 +65,7 @@ class Checkout:
         """The jobs that a run would do, but for those that only gather results."""
         labels = re.findall(r"/smoke/logs/(?:seed_0/)?(\S+)\.log", self.study("--dry-run"))
         jobs = {label.replace("generation_0", "").replace("/", " ") for label in labels}
-        return jobs - {"tables", "figures", "snapshot"}
+        return jobs - {"tables", "figures", "report", "snapshot"}
 
     def configure(self, **changes):
         path = self.folder / CONFIG

@@ -5,8 +5,10 @@ import pytest
 
 from winnow.errors import WinnowError
 from winnow.figures import FIGURES, draw
+from winnow.figures.basin_flow import basin_flow
 from winnow.figures.cluster_maps import cluster_maps
 from winnow.figures.diversity_curve import diversity_curve
+from winnow.figures.five_signals import five_signals
 from winnow.figures.tables import Tables
 from winnow.plan import ROOT, complete_settings, read_config
 from winnow.records import read_record
@@ -39,6 +41,27 @@ def test_the_curve_draws_the_numbers_in_the_table():
     for axes, column in zip(diversity_curve(Tables(REFERENCE)).axes, columns, strict=False):
         drawn = [list(line.get_ydata()) for line in axes.lines[:3]]
         assert drawn == [list(rows[column]) for _, rows in table.groupby("lineage", sort=False)]
+
+
+def test_the_five_signals_draw_the_numbers_and_the_verdicts_in_the_table():
+    table = pd.read_csv(REFERENCE / "generations.csv")
+    *panels, verdicts = five_signals(Tables(REFERENCE)).axes
+    columns = ["robust_variance", "clusters", "pass_at_k", "held_out", "entropy"]
+    for axes, column in zip(panels, columns, strict=True):
+        assert [y for line in axes.lines[:3] for y in line.get_ydata()] == list(table[column])
+    assert [text.get_text() for text in verdicts.texts] == [v[0].upper() for v in table.verdict]
+
+
+def test_the_basins_hold_every_success_and_the_flow_marks_their_motions(tables):
+    basins, table = (pd.read_csv(tables / f"{name}.csv") for name in ("basins", "generations"))
+    totals = basins.groupby(["lineage", "generation"], sort=False).successes.sum()
+    assert list(totals) == list(table.unseen_successes)
+    basins.assign(motion=["dissipation"] + ["none"] * (len(basins) - 1)).to_csv(
+        tables / "basins.csv"
+    )
+    figure = basin_flow(Tables(tables))
+    assert [line.get_marker() for axes in figure.axes for line in axes.lines] == ["v"]
+    assert {"delete (rm)", "dissipation"} <= {t.get_text() for t in figure.legends[0].get_texts()}
 
 
 def test_several_seeds_get_an_interval_over_seeds(tables):
@@ -83,7 +106,8 @@ def test_a_table_saved_by_a_spreadsheet_reads_alike(tables, saved):
     ("text", "message"),
     [
         ("seed,lineage,generation\n0,a,1", "has no column `pass_at_1`"),
-        ("seed,lineage,generation,pass_at_1,episodes\n0,a,1,0.5", "line 2: 4 cells under 5"),
+        ("seed,lineage,generation,pass_at_1,episodes\n0,a,1,0.5\n", "line 2: 4 cells under 5"),
+        ("seed,lineage,generation,pass_at_1,episodes\n0,a,1,0.5", "is cut short"),
         ("seed,lineage,generation,pass_at_1,episodes\n\n0,a,1,high,9", "line 3: `pass_at_1` is"),
         ("seed,lineage,generation,pass_at_1,episodes\n0,,1,0.5,9", "line 2: `lineage` is empty"),
         ("seed,lineage,generation,pass_at_1,episodes\n", "has no rows"),

@@ -213,6 +213,8 @@ def test_logs_with_no_failure_have_no_success_rate_and_no_pass_at_k():
     last = result.generations[-1]
     assert (last.success_rate.value, last.signals["pass_at_k"].value, result.k) == (None,) * 3
     assert result.verdict == "inconclusive"  # the lost types may no longer be posed
+    won = [row for row in logs(COLLAPSE[4:]) if row["success"]]
+    assert diagnose(won, task_types=4).verdict == "collapse"
     assert diagnose([row for row in logs(PRUNING) if row["success"]]).verdict == "pruning"
 
 
@@ -231,7 +233,7 @@ def test_a_new_basin_nucleates_and_a_neighbour_consolidates():
     assert motions == {
         (3, "nucleation", "empty (truncate)", None),
         (3, "dissipation", "sed", None),
-        (3, "consolidation", "rsync", "scp"),
+        (3, "consolidation", "compress (gzip), rsync", "compress (gzip), scp"),
     }
 
 

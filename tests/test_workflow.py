@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from browser import click_a_point, opened
 from checkout import RESULTS, Checkout
 
+import winnow
 from winnow.files import content_hash
 from winnow.records import Episode, TrainingRow, read_records
 
@@ -19,7 +21,7 @@ pytestmark = pytest.mark.study
 RUN = f"{RESULTS}/runs/seed_0/miri"
 STAGES = ["retain", "train_lora", "rollout", "verify", "evaluate", "embed", "diversity"]
 COLUMNS = """seed lineage generation episodes success_rate freed_bytes_mean training_rows variance
-clusters pass_at_1 pass_at_k entropy held_out"""
+clusters pass_at_1 pass_at_k entropy held_out verdict"""
 
 
 def jobs(model, stages=STAGES):
@@ -48,9 +50,25 @@ def test_the_study_ends_with_tables_figures_and_a_summary(finished):
     assert set(COLUMNS.split()) <= set(table.columns)
     assert list(table.episodes) == [128, 32]
     assert table.training_rows[1] >= table.successes[0] > 0
-    assert len(finished.files("figures/*")) == 4
+    assert len(finished.files("figures/*")) == 8
     assert "step 3 of 3" in finished.output
     assert f"Figures:  {RESULTS}/figures/" in finished.output
+
+
+def test_the_studys_report_shows_its_verdict_and_its_episodes(finished):
+    table = pd.read_csv(finished.folder / RESULTS / "tables/generations.csv")
+    with opened(finished.folder / RESULTS / "report.html") as page:
+        assert page.locator("h1").text_content() == table.verdict[1]
+        assert "[assistant]" in click_a_point(page)
+
+
+def test_diagnose_reads_a_lineage_as_the_study_did(finished):
+    table = pd.read_csv(finished.folder / RESULTS / "tables/generations.csv")
+    generations = winnow.diagnose(finished.folder / RUN).generations
+    assert [g.episodes for g in generations] == list(table.episodes)
+    assert [g.evaluation.successes for g in generations] == list(table.unseen_successes)
+    measured = [g.robust_variance.value for g in generations]
+    assert measured == pytest.approx(list(table.live_robust_variance), abs=1e-4)
 
 
 def test_the_adapter_was_trained_on_what_the_base_model_sampled_and_then_acted(finished):

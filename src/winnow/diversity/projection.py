@@ -56,7 +56,7 @@ class Projection:
         count = min(COMPONENTS, len({row.tobytes() for row in vectors}) - 1, vectors.shape[-1])
         if count < 1:
             return cls(np.zeros(0), np.zeros((0, 0)))
-        solver = "covariance_eigh" if len(vectors) > 10 * vectors.shape[1] else "full"
+        solver = "covariance_eigh" if len(vectors) > vectors.shape[1] else "full"
         pca = PCA(count, svd_solver=solver).fit(vectors)
         return cls(pca.mean_, pca.components_)
 

@@ -26,7 +26,7 @@ def clusters(
     most = max(map(len, repertoire.counted.values()))
     lost = listed(repertoire.basins.names[basin] for basin in repertoire.lost)
     shrank = bool(repertoire.lost) and count < most and policy_moved
-    needed = declared or _on_offer(cohort, repertoire, failures)
+    needed = declared or _on_offer(cohort, repertoire)
 
     def result(finding: Finding) -> Clusters:
         return Clusters(finding, needed, shrank)
@@ -55,6 +55,17 @@ def clusters(
     if repertoire.failing.suspects:
         note = f"There are clusters enough, but success on {listed(repertoire.failing.suspects)} "
         return unknown(f"{note}may have fallen.", more, doubt=True)
+    leaders, most_leaders = repertoire.leaders[cohort.number], max(repertoire.leaders.values())
+    firm = len(repertoire.counted[cohort.number] - repertoire.falling.suspects)
+    if repertoire.lost and leaders < min(needed, most_leaders):
+        note = f"Clusters are {against}, but the types' main strategies went from {most_leaders} "
+        return unknown(f"{note}to {leaders}.", more, doubt=True)
+    if firm < needed <= count:
+        return unknown(f"Clusters are {against}, but some may be emptying.", more, doubt=True)
+    if not (failures or declared) and (gone := repertoire.solved.keys() - type_totals(cohort)):
+        note = f"No success of {listed(gone)} is logged any more: it fails, or is not posed."
+        wanted = "The failed attempts too, or --task-types if every type is still posed."
+        return unknown(note, wanted, doubt=True)
     if needed < 2:
         return unknown("At most one task type has been solved, so clusters can show no collapse.")
     if count < needed:
@@ -62,18 +73,14 @@ def clusters(
     return result(Finding("healthy", f"Clusters hold, at {against}.", estimate))
 
 
-def _on_offer(cohort: Cohort, repertoire: Repertoire, failures: bool) -> int | None:
-    """The task types that were once solved, and are still posed often enough to show it.
-
-    Where only successes are logged, a type that is no longer solved looks withdrawn.
-    """
+def _on_offer(cohort: Cohort, repertoire: Repertoire) -> int | None:
+    """The task types that were once solved, and are still posed often enough to show it."""
     totals = type_totals(cohort)
     if not totals:
         return None
     posed = {name: attempts for name, (attempts, _) in totals.items()}
     return sum(
-        not failures or bool(posed.get(name, 0) * rate >= _EXPECTED)
-        for name, rate in repertoire.solved.items()
+        bool(posed.get(name, 0) * rate >= _EXPECTED) for name, rate in repertoire.solved.items()
     )
 
 

@@ -1,14 +1,15 @@
 """One generation's attempts, summed by task, since attempts at one task are not independent."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from random import Random
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
 
 from winnow.diversity.basins import Basins
 from winnow.diversity.space import Space
@@ -19,6 +20,12 @@ from winnow.verdict.run import Run
 _PROMPTS_READ = 500
 _PROMPT_LENGTH = 4000
 _LARGEST_K = 32
+
+
+class Wording(NamedTuple):
+    columns: list[int]  # of the tasks that were read
+    words: Array
+    held: Any  # sparse, with a row for each of those tasks
 
 
 class Cohort:
@@ -86,12 +93,16 @@ class Cohort:
         return np.asarray(of_type * self.successes[:, None])
 
     @cached_property
-    def wording(self) -> dict[int, set[str]]:
-        """The words of some tasks' prompts, by column."""
+    def wording(self) -> Wording | None:
+        """Which words some of the tasks' prompts hold. None if they hold none."""
         known = [task for task in self.tasks if task in self._run.prompts]
         read = sorted(known, key=lambda task: crc32(task.encode()))[:_PROMPTS_READ]
-        endings = {task: self._run.prompts[task][-_PROMPT_LENGTH:].lower() for task in read}
-        return {self.index[t]: set(re.findall(r"\b[^\W\d]{2,}\b", p)) for t, p in endings.items()}
+        counter = CountVectorizer(binary=True, token_pattern=r"\b[^\W\d]{2,}\b")
+        try:
+            held = counter.fit_transform(self._run.prompts[t][-_PROMPT_LENGTH:] for t in read)
+        except ValueError:
+            return None
+        return Wording([self.index[task] for task in read], counter.get_feature_names_out(), held)
 
     def blocks(self, count: int) -> "Cohort":
         """With each task's attempts dealt at random into blocks that stand in for tasks."""

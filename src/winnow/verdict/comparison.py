@@ -1,8 +1,9 @@
 """Two generations side by side, such that a change of prompts is not taken for one of policy."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -30,13 +31,17 @@ class Shift(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, before: Cohort, after: Cohort, types_declared: bool) -> None:
+    def __init__(self, before: Cohort, after: Cohort, types_declared: bool, failures: bool) -> None:
         self.before, self.after, self._types_declared = before, after, types_declared
         self.recurring = sorted(before.index.keys() & after.index.keys())
         shares = [self._attempts(c).sum() / c.attempts.sum() for c in (before, after)]
         typed = all(len(set(c.types) - {""}) > 0 for c in (before, after))
         self.basis: Basis = "other prompts"
-        if min(shares) >= 0.5 or len(self.recurring) >= _ENOUGH_RECURRING:
+        # Of successes alone, a task that is missing has failed, if the user vouches for the mix.
+        self.missing_failed = types_declared and not failures and shares[0] < 0.9 <= shares[1]
+        if self.missing_failed:
+            self.basis = "other prompts"
+        elif min(shares) >= 0.5 or len(self.recurring) >= _ENOUGH_RECURRING:
             self.basis = "same prompts"
         elif typed and len({*before.types, *after.types}) > 1:
             self.basis = "same mix of task types"
@@ -45,30 +50,31 @@ class Comparison:
     def within_prompts(self) -> bool:
         """Whether variance is taken among the successes at one prompt."""
         grouped = min(np.median(c.attempts) for c in (self.before, self.after)) > 1
-        return grouped and (self.basis == "other prompts" or self.drift is not None)
+        unlike = self.basis == "other prompts" or self.drift is not None
+        return bool(grouped and unlike and not self.missing_failed)
 
     @cached_property
     def trusted(self) -> bool:
         if self.basis != "other prompts":
             return self.drift is None
-        checked = any(self.before.wording.values()) and any(self.after.wording.values())
+        checked = bool(self.before.wording and self.after.wording)
         return self.drift is None and (checked or self.within_prompts or self._types_declared)
 
     @cached_property
     def drift(self) -> str | None:
         """A word whose share of the prompts moved beyond chance, and so shows a new curriculum."""
-        if self.basis == "same prompts":
+        if self.basis == "same prompts" or self.missing_failed:
             return None
         shares, sizes = [], []
         for cohort, weights in self._sides:
-            read = {column: weights[0, column] for column in cohort.wording if weights[0, column]}
-            total, held = sum(read.values()), Counter[str]()
-            for column, weight in read.items():
-                held.update(dict.fromkeys(cohort.wording[column], weight / total))
-            if not read:
+            if not cohort.wording or not (read := weights[0, cohort.wording.columns]).any():
                 return None
-            shares.append(held)
-            sizes.append(total**2 / sum(weight**2 for weight in read.values()))
+            held = read @ cohort.wording.held / read.sum()
+            common = held > _DRIFT_SIZE / 10
+            shares.append(
+                defaultdict(float, zip(cohort.wording.words[common], held[common], strict=True))
+            )
+            sizes.append(read.sum() ** 2 / np.square(read).sum())
 
         def errors(word: str) -> float:
             one, other = shares[0][word], shares[1][word]
@@ -108,11 +114,12 @@ class Comparison:
         if k < min(largest_k, LEAST_K) or len(fold_of) < 4:
             return None
         change = self._change(lambda cohort, weights: cohort.pass_at(k, weights), sides, True)
-        return (k, change) if change else None
+        # Were every task to move alike, the error would be zero, however few they are.
+        return (k, replace(change, error=max(change.error, 1 / len(fold_of)))) if change else None
 
     def shift(self, hits: Callable[[Cohort], Array]) -> Shift:
         """A stratified permutation test: of attempts within tasks that recur, or else of tasks
-        within task types."""
+        within task types. It is corrected for continuity."""
         strata, sums = self._strata, []
         for cohort in (self.before, self.after):
             value = hits(cohort)
@@ -126,7 +133,9 @@ class Comparison:
         weight = n * m / (n + m)
         before, after = (weight * x / n).sum(axis=0), (weight * y / m).sum(axis=0)
         variance = (weight * (xx + yy - (x + y) ** 2 / (n + m)) / (n + m - 1)).sum(axis=0)
-        return Shift(before, after, (before - after) / np.sqrt(variance.clip(min=1e-12)))
+        grain = 1 if self.basis == "same prompts" else 1 / np.median(self.before.attempts)
+        gap = np.sign(before - after) * (np.abs(before - after) - grain / 2).clip(min=0)
+        return Shift(before, after, gap / np.sqrt(variance.clip(min=1e-12)))
 
     def _attempts(self, cohort: Cohort) -> Array:
         return cohort.attempts[[cohort.index[task] for task in self.recurring]]

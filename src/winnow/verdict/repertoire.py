@@ -51,6 +51,7 @@ class Repertoire:
     def __init__(self, basins: Basins, settings: DiversitySettings) -> None:
         self.basins, self._settings = basins, settings
         self.counted: dict[int, set[int]] = {}  # by generation
+        self.leaders: dict[int, int] = {}  # how many basins lead a task type, by generation
         self.lost: dict[int, int] = {}  # each basin that is lost now, and since when
         self.motions: list[Motion] = []
         self.solved: dict[str, float] = {}  # each task type's best rate of success
@@ -61,7 +62,9 @@ class Repertoire:
         self._nucleated: set[int] = set()
 
     def add(self, cohort: Cohort, pairs: Sequence[Comparison]) -> None:
-        present = self._present(cohort)
+        leading = self._leading(cohort)
+        self.leaders[cohort.number] = len(leading)
+        present = self._present(cohort, leading)
         large = {b for b in present if _share(cohort, b) >= limit.LOST_BELOW}
         self.falling.look([(p, sorted(self.counted[p.before.number] - large)) for p in pairs])
         self.failing.look([(pair, sorted(_solved(pair.before))) for pair in pairs])
@@ -96,20 +99,21 @@ class Repertoire:
         solved = (task for task, by in self.solvers.items() if basin in by)
         return sorted(task for task in solved if self.solvers[task].keys() <= self.lost.keys())
 
-    def _present(self, cohort: Cohort) -> set[int]:
+    def _present(self, cohort: Cohort, leading: set[int]) -> set[int]:
         """A threshold on the share, unlike one on the count, does not move with the sample."""
-        counts = Counter({b: n for b, n in cohort.basin_successes.items() if b != SCATTERED})
+        counts = {basin: n for basin, n in cohort.basin_successes.items() if basin != SCATTERED}
         least = max(2, self._settings.basin_share * len(cohort.won))
-        present = {basin for basin, count in counts.items() if count >= least}
+        present = {basin for basin, count in counts.items() if count >= least} | leading
+        return present or set(sorted(counts, key=lambda basin: (-counts[basin], basin))[:1])
+
+    def _leading(self, cohort: Cohort) -> set[int]:
+        """The basins that are the main strategy of a task type."""
         by_type: dict[str, Counter[int]] = defaultdict(Counter)
         for strategy in cohort.won:
-            name = cohort.types[cohort.index[strategy.task_id]]
-            by_type[name][self.basins.of[strategy.summary]] += 1
-        for held in by_type.values():
-            basin, count = min(held.items(), key=lambda item: (-item[1], item[0]))
-            if count >= max(2, limit.LEADS_TYPE * held.total()):
-                present.add(basin)
-        return (present - {SCATTERED}) or set(sorted(counts, key=lambda b: (-counts[b], b))[:1])
+            if name := cohort.types[cohort.index[strategy.task_id]]:
+                by_type[name][self.basins.of[strategy.summary]] += 1
+        tops = ((min(by, key=lambda b: (-by[b], b)), by) for by in by_type.values())
+        return {b for b, by in tops if by[b] >= max(2, limit.LEADS_TYPE * by.total())} - {SCATTERED}
 
     def _newcomers(self, pair: Comparison, present: set[int]) -> list[int]:
         """Basins that would have shown in the earlier generation, had they been as common."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import median_low
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def _noise(points: Sequence[Measured]) -> tuple[float, float]:
     assumed = limit.HELD_OUT_NOISE * np.abs(values).max()
     bends = np.abs(np.diff(values, 2)) / math.sqrt(6)
     if len(bends):
-        bends = bends.clip(max=3 * max(np.median(bends), assumed / 1.5))
+        bends = bends.clip(max=3 * max(median_low(bends), assumed / 1.5))
     squares = _PRIOR_WEIGHT * assumed**2 + np.square(bends).sum()
     return math.sqrt(squares / (_PRIOR_WEIGHT + len(bends))), _PRIOR_WEIGHT + len(bends) / 2
 

@@ -48,7 +48,8 @@ def variance(
         return Spread(Finding("unknown", note, estimate, wanted=FIXED_PROMPTS))
     if found.state != "fell":
         return Spread(undecided(name, found, limit.VARIANCE, estimate, "prompts"))
-    if failures and (late := _late_fall(now, found.change.before)):
+    scale = max(found.change.before, estimate.value or 0)
+    if failures and (late := _late_fall(now, scale)):
         success = next(pair.success for pair in now if pair.variance is late)
         assert success is not None
         note = (
@@ -56,18 +57,17 @@ def variance(
             f"({success.before:.0%} to {success.after:.0%})."
         )
         return Spread(Finding("collapsing", note, estimate), fell=True, late=True)
-    if found.change.fall > 1 - _NEAR_ZERO:
+    # One strategy for each prompt is where pruning ends, so only the whole must stay above zero.
+    if found.change.fall > 1 - _NEAR_ZERO and not pair.within_prompts:
         note = f"{name} fell almost to zero, {moved}."
         return Spread(Finding("collapsing", note, estimate), fell=True)
-    return Spread(
-        Finding("healthy", f"{name} fell {moved}, and is above zero.", estimate), fell=True
-    )
+    return Spread(Finding("healthy", f"{name} fell {moved}.", estimate), fell=True)
 
 
-def _late_fall(now: Sequence[Comparison], peak: float) -> Change | None:
+def _late_fall(now: Sequence[Comparison], scale: float) -> Change | None:
     """A fall over the last few generations, in which success gained nothing."""
     latest = [pair.variance for pair in now[-2:]]
-    least = limit.VARIANCE.least * peak
+    least = limit.VARIANCE.least * scale
     if len(latest) < 2 or not (latest[0] and latest[1]):
         return None
     if latest[1].fall <= 0 or latest[0].before - latest[0].after < least:

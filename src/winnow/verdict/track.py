@@ -53,7 +53,9 @@ class Track:
         last: list[Comparison] = []
         for position, cohort in enumerate(cohorts):
             earlier = [other for other in cohorts[:position] if other.judged == cohort.judged]
-            now = [Comparison(other, cohort, bool(run.task_types)) for other in earlier]
+            now = [
+                Comparison(other, cohort, bool(run.task_types), self.failures) for other in earlier
+            ]
             self.repertoire.add(cohort, now)
             self.stops[cohort.number] = self._stop(cohort, now, last, run.task_types)
             last = now

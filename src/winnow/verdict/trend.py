@@ -48,7 +48,7 @@ class Change:
         if not self.before:
             return values
         low, high = max(-1.0, -self.fall_bound(1.96)), -self.fall_bound(-1.96)
-        return f"{values} ({-self.fall:+.0%}; 95% interval {low:+.0%} to {high:+.0%})"
+        return f"{values} ({-self.fall:+z.0%}; 95% interval {low:+z.0%} to {high:+z.0%})"
 
     def _share(self, amount: float) -> float:
         return amount / abs(self.before) if self.before else math.copysign(amount > 0, amount)

@@ -49,7 +49,8 @@ class Design:
 
     @classmethod
     def draw(cls, seed: int) -> "Design":
-        """Every run can show a collapse: it has fixed prompts, or tells of its task types."""
+        """Each collapse is logged such that some signal can show it: a run with fresh prompts
+        tells of its task types, and so does a merge, which can leave pass@k intact."""
         rng, kind = Random(seed), _KINDS[seed % len(_KINDS)]
         fresh = kind == "curriculum" or rng.random() < 0.4
         return cls(
@@ -62,7 +63,9 @@ class Design:
             attempts=rng.choice([1, 4, 8, 8, 16] if fresh else [4, 8, 8, 16]),
             shared=rng.choice([0, 0.6, 1]),
             fresh=fresh,
-            told=rng.choice(["labels", "labels", "number", *["nothing"] * (not fresh)]),
+            told=rng.choice(
+                ["labels", "labels", "number", *["nothing"] * (not fresh and kind != "merge")]
+            ),
             worded=rng.random() < 0.7,
             logs_entropy=rng.random() < 0.5,
             logs_benchmark=kind == "forgetting" or rng.random() < 0.5,

@@ -24,7 +24,7 @@ from winnow.diversity.cache import VectorCache, cache_folder
 from winnow.diversity.embedding import Embedder
 
 # The thresholds were fixed on the first set. The second is for reporting, and for nothing else.
-SEEDS = {"tuning": range(0, 336), "test": range(11_200, 11_536)}
+SEEDS = {"tuning": range(0, 196), "test": range(11_200, 11_480)}
 METHODS = ("winnow", "plain_recipe", "entropy_alone")
 LARGE = 300  # successes in the median generation
 Row = dict[str, Any]
@@ -120,8 +120,8 @@ def main() -> None:
     results = {"seeds": arguments.seeds, "runs": len(rows), "embedder": EmbedderSettings().name}
     report = json.dumps(results | {method: score(rows, method) for method in METHODS}, indent=1)
     arguments.out.mkdir(parents=True, exist_ok=True)
-    (arguments.out / "results.json").write_text(report + "\n")
-    with (arguments.out / "runs.csv").open("w", newline="") as file:
+    (arguments.out / "calibration.json").write_text(report + "\n")
+    with (arguments.out / "calibration.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
         writer.writeheader()
         for row in rows:  # a verdict is its initial, with a capital for an alarm
