@@ -120,6 +120,27 @@ def test_a_generation_is_read_from_a_name_in_numeric_order(read, pattern):
     assert read(files | {"config.json": "{}"}) == CLEAN
 
 
+@pytest.mark.parametrize(
+    "pattern", ["epoch_0_step_{0}_{1}.jsonl", "gen2_step_{0}_{1}.jsonl", "step_{0}/dump/{1}.jsonl"]
+)
+def test_the_counter_that_varies_most_is_the_generation(read, pattern):
+    names = [pattern.format(*place) for place in ((2, 0), (2, 1), (10, 0))]
+    rows = without("generation")
+    assert read({name: jsonl([row]) for name, row in zip(names, rows, strict=True)}) == CLEAN
+
+
+def test_sibling_folders_are_evaluation_or_are_warned_of(read, tmp_path):
+    read({f"{folder}/a.jsonl": jsonl() for folder in ("seed0", "seed1", "validation")})
+    assert "were read as one run" in next(iter(read.notes.warnings))
+    splits = [episode.split for episode in Reader(Notes()).files([tmp_path])]
+    assert splits == ["rollout"] * 6 + ["evaluation"] * 3
+
+
+def test_an_id_that_names_the_data_set_or_the_row_is_no_task(read):
+    rows = [ROWS[0] | {"task": "gsm8k", "uid": n, "prompt": f"p{n // 4}"} for n in range(24)]
+    assert len({task for _, task, _, _ in read({"a.jsonl": jsonl(rows)})}) == 6
+
+
 def test_it_says_what_it_took_for_what_and_options_override_it(read):
     rows = [row | {"task_id": "same", "epoch": 1, "info": {"ok": 1}} for row in ROWS]
     assert {task for _, task, _, _ in read({"a.jsonl": jsonl(rows)})} == {"same"}
@@ -213,6 +234,7 @@ def test_a_json_list_is_read_across_chunks(read, monkeypatch):
         ("a.csv", table(changed("generation", 1, "final", 1)), "line 3: `generation` is 'final'"),
         ("a.csv", table() + "3,a,1\n" + "3,a,1,ls\n", "line 6: 3 cells under 4 headings"),
         ("a.csv", table() + '3,a,1,"ls\n3,a,1,ls\n', "line 6: a quote opens here"),
+        ("a.csv", table() + '3,a,1,"ls\n3,a,1,"ls"\n', "line 6: .* Mend the row's quotes"),
         ("a.csv", "task,text,text\n1,2,3\n", "line 1: two columns are headed `text`"),
         ("a.parquet", pd.DataFrame(changed("task", "a", None, "b")), "row 2: `task` is missing"),
         ("a.parquet", "PAR1 and no more", "is not a whole Parquet file"),
@@ -277,6 +299,13 @@ def test_signals_are_read_from_each_kind_of_file(tmp_path, name, content):
         "entropy": {10: (0.9, None), 20: (0.5, None)},
         "held_out": {20: (0.6, None)},
     }
+
+
+def test_a_runs_name_a_length_and_a_sign_do_not_mislead():
+    names = ["kl-loss - eval/gsm8k/length", "kl-loss - eval/gsm8k/accuracy", "entropy_loss"]
+    rows = [{"step": 1, **dict(zip(names, (900, 0.4, -1.2), strict=True))}]
+    found = read_signals([rows], {}, Notes())
+    assert found == {"entropy": {1: (1.2, None)}, "held_out": {1: (0.4, None)}}
 
 
 def test_a_loss_as_benchmark_is_negated_and_an_error_column_is_taken():

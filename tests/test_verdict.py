@@ -123,14 +123,13 @@ def test_a_curriculum_shows_in_the_prompts_words_where_nothing_else_tells():
     assert "the prompts changed (`cache` went from 2" in " ".join(result.reasons)
 
 
-@pytest.mark.parametrize("tasks", [4, 60])  # too few to judge diversity on, and enough
-def test_runs_on_fixed_prompts_settle_what_fresh_ones_cannot(tasks):
+def test_runs_on_fixed_prompts_settle_what_fresh_ones_cannot():
     rows = logs(COLLAPSE, fresh=True, typed=False)
     assert diagnose(rows).verdict == "inconclusive"
-    fixed = logs(COLLAPSE, typed=False, tasks=tasks, attempts=16)
+    fixed = logs(COLLAPSE, typed=False, attempts=16)
     result = diagnose(rows, evaluation=[row for row in fixed if row["generation"] % 2])
-    assert result.judged_on == ("evaluation" if tasks == 60 else "episodes")
-    assert readings(result)["pass_at_k"] == ("collapsing" if tasks == 60 else "unknown")
+    assert result.judged_on == "evaluation"
+    assert (result.verdict, readings(result)["pass_at_k"]) == ("collapse", "collapsing")
     assert result.generations[5].signals["pass_at_k"].note.startswith("As of generation 5")
 
 
@@ -194,6 +193,7 @@ def test_scores_on_the_same_questions_are_compared_in_pairs():
         ([1, 0.6, 0.3], "collapsing"),
         ([1, 0.4, 0.1, 0.1, 0.11], "collapsing"),
         ([1, 0.4, 0.1, 0.5, 0.9], "healthy"),
+        ([0.88**n for n in range(24)], "collapsing"),
         ([1, 0.3, 0.32, 0.3], "unknown"),
         ([1, 0.9, 0.8, 0.75, 0.74], "healthy"),
     ],
@@ -244,3 +244,40 @@ def test_clusters_that_follow_the_task_are_warned_of_and_carry_no_verdict():
     result = diagnose(rows, task_types=4)
     assert "follow the task" in result.warnings[0]
     assert readings(result)["clusters"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    "evaluation",
+    [
+        [row for row in logs(COLLAPSE, seed=1) if row["generation"] < 4],
+        logs(COLLAPSE, attempts=1),
+        logs(STEADY[:1])[:5],
+    ],
+)
+def test_an_old_greedy_or_tiny_evaluation_hides_no_collapse(evaluation):
+    assert diagnose(logs(COLLAPSE, typed=False), evaluation=evaluation).verdict == "collapse"
+
+
+def test_a_benchmark_from_before_the_fall_vouches_for_nothing():
+    rows = logs(STEADY[:3] + PRUNING[4:6], fresh=True, typed=False)
+    assert diagnose(rows, signals=signal("held_out", *[0.6] * 3)).verdict == "inconclusive"
+    assert diagnose(rows, signals=signal("held_out", *[0.6] * 5)).verdict == "pruning"
+
+
+def test_a_step_that_is_still_being_written_lifts_no_alarm_but_a_recovery_does():
+    rows = logs([*COLLAPSE, PRUNING[-1]])
+    assert diagnose(rows[: 7 * 480 + 10]).verdict == "collapse"
+    assert diagnose(rows).verdict == "pruning"
+
+
+def test_replies_with_no_readable_method_are_not_steady():
+    result = diagnose([row | {"text": "先删除缓存"} for row in logs(STEADY[:3])])
+    assert result.verdict == "inconclusive"
+    assert "No method shows" in result.warnings[0]
+
+
+def test_falling_success_on_fresh_prompts_is_not_steady():
+    rows, rng = logs(STEADY[:4], fresh=True), Random(0)
+    for row in rows:
+        row["success"] &= row["generation"] < 3 or rng.random() < 0.5
+    assert "Success fell" in diagnose(rows).reasons[1]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -101,7 +102,7 @@ def _check(columns: Mapping[str, str], loop: str | None, **counts: int | None) -
     if loop not in (None, "rejection", "rl"):
         raise WinnowError(f"`loop` is {loop!r}. Choose `rejection` or `rl`.")
     for name, count in counts.items():
-        if count is not None and not (isinstance(count, int) and count >= 1):
+        if count is not None and not (isinstance(count, Integral) and int(count) >= 1):
             raise WinnowError(f"`{name}` is {count!r}. Give a whole number of 1 or more.")
 
 
@@ -119,6 +120,9 @@ def _items(source: Source) -> tuple[list[Path], Iterator[Any]]:
     """Its paths, or else its rows."""
     if isinstance(source, str | os.PathLike):
         return [Path(source)], iter(())
+    if not isinstance(source, Iterable) or isinstance(source, Mapping):
+        kind = type(source).__name__
+        raise WinnowError(f"A {kind} holds no rows. Give a path, dictionaries or a data frame.")
     items = iter(source.to_dict("records") if hasattr(source, "to_dict") else source)
     first = [item for _, item in zip([0], items, strict=False)]
     if first and isinstance(first[0], str | os.PathLike):

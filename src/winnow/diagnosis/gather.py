@@ -44,6 +44,12 @@ def gather(
     if all(summaries[name] == NOTHING for name in kept):
         notes.warn("No episode holds a reply. Name the column of replies with --text-column.")
 
+    if _ids_are_reused(training.episodes):
+        notes.warn(
+            "A task id has one prompt within a step and another in the next, and is still taken "
+            "for the same task. If it is only a place in the batch, pass --task-column none."
+        )
+
     groups = pools(training.won if training.won.total() else training.seen, pool)
     if len(groups) < len(training.seen):
         notes.say(
@@ -100,6 +106,12 @@ def _sampled(episodes: Iterable[Episode], notes: Notes) -> tuple[Sample, Sample]
     return training, evaluation
 
 
+def _ids_are_reused(episodes: Iterable[Episode]) -> bool:
+    seen = {(e.task_id, e.generation, hash(prompt_of(e.messages))) for e in episodes}
+    groups, prompts = {key[:2] for key in seen}, {key[::2] for key in seen}
+    return len(seen) == len(groups) and len(prompts) > 1.8 * len({key[0] for key in seen})
+
+
 def _too_varied(summaries: set[str]) -> bool:
     steps = {step for summary in summaries for step in split(summary)}
     return len(summaries) > MAX_SUMMARIES or sum(map(len, steps)) > MAX_TO_EMBED
@@ -122,4 +134,7 @@ def _better_to_judge(
     successes = [sum(bool(s.success) for s in group) for group in evaluations.values()]
     first, last = ({s.task_id for s in generations[end(generations)]} for end in (min, max))
     recur = len(first & last) >= len(last) / 2
-    return len(successes) > 1 and median(successes) >= _EVALUATED_SUCCESSES and not recur
+    current = max(evaluations, default=0) >= sorted(generations)[-3:][0]
+    return (
+        current and len(successes) > 1 and median(successes) >= _EVALUATED_SUCCESSES and not recur
+    )

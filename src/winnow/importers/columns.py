@@ -10,8 +10,8 @@ from winnow.importers.formats import Fields
 
 # Each role, and its usual names from the surest to the least sure.
 NAMES = {
-    "generation": "generation generation_id global_step step training_step train_step iteration "
-    "iter gen round checkpoint version epoch",
+    "generation": "generation generation_id global_step training_step train_step iteration iter "
+    "gen step round checkpoint version epoch",
     "task": "task_id example_id problem_id prompt_id question_id instance_id task task_name "
     "group_id uid",
     "task_type": "task_type task_family family category data_source ability subject type",
@@ -69,7 +69,9 @@ def guess(rows: Sequence[Fields], chosen: Mapping[str, str], place: str) -> dict
         fitting = (
             name
             for name in usual
-            if name not in columns.values() and _fits(role, [row.get(name) for row in rows])
+            if name not in columns.values()
+            and _fits(role, [row.get(name) for row in rows])
+            and (role != "task" or _names_prompts(name, rows, present))
         )
         if role not in chosen and (name := next(fitting, None)):
             columns[role] = name
@@ -86,6 +88,15 @@ def _fits(role: str, values: Sequence[Any]) -> bool:
     if role in ("summary", "split"):
         return bool(filled) and all(isinstance(value, str) for value in filled)
     return bool(filled) and (role == "prompt" or not isinstance(filled[0], Mapping | list))
+
+
+def _names_prompts(name: str, rows: Sequence[Fields], present: Mapping[str, str]) -> bool:
+    """`task` may name the data set, and `uid` the row."""
+    prompt = next((present[usual] for usual in NAMES["prompt"].split() if usual in present), name)
+    ids, prompts = (len({str(row.get(column)) for row in rows}) for column in (name, prompt))
+    if cells.plain_name(name) in ("uid", "group_id"):
+        return ids < len(rows) or prompts > len(rows) / 2
+    return ids > 1 or prompts < 5
 
 
 def _is_generation(value: Any) -> bool:

@@ -15,13 +15,13 @@ _ROLES = {
     "human": "user",
     "developer": "system",
 }
-_LISTED = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content|from|type|tool_calls)["']""")
+_LISTED = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content|from|tool_calls)["']""")
 _LONGEST_LITERAL = 1 << 20
 
 
 def conversation(value: Any, role: str) -> list[Message]:
     """A plain text is one message of the given role."""
-    if isinstance(value, str) and _LISTED.match(value):
+    if isinstance(value, str) and _LISTED.match(value) and re.search("role|from", value):
         value = _parsed(value)
     if hasattr(value, "tolist"):
         value = value.tolist()

@@ -32,9 +32,10 @@ def csv_rows(
             for line in chain(opening[skipped:], source):
                 ended = line.endswith(("\n", "\r"))
                 yield line
-            open_quote = True  # if a row comes after this, the file ended within it
+            open_quote = True  # if an error comes after this, the file ended within a cell
 
-        reader = csv.reader(watched(), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(watched(), delimiter=delimiter, skipinitialspace=True, strict=True)
+        start = 0
         try:
             header = _header(next(reader), f"{path}, line {skipped + 1}")
             width = max((n + 1 for n, name in enumerate(header) if name), default=0)
@@ -43,12 +44,10 @@ def csv_rows(
                 place, start = f"{path}, line {skipped + start + 1}", reader.line_num
                 if not any(cell.strip() for cell in cells) or _stripped(cells) == header:
                     continue
-                short = open_quote or len(cells) < width
+                short = len(cells) < width
                 if not ended and (short or text.is_cut(file)):
                     notes.warn(f"{place} is cut short, and was left out.")
                     return
-                if open_quote:
-                    raise WinnowError(f"{place}: a quote opens here and never closes. Close it.")
                 if short or any(cell.strip() for cell in cells[len(header) :]):
                     raise WinnowError(
                         f"{place}: {len(cells)} cells under {width} headings. Mend or delete the "
@@ -56,8 +55,15 @@ def csv_rows(
                     )
                 yield place, {name: cell for name, cell in zip(header, cells, strict=False) if name}
         except csv.Error as error:
-            place = f"{path}, line {skipped + reader.line_num}"
-            raise WinnowError(f"{place}: {error}. Mend its quotes, or shorten it.") from None
+            place = f"{path}, line {skipped + start + 1}"
+            if open_quote and not ended:
+                rest = (
+                    f", with the {n} lines after it" if (n := reader.line_num - start - 1) else ""
+                )
+                notes.warn(f"{place} is cut short, and was left out{rest}.")
+                return
+            problem = "a quote opens here and never closes" if open_quote else error
+            raise WinnowError(f"{place}: {problem}. Mend the row's quotes.") from None
 
 
 def _find_header(opening: list[str], is_heading: Callable[[str], bool]) -> tuple[int, str]:

@@ -13,12 +13,14 @@ from winnow.importers.sources import SUFFIXES, suffix
 _BESIDE_LOGS = re.compile(
     r"(metadata|diagnosis|trainer_state|\w*config|tokenizer|vocab|\w+_tokens(_map)?|.*\.index)\.json"
 )
+_EVALUATION = re.compile(r"(?:val|valid|validation|eval|evaluation)(?:_data(?:_dir)?)?")
 
 
 class Found(NamedTuple):
     path: Path
     named: bool  # by the user, and not found in a folder
     generation: int | None
+    evaluation: bool = False  # it lies in a folder such as validation/
 
 
 def discover(paths: Sequence[Path], in_order: bool = False) -> list[Found]:
@@ -30,9 +32,13 @@ def discover(paths: Sequence[Path], in_order: bool = False) -> list[Found]:
         if not (given.is_dir() or given.is_file()):
             raise WinnowError(f"{given} is a pipe or a device. Save the logs to a file first.")
         for path in _in_folder(given) if given.is_dir() else [given]:
-            generation = number if in_order else _generation(path, given)
-            found.setdefault(path.resolve(), Found(path, path == given, generation))
-    return list(found.values())
+            evaluation = any(map(_EVALUATION.fullmatch, path.relative_to(given).parts[:-1]))
+            found.setdefault(path.resolve(), Found(path, path == given, number, evaluation))
+    files = list(found.values())
+    if in_order:
+        return files
+    numbers = _generations([file.path for file in files])
+    return [file._replace(generation=n) for file, n in zip(files, numbers, strict=True)]
 
 
 def _in_folder(folder: Path) -> list[Path]:
@@ -67,15 +73,25 @@ def _in_numeric_order(path: Path) -> list[tuple[str, int]]:
     return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d*)", str(path))]
 
 
-def _generation(path: Path, given: Path) -> int | None:
-    """From the file's name, or from a folder's up to the one that was given."""
-    depth = max(1, len(path.relative_to(given).parts))
-    folders = [parent.name for parent in path.absolute().parents][:depth]
-    stem = Path(path.name.removesuffix(".gz")).stem
-    own = [(pattern, stem) for pattern in NAME_PATTERNS]
-    outer = [(pattern, name) for pattern in NAME_PATTERNS for name in folders]
-    # A bare number within `step_100/` is a shard, and not a step.
-    for pattern, name in [own[0], *outer[: len(folders)], *own[1:], *outer[len(folders) :]]:
-        if match := pattern.search(name):
-            return int(match[1])
-    return None
+def _generations(paths: Sequence[Path]) -> list[int | None]:
+    """From the counter that differs most among the files, or else from each one's nearest."""
+    counters = [_counters(path) for path in paths]
+    numbers = {key: [held.get(key) for held in counters] for key in counters[0]}
+    varied = {key: len(set(n)) for key, n in numbers.items() if None not in n and len(set(n)) > 1}
+    if any(word for _, word in varied):
+        # A bare number that comes again in each `step_100/` is a shard, and not a step.
+        varied = {key: count for key, count in varied.items() if key[1] or count == len(paths)}
+    if varied:
+        return numbers[max(varied, key=varied.__getitem__)]
+    return [next((n for (level, _), n in held.items() if level < 3), None) for held in counters]
+
+
+def _counters(path: Path) -> dict[tuple[int, str], int]:
+    """Each number that could be a generation, the likeliest first, by its level and its word."""
+    names = [Path(path.name.removesuffix(".gz")).stem, *(p.name for p in path.absolute().parents)]
+    return {
+        (level, re.sub(r"[\d\W_]", "", match[0]).lower()): int(match[1])
+        for pattern in NAME_PATTERNS
+        for level, name in enumerate(names)
+        for match in reversed(list(pattern.finditer(name)))
+    }

@@ -37,6 +37,7 @@ class Reader:
     def files(self, paths: Sequence[Path], in_order: bool = False) -> Iterator[Episode]:
         files = discover(paths, in_order)
         dated: dict[bool, Path] = {}
+        folders: dict[tuple[int, bool], Path] = {}
         for found in files:
             raw = values(found.path, columns.is_heading, self.notes)
             rows = (row for place, value in raw for row in rows_of(value, place, found.path))
@@ -47,6 +48,15 @@ class Reader:
                         f"{dated[False]} tells no generation, though {dated[True]} does. Give it a "
                         "`generation` column or a name such as step_100, or leave it out."
                     )
+                other = folders.setdefault(
+                    (episode.generation, found.evaluation), found.path.parent
+                )
+                if has_generation and other != found.path.parent and not in_order:
+                    self.notes.warn(
+                        f"{other} and {found.path.parent} hold the same generations, and were read "
+                        "as one run. If they are two runs, diagnose each alone."
+                    )
+                episode.split = "evaluation" if found.evaluation else episode.split
                 yield episode
         if False in dated:
             self.notes.say(
@@ -106,6 +116,8 @@ class Reader:
         taken.setdefault("task", "the prompt, if there is one")
         parts = "; ".join(f"{role}: {source}" for role, source in taken.items())
         self.notes.say(f"Read as {row.format.name}. {parts}; success: {success}.")
+        if found.evaluation:
+            self.notes.say(f"{found.path.parent} is taken for evaluation runs, by its name.")
         if row.format.remark:
             self.notes.say(row.format.remark)
 

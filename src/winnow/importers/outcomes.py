@@ -20,6 +20,7 @@ _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
 }
 _CONDITION = re.compile(rf"([^<>=!]+?)\s*(?:({'|'.join(_TESTS)})\s*([^<>=\s][^<>=]*))?")
+_REWARD = re.compile("reward|score")
 _NO_REWARDS = {"step", "advantage", "prompt", "completion", "task_id", "messages"}
 
 
@@ -38,7 +39,9 @@ def outcome(rule: str | None, rows: Sequence[Fields], known: Format, place: str)
     optional = known in (TRL, INSPECT)  # they leave a reward empty where it does not apply
     if not rule:
         name = _guess(rows, known, place)
-        return Outcome(f"`{name}`", _two_valued(name, rows, optional))
+        others = [n for p, n in columns.headings(rows).items() if n != name and _REWARD.search(p)]
+        unused = f" (and not `{'`, `'.join(others[:5])}`)" if others else ""
+        return Outcome(f"`{name}`{unused}", _two_valued(name, rows, optional))
     either = [
         [_condition(text.strip(), rows, place, optional) for text in re.split(r"\sand\s", part)]
         for part in re.split(r"\sor\s", rule)
@@ -61,7 +64,7 @@ def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:
                 return present[name]
         usual = ["score"] if known is VERL else columns.REWARDS.split()
         rewards = [present[name] for name in usual if name in present]
-        rewards = rewards or [n for p, n in present.items() if re.search("reward|score", p)]
+        rewards = rewards or [n for p, n in present.items() if _REWARD.search(p)]
     if len(rewards) == 1:
         return rewards[0]
     if not rewards:

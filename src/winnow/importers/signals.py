@@ -14,18 +14,21 @@ from winnow.importers.sources import values
 Series = dict[int, tuple[float, float | None]]  # by step: a value, and its standard error
 _STEPS = ["generation", r".*global_step", "step", "iteration|iter|round|checkpoint", "_step|epoch"]
 _BENCHMARKS = "mmlu|human_?eval|gsm8k|mbpp|hellaswag|ifeval|gpqa|bbh|arc|aime|math_?500"
+_NAMED = rf".*(?:held_?out|benchmark|(?<![a-z])(?:{_BENCHMARKS})).*"
+_NO_SCORE = r"(?!.*(?:length|runtime|token|per_second|time|count|num_))"
 # Each signal's names, from the surest to the least sure.
 _PATTERNS = {
     "entropy": [r"(?:.*/)?(?:policy_|mean_)?entropy", r"(?!eval|.*(?:cross|coef)).*entropy.*"],
     "held_out": [
         r"(?:.*/)?(?:held_?out|benchmark)(?:_score)?",
-        rf".*(?:held_?out|benchmark|(?<![a-z])(?:{_BENCHMARKS})).*",
-        r"(?!.*mean_token)(?:eval|val|test).*(?:acc|score|reward|pass).*",
+        rf"{_NO_SCORE}(?=.*(?:acc|score|pass|match)){_NAMED}",
+        _NO_SCORE + _NAMED,
+        rf"{_NO_SCORE}(?:eval|val|test).*(?:acc|score|reward|pass).*",
     ],
 }
 _ERRORS = ("_stderr", "_se", "_std_err", "/stderr")
 _NO_VALUE = re.compile(r"__(?:min|max)$|[_/](?:std|stderr|se|std_err|min|max)(?:$|@)")
-_LOWER_IS_BETTER = re.compile(r"loss|perplexity|ppl|nll|error")
+_LOWER_IS_BETTER = re.compile(r"(?<![a-z])(?:loss|perplexity|ppl|nll|error)(?![a-z])")
 
 
 def read_signals(
@@ -48,9 +51,12 @@ def read_signals(
                 "`entropy` and `held_out`, or pass --entropy-column or --benchmark-column."
             )
         for signal, (column, *others) in ((s, c) for s, c in taken.items() if c):
-            sign = -1 if signal == "held_out" and _LOWER_IS_BETTER.search(column.lower()) else 1
+            flipped = bool(_LOWER_IS_BETTER.search(_metric(column)))
+            if signal == "entropy":  # some trainers log its negative, as a loss
+                flipped = max(value for value, _ in _series(placed, step, column, 1).values()) < 0
+            sign = -1 if flipped else 1
             found[signal] |= _series(placed, step, column, sign)
-            remarks = ", negated since lower is better" * (sign < 0)
+            remarks = ", negated" * (sign < 0)
             remarks += f", and not `{'`, `'.join(others[:5])}`" * bool(others)
             notes.say(f"{name}: step: `{step}`; {signal.replace('_', '-')}: `{column}`{remarks}.")
     for signal, column in chosen.items():
@@ -99,7 +105,7 @@ def _column(signal: str, chosen: str | None, rows: Sequence[Fields], name: str) 
     """The one to take, and then the others that could be meant."""
     if chosen == "none":
         return []
-    if chosen and chosen in columns.headings(rows).values():
+    if chosen and any(not cells.is_empty(fields.get(chosen)) for fields in rows):
         return [chosen]
     found = _matching([re.escape(_metric(chosen))] if chosen else _PATTERNS[signal], rows)
     if len(runs := [column for column in found if _metric(column) == _metric(found[0])]) > 1:

@@ -2,11 +2,13 @@
 
 import json
 import re
+import shlex
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from winnow.records import Action, Message
-from winnow.summaries.language import bare_code, is_command
+from winnow.summaries.language import bare_code, is_command, typed_lines
 
 _LANGUAGES = {
     "shell": "bash sh shell zsh console terminal execute_bash run_shell run_command exec_command",
@@ -18,13 +20,13 @@ _LANGUAGE = {name: language for language, names in _LANGUAGES.items() for name i
 _NOT_CODE = {"output", "text", "txt", "plaintext", "latex", "math", "markdown", "md", "json"}
 _CODE_ARGUMENTS = ("command", "cmd", "code", "script", "query", "sql", "input")
 _MODE_ARGUMENTS = ("command", "action", "operation")  # as in an editor's `view` or `create`
-_TAGS = "tool_call|action|search|code|bash|shell|python|sql|execute_bash|execute_ipython"
+_TAGS = "tool_call|action|search|code|bash|shell|python|sql|execute_bash|execute_ipython|answer"
 # A block that is never closed runs to the end, which also keeps each search linear.
 _BLOCK = re.compile(
     r"```(?:(?P<language>[\w+#-]{0,20})[ \t]*\r?\n)?(?P<code>.*?)(?:```|\Z)"
     rf"|<(?P<tag>{_TAGS})>(?P<body>.*?)(?:</(?P=tag)>|\Z)"
-    r"|<function=(?P<function>[\w.-]{1,80})>"
-    r"|^Action(?: \d+)?: *(?P<line>[^\n]+)",
+    r"|<function=(?P<function>[\w.-]{1,80})>(?P<parameters>.*?)(?:</function>|\Z)"
+    r"|^Action(?: \d+)?: *(?P<line>[^\n]+)(?:\nAction Input: *(?P<given>[^\n]+))?",
     re.DOTALL | re.MULTILINE,
 )
 _OPENINGS = ("```", "<", "Action")
@@ -68,20 +70,43 @@ def _written(text: str) -> tuple[str, list[Action]]:
     blocks = _BLOCK.finditer(text) if any(opening in text for opening in _OPENINGS) else ()
     if found := [(match.start(), action) for match in blocks for action in _block(match)]:
         return text[: found[0][0]], [action for _, action in found]
-    bare = bare_code(text)
+    bare = _json_calls(text) or bare_code(text)
     return "" if bare else text, bare
+
+
+def _json_calls(text: str) -> list[Action]:
+    """One call, a list of them, or one on each line."""
+    text = text.strip().removeprefix("[TOOL_CALLS]").removeprefix("<|python_tag|>").strip()
+    if not text.startswith(("{", "[")):
+        return []
+    value = _loaded(text)
+    calls = [value] if isinstance(value, dict) else value
+    calls = calls if isinstance(calls, list) else map(_loaded, text.splitlines())
+    return [
+        tool_action(call)
+        for call in calls
+        if isinstance(call, dict) and call.keys() & {"arguments", "parameters", "function", "args"}
+    ]
 
 
 def _block(match: re.Match[str]) -> Iterator[Action]:
     kind = (match["language"] or match["tag"] or "").lower()
-    body = (match["code"] or match["body"] or match["line"] or "").strip()
-    call = _loaded(body) if body.startswith("{") else None
+    body = textwrap.dedent(match["code"] or match["body"] or match["line"] or "").strip()
     if kind in _LANGUAGE:
-        yield Action(tool=_LANGUAGE[kind], input=body)
-    elif match["function"] or kind == "search":
-        yield Action(tool=_name(match["function"] or kind), input=body)
-    elif isinstance(call, dict) and call.keys() & {"arguments", "parameters", "function", "args"}:
-        yield tool_action(call)
+        yield Action(tool=_LANGUAGE[kind], input=typed_lines(body))
+    elif match["function"]:
+        given = re.findall(r"<parameter=(\w{1,40})>([^<]*)", match["parameters"])
+        arguments = {key: value.strip() for key, value in given} or match["parameters"]
+        yield tool_action({"name": match["function"], "arguments": arguments})
+    elif match["given"]:
+        yield tool_action({"name": body, "arguments": match["given"]})
+    elif kind == "search":
+        yield Action(tool=kind, input=body)
+    elif calls := _json_calls(body):
+        yield from calls
+    elif kind == "answer":  # code, or else just the result, such as f(x)
+        code = _written(body.replace("<answer>", ""))[1]
+        yield from (action for action in code if action.tool in _LANGUAGES)
     elif kind == "tool_call":
         named = re.search(r'"name"\s*:\s*"([^"]+)|<function=([^>]+)', body)
         yield Action(tool=_name(named[1] or named[2] if named else "broken call"), input=body)
@@ -92,7 +117,7 @@ def _block(match: re.Match[str]) -> Iterator[Action]:
     elif kind in ("", "code"):
         yield from bare_code(body)
     elif kind not in _NOT_CODE:
-        yield Action(tool=f"write {kind}", input=body)
+        yield Action(tool=f"write {kind} code", input=body)
 
 
 def tool_action(call: Any) -> Action:
@@ -107,7 +132,7 @@ def tool_action(call: Any) -> Action:
     values = arguments if isinstance(arguments, dict) else {"input": arguments}
     if name.lower() in _LANGUAGE:
         code = next((values[key] for key in _CODE_ARGUMENTS if values.get(key)), "")
-        code = " ".join(map(str, code)) if isinstance(code, list) else str(code)
+        code = shlex.join(map(str, code)) if isinstance(code, list) else str(code)
         return Action(tool=_LANGUAGE[name.lower()], input=code)
     mode = next((values[key] for key in _MODE_ARGUMENTS if isinstance(values.get(key), str)), "")
     if re.fullmatch("[a-z_]{2,20}", mode):

@@ -26,6 +26,7 @@ _COMMON = frozenset(
     who why will with would yes you your . since note know see obtain thing things well""".split()
 )
 _OWN_VOICE = {"i", "i'll", "i'm", "we", "we'll", "let", "let's", "plan", "approach", "strategy"}
+_NAMING = {"file", "folder", "directory", "table", "named", "called"}  # a name comes next
 _STATES = {"is", "was", "are", "were", "has", "had"}
 _SUBJECTS = {"the", "a", "an", "it", "this", "that", "he", "she", "they", "there", "in", "his"}
 _QUOTED = re.compile(r"`[^`\n]{1,200}`|\"[^\"\n]{1,200}\"|(?<!\w)'[^'\n]{1,80}'(?!\w)")
@@ -108,7 +109,8 @@ def _telling_words(words: list[str], ignored: frozenset[str]) -> list[str]:
         lowered = [word.lower() for word in sentence]
         states = len(lowered) < 2 or lowered[0] in _SUBJECTS or not _STATES.isdisjoint(lowered)
         if not states or not _OWN_VOICE.isdisjoint(lowered):
-            telling += [lowered[0], *filter(str.islower, sentence[1:])]
+            rest = (word for before, word in pairwise(sentence) if before not in _NAMING)
+            telling += [lowered[0], *filter(str.islower, rest)]
     kept = [
         word
         for word in dict.fromkeys(telling)

@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+import textwrap
 import warnings
 from collections.abc import Iterator
 
@@ -61,13 +62,19 @@ def python_steps(code: str) -> list[str]:
 
 def _parse(code: str) -> ast.Module | None:
     """A completion may be just the indented body of the function in its prompt."""
-    for source in (code, f"def _():\n    {code.lstrip()}") if len(code) < _LONGEST else ():
+    for source in (code, textwrap.dedent(code), _as_body(code)) if len(code) < _LONGEST else ():
         try:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse(source)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
     return None
+
+
+def _as_body(code: str) -> str:
+    """Its first line may have lost its indentation, which the others still show."""
+    indents = re.findall(r"\n([ \t]+)\S", code)
+    return f"def _():\n{min(indents, key=len, default=' ')}{code.lstrip()}"
 
 
 def _own_names(tree: ast.Module) -> Iterator[str]:
@@ -96,7 +103,7 @@ def _steps_of(node: ast.AST, loops: int, function: str, own: set[str]) -> Iterat
         yield "nested loop" if loops else "for loop"
     elif isinstance(node, ast.Call):
         name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
-        if name and name == function:
+        if name and name == function and not name.startswith("__"):
             yield "recursion"
         elif name and name not in own and name not in _EVERYWHERE:
             yield name

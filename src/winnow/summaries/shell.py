@@ -17,6 +17,7 @@ _WRAPPERS = {
     "nice": {"-n"},
     "nohup": set(),
     "time": set(),
+    "timeout": {"-s", "-k"},
     "xargs": {"-I", "-n", "-P", "-d", "-L"},
 }
 _WITH_SUBCOMMANDS = {"apt", "apt-get", "dnf", "docker", "git", "npm", "pip", "systemctl", "yum"}
@@ -27,11 +28,14 @@ _MAX_NESTING = 8
 def shell_steps(script: str, depth: int = 0) -> list[str]:
     """A step that repeats at once is counted once: the number of files is no strategy."""
     steps: list[str] = []
+    own: set[str] = set()  # the functions that the script defines
     pending = [_PARSER.parse(script.encode(errors="replace")).root_node]
     while pending:
         node = pending.pop()
+        if node.type == "function_definition" and (name := node.child_by_field_name("name")):
+            own.add(_text(name))
         for step in _steps_of(node, depth):
-            if steps[-1:] != [step]:
+            if steps[-1:] != [step] and step.split(" -")[0] not in own:
                 steps.append(step)
         pending.extend(reversed(node.children))
     return steps
@@ -64,7 +68,9 @@ def _command(words: Sequence[str], depth: int) -> Iterator[str]:
         if program == "xargs":
             yield program
         yield from _command(wrapped, depth + 1)
-    elif program in ("sh", "bash") and arguments[:1] == ["-c"] and len(arguments) > 1:
+    elif (
+        program in ("sh", "bash") and len(arguments) > 1 and re.fullmatch("-[a-z]*c", arguments[0])
+    ):
         yield from shell_steps(arguments[1], depth + 1)
     elif program == "find":
         yield from _find(arguments, depth)
@@ -78,7 +84,7 @@ def _command(words: Sequence[str], depth: int) -> Iterator[str]:
 
 def _unwrap(arguments: list[str], take_values: set[str]) -> list[str]:
     position = 0
-    while position < len(arguments) and re.match(r"-|\w+=", arguments[position]):
+    while position < len(arguments) and re.match(r"-|\w+=|\d", arguments[position]):
         position += 2 if arguments[position] in take_values else 1
     return arguments[position:]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 NOTHING = "nothing"
 SEPARATOR = "; "
 _BETWEEN = re.compile(r";\s|\n|(?<=[.!?])\s|\s(?:->|→)\s")  # a user's summary may be prose
+_STAND_IN = re.compile(r"nothing|answer directly|broken \w+|write [\w+#-]+ code")
 _LONGEST_CYCLE = 4
 _ASIDE_WEIGHT = 0.3
 _ASIDES = frozenset(
@@ -36,6 +37,11 @@ def split(summary: str) -> list[str]:
 def program(step: str) -> str:
     """The step without its options."""
     return re.sub(r" --?[A-Za-z].*", "", step)
+
+
+def says_nothing(summary: str) -> bool:
+    """Whether it is only what stands in where no method was found."""
+    return bool(_STAND_IN.fullmatch(summary))
 
 
 def importance(step: str) -> float:

@@ -1,7 +1,6 @@
 """The one analysis, for a study and for anyone's logs."""
 
 from collections import Counter
-from dataclasses import replace
 from functools import cached_property
 
 from winnow.config import DiversitySettings
@@ -10,19 +9,16 @@ from winnow.diversity.basins import Basins
 from winnow.diversity.space import Space
 from winnow.diversity.strategies import Vectors
 from winnow.evaluation.estimators import Estimate
-from winnow.verdict import atlas, jackknife, series
+from winnow.verdict import atlas, jackknife
 from winnow.verdict.advice import advice
-from winnow.verdict.decide import OF_COLLAPSE, Decision, decide
+from winnow.verdict.decide import OF_COLLAPSE
+from winnow.verdict.evidence import Evidence, Source, weigh
 from winnow.verdict.finding import Finding
 from winnow.verdict.highlights import highlights
 from winnow.verdict.result import Diagnosis, Generation, Measures, Point
 from winnow.verdict.run import Run, Totals
+from winnow.verdict.thresholds import LEAST_K
 from winnow.verdict.track import Stop, Track
-
-_FOLLOWS_TASKS = (
-    "The clusters follow the task and not the method: most successes lie in basins that serve one "
-    "task. Variance may then reflect the tasks too. Log a `summary` of how each episode worked."
-)
 
 
 class Analysis:
@@ -46,14 +42,22 @@ class Analysis:
             for attempts in (run.generations, run.evaluations)
         )
         self._judged = self._evaluation if run.judge_evaluations else self._training
-        self._passes = self._evaluation if self._evaluation.stops else self._training
         self._entropy = run.entropy or self._judged.entropy() or self._training.entropy()
+        sources = [Source("training", self._training), Source("evaluation", self._evaluation)]
+        sources = sources[1:] if run.live_worlds else [s for s in sources if s.track.stops]
+        self._diversity = sorted(sources, key=lambda source: source.track is not self._judged)
+        self._passes = sorted(
+            sources, key=lambda s: ((s.track.k or 0) < LEAST_K, s.track is self._training)
+        )
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
-        judged = {number: self._judge(number) for number in self._training.stops}
-        rows = [row for row, _, _ in judged.values()]
-        last, findings, decision = judged[rows[-1].generation]
+        numbers = list(self._training.stops)
+        weighed = list(
+            weigh(numbers, self._diversity, self._passes, self._run.held_out, self._entropy)
+        )
+        rows = list(map(self._row, numbers, weighed))
+        last, (findings, _, successes, decision) = rows[-1], weighed[-1]
         earlier = [row.generation for row in rows if row.verdict != last.verdict]
         healthy = [row.generation for row in rows if row.verdict in ("steady", "pruning")]
         if last.verdict in ("warning", "collapse") and not healthy:
@@ -61,26 +65,26 @@ class Analysis:
         last_healthy = max(healthy, default=None)
         to_log = [finding.wanted for finding in findings.values() if finding.wanted]
         if last.verdict == "inconclusive":
-            enough = f"300 or more successes in each generation; the last has {self._won(last)}."
+            enough = f"300 or more successes in each generation; the last has {successes}."
             to_log[:0] = ["Two or more generations."] * (len(rows) == 1)
-            to_log += [enough] * (self._won(last) < 300)
+            to_log += [enough] * (successes < 300)
         basins, apart = atlas.basins(self._judged), self._run.judge_evaluations
         measures = [(row.generation, m) for row in rows if (m := row.evaluation if apart else row)]
         return Diagnosis(
             verdict=last.verdict,
             reasons=[decision.headline, *(_reasons(findings) if len(rows) > 1 else [])],
             highlights=highlights(measures, basins),
-            began=min(n for n in judged if not earlier or n > earlier[-1]),
+            began=min(n for n in numbers if not earlier or n > earlier[-1]),
             last_healthy=last_healthy,
             advice=advice(last.verdict, findings, self._run.loop, last_healthy),
             to_log=list(dict.fromkeys(to_log)),
             judged_on="evaluation" if apart else "episodes",
-            k=self._passes.k,
+            k=self._passes[0].track.k,
             generations=rows,
             basins=basins,
             motions=self._judged.repertoire.motions,
             motion_rates=atlas.motion_rates(self._judged),
-            warnings=[_FOLLOWS_TASKS] * self._judged.follows_tasks,
+            warnings=[caution] if (caution := self._judged.caution) else [],
         )
 
     def points(self, generation: int) -> list[Point]:
@@ -94,42 +98,20 @@ class Analysis:
         cohorts = [stop.cohort for stop in self._judged.stops.values()]
         return [atlas.points(cohort, self.space, self.project, self._basins) for cohort in cohorts]
 
-    def _won(self, row: Generation) -> int:
-        stop = self._judged.latest(row.generation)
-        return len(stop.cohort.won) if stop else 0
-
-    def _judge(self, number: int) -> tuple[Generation, dict[str, Finding], Decision]:
-        stop, passes = self._judged.latest(number), self._passes.latest(number)
-        missing = Finding("unknown", "No evaluation had been run by this generation.")
-        entropy = [point for point in self._entropy if point.generation <= number]
-        held_out = [point for point in self._run.held_out if point.generation <= number]
-        taken = {  # each finding, and the generation of its latest value
-            "variance": (stop.variance.finding, stop.cohort.number) if stop else (missing, number),
-            "clusters": (stop.clusters.finding, stop.cohort.number) if stop else (missing, number),
-            "pass_at_k": (passes.pass_at_k, passes.cohort.number) if passes else (missing, number),
-            "held_out": (series.held_out(held_out), held_out[-1][0] if held_out else number),
-            "entropy": (series.entropy(entropy), entropy[-1][0] if entropy else number),
-        }
-        findings = {name: _as_of(finding, at, number) for name, (finding, at) in taken.items()}
-        fell = bool(stop and (stop.variance.fell or stop.clusters.shrank))
-        if number == min(self._training.stops):
-            decision = Decision("inconclusive", "One generation cannot show a change.")
-        else:
-            late, won = bool(stop and stop.variance.late), len(stop.cohort.won) if stop else 0
-            decision = decide(findings, fell, late, won)
+    def _row(self, number: int, evidence: Evidence) -> Generation:
+        stop = self._judged.latest(number)
         totals = self._run.totals.get(number)
         evaluated = self._evaluation.stops.get(number)
-        row = Generation(
+        return Generation(
             **dict(self._measures(self._training, self._training.stops[number], totals)),
             generation=number,
             first_step=totals.first_step if totals else number,
             evaluation=self._measures(self._evaluation, evaluated, None) if evaluated else None,
             task_types=stop.clusters.task_types if stop else None,
-            signals={name: finding.signal() for name, finding in findings.items()},
-            diversity_fell=fell,
-            verdict=decision.verdict,
+            signals={name: finding.signal() for name, finding in evidence.findings.items()},
+            diversity_fell=evidence.fell,
+            verdict=evidence.decision.verdict,
         )
-        return row, findings, decision
 
     def _measures(self, track: Track, stop: Stop, totals: Totals | None) -> Measures:
         cohort = stop.cohort
@@ -145,15 +127,6 @@ class Analysis:
             within_prompt_variance=jackknife.estimate(cohort.within_variance, cohort.tasks),
             clusters=len(track.repertoire.counted[cohort.number]),
         )
-
-
-def _as_of(finding: Finding, measured: int, now: int) -> Finding:
-    """A signal keeps its last reading until it is measured again."""
-    if measured == now:
-        return finding
-    return replace(
-        finding, note=f"As of generation {measured}: {finding.note}", estimate=Estimate()
-    )
 
 
 def _reasons(findings: dict[str, Finding]) -> list[str]:

@@ -32,7 +32,8 @@ class Run:
 
     generations: Mapping[int, Sequence[Strategy]]
     evaluations: Mapping[int, Sequence[Strategy]] = field(default_factory=dict)
-    judge_evaluations: bool = False  # their diversity too, and not only their pass@k
+    judge_evaluations: bool = False  # prefer their diversity too, and not only their pass@k
+    live_worlds: bool = False  # the agent changes its training tasks, so they carry no verdict
     totals: Mapping[int, Totals] = field(default_factory=dict)
     entropy: Sequence[Measured] = ()
     held_out: Sequence[Measured] = ()

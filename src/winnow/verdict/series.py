@@ -20,6 +20,9 @@ def held_out(points: Sequence[Measured]) -> Finding:
     if not points:
         wanted = "A general benchmark's score at 3 or more generations (--signals, `held_out`)."
         return Finding("unknown", "No held-out benchmark was given.", wanted=wanted)
+    if not any(point.value for point in points):
+        note = "The held-out benchmark is at zero, where no drift can show."
+        return Finding("unknown", note, Estimate(value=0), wanted="An easier benchmark.")
     noise = _noise(points)
     estimate = _estimate(points[-1], noise[0] if len(points) > 2 else None)
     least = 2 if points[-1].error is not None else 3
@@ -78,13 +81,15 @@ def entropy(points: Sequence[Measured]) -> Finding:
         return Finding(
             "collapsing", f"Entropy is falling fast and monotonically, {moved}.", estimate
         )
-    fell_fast = any(_fast_fall(points[:end]) for end in range(3, len(points)))
+    since_peak = [point.value for point in points[points.index(peak) :]]
+    unbroken = len(since_peak) > 2 and since_peak == sorted(set(since_peak), reverse=True)
+    fell_fast = unbroken or any(_fast_fall(points[:end]) for end in range(3, len(points)))
     if fell_fast and now.value <= limit.ENTROPY_SPENT * peak.value:
-        note = f"Entropy fell fast and monotonically, {moved}, and has not recovered."
+        note = f"Entropy fell monotonically, {moved}, and has not recovered."
         return Finding("collapsing", note, estimate)
     recent = max(point.value for point in points[-1 - limit.ENTROPY_SPAN :])
     if now.value <= max(limit.ENTROPY_KEPT * recent, limit.ENTROPY_SPENT * peak.value):
-        note = f"Entropy fell far, {moved}, but is not falling from each generation to the next."
+        note = f"Entropy fell far, {moved}, but not in one fast and unbroken fall."
         return Finding("unknown", note, estimate)
     return Finding("healthy", f"Entropy is not falling fast: it went {moved}.", estimate)
 

@@ -1,6 +1,7 @@
 """The signals that come from the episodes themselves: variance, and pass@k."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from winnow.evaluation.estimators import Estimate
@@ -105,3 +106,14 @@ def pass_at_k(
     used = next(used for used, change in tested[0] if change is found.change)
     name = f"pass@{used} on the prompts that recur"
     return of_trend(name, found, limit.PASS_AT_K, estimate, "fixed prompts")
+
+
+def with_success(unknown: Finding, now: Sequence[Comparison]) -> Finding:
+    """Where pass@k cannot be compared, a clear fall in success is reason enough for doubt."""
+    changes = (pair.success for pair in now if pair.success)
+    fallen = [c for c in changes if c.fall >= limit.PASS_AT_K.margin and c.sureness >= limit.ONCE]
+    if not fallen:
+        return unknown
+    moved = max(fallen, key=lambda change: change.fall).describe()
+    note = f"{unknown.note} Success fell {moved}: the policy got worse, or the prompts harder."
+    return replace(unknown, note=note, doubt=True)

@@ -51,6 +51,7 @@ def diversity(
         generations=of_split("rollout"),
         evaluations=of_split("evaluation"),
         judge_evaluations=True,
+        live_worlds=True,
         held_out=[_held_out(n, evaluation) for n, evaluation in enumerate(evaluations, 1)],
         families=evaluations[-1].families,
         k=evaluations[-1].k,

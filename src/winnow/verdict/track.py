@@ -10,6 +10,7 @@ from winnow.config import DiversitySettings
 from winnow.diversity.basins import Basins
 from winnow.diversity.space import Space
 from winnow.diversity.strategies import Strategy
+from winnow.summaries.steps import says_nothing
 from winnow.verdict import signals
 from winnow.verdict.clusters import Clusters, clusters
 from winnow.verdict.cohort import Cohort
@@ -17,10 +18,21 @@ from winnow.verdict.comparison import Comparison
 from winnow.verdict.finding import Finding
 from winnow.verdict.repertoire import Repertoire
 from winnow.verdict.run import Measured, Run
+from winnow.verdict.thresholds import LEAST_K
 
 _STRANDED = 0.05  # of the tasks
 _OWN_TASK = 0.8  # of a basin's successes
 _TASKS_TO_TELL = 10
+_UNREAD = 0.9  # of the successes
+_OWN_SUMMARY = "A `summary` with each episode, that says how it worked and not on what."
+_FOLLOWS_TASKS = (
+    "The clusters follow the task and not the method: most successes lie in basins that serve one "
+    "task. Variance may then reflect the tasks too."
+)
+_NO_METHOD = (
+    "No method shows in nearly any success: they are bare answers, or in a language or form that "
+    "winnow does not summarise."
+)
 
 
 @dataclass(frozen=True)
@@ -47,9 +59,10 @@ class Track:
         ]
         self.repertoire = Repertoire(basins, settings)
         self.failures = any(len(cohort.won) < len(cohort.tried) for cohort in cohorts)
-        self.k = (run.k or cohorts[0].usual_attempts()) if self.failures else None
+        self.k: int | None = None
+        self._telling = Counter[bool]()  # whether each success so far has a telling summary
         self.stops: dict[int, Stop] = {}
-        self.follows_tasks = False
+        self.caution: str | None = None  # why the summaries cannot be relied on
         last: list[Comparison] = []
         for position, cohort in enumerate(cohorts):
             earlier = [other for other in cohorts[:position] if other.judged == cohort.judged]
@@ -57,6 +70,8 @@ class Track:
                 Comparison(other, cohort, bool(run.task_types), self.failures) for other in earlier
             ]
             self.repertoire.add(cohort, now)
+            if self.failures and (self.k or 0) < LEAST_K:
+                self.k = min(run.k or cohort.usual_attempts(), int(cohort.attempts.max()))
             self.stops[cohort.number] = self._stop(cohort, now, last, run.task_types)
             last = now
 
@@ -82,15 +97,21 @@ class Track:
         spread = signals.variance(cohort, now, last, self.failures)
         moved = spread.fell or any(pair.basis != "other prompts" for pair in now)
         count = clusters(cohort, self.repertoire, declared, self.failures, moved)
-        self.follows_tasks = self._follows_tasks(count.task_types or 0)
-        if self.follows_tasks:
-            note = "The clusters follow the task and not the method, so their count says nothing."
-            wanted = "A `summary` with each episode, that says how it worked and not on what."
-            count = Clusters(Finding("unknown", note, count.finding.estimate, wanted=wanted))
+        self._telling.update(not says_nothing(strategy.summary) for strategy in cohort.won)
+        self.caution = _FOLLOWS_TASKS if self._follows_tasks(count.task_types or 0) else None
+        if self._telling[False] > _UNREAD * self._telling.total():
+            self.caution = _NO_METHOD
+            unread = Finding("unknown", _NO_METHOD, spread.finding.estimate, wanted=_OWN_SUMMARY)
+            spread = signals.Spread(unread)
+        if self.caution:
+            note = "The clusters do not follow the method, so their count says nothing."
+            count = Clusters(Finding("unknown", note, count.finding.estimate, wanted=_OWN_SUMMARY))
         passes = signals.pass_at_k(cohort, now, last, self.k if cohort.judged else None)
         if passes.reading == "healthy" and (stranded := self._stranded(cohort)):
             note = f"{passes.note} But {stranded} tasks that only lost basins solved are unsolved."
             passes = replace(passes, reading="unknown", note=note, doubt=True)
+        if passes.reading == "unknown" and not passes.doubt and self.failures:
+            passes = signals.with_success(passes, now)
         return Stop(cohort, spread, count, passes)
 
     def _stranded(self, cohort: Cohort) -> int:
