@@ -15,8 +15,7 @@ PASS_AT_K = Effect(least=0.05, margin=0.15)
 HELD_OUT = Effect(least=0.05, margin=0.10)
 
 # Standard errors. Each generation is set against all earlier ones, hence the high bars.
-SUSPECT = 2.0  # no alarm, but the signal is no longer healthy
-TWICE = 2.6  # an alarm, in two generations running
+TWICE = 2.6  # a doubt in one generation, and an alarm in two running
 ONCE = 4.0  # an alarm at once, with twice the least effect
 RULED_OUT = 1.645  # one-sided 95%, for "holds"
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from scipy import special
 
-from winnow.verdict.thresholds import ONCE, RULED_OUT, SUSPECT, TWICE, Effect
+from winnow.verdict.thresholds import ONCE, RULED_OUT, TWICE, Effect
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def trend(now: Mapping[int, Change], last: Mapping[int, Change], effect: Effect)
     worst = max(fallen or now.values(), key=lambda c: c.before - c.after - c.reach(RULED_OUT))
     if fallen:
         return Trend("fell", worst)
-    if worst.fall >= effect.least and worst.sureness >= SUSPECT:
+    if worst.fall >= effect.least and worst.sureness >= TWICE:
         return Trend("suspect", worst)
     if worst.fall_bound(RULED_OUT) < effect.margin:
         return Trend("holds", worst)
