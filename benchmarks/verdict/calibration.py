@@ -23,7 +23,7 @@ from winnow.config import EmbedderSettings
 from winnow.diversity.cache import VectorCache, cache_folder
 from winnow.diversity.embedding import Embedder
 
-# The thresholds were fixed on the first set. The second is for reporting, and for nothing else.
+# The thresholds were fixed on seeds below 1,100. The test seeds are only for reporting.
 SEEDS = {"tuning": range(0, 196), "test": range(11_200, 11_480)}
 METHODS = ("winnow", "plain_recipe", "entropy_alone")
 LARGE = 300  # successes in the median generation

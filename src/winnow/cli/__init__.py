@@ -1,5 +1,6 @@
 """The `winnow` command. It exits with 2 on bad input."""
 
+import io
 import sys
 from collections import Counter
 from pathlib import Path
@@ -61,6 +62,8 @@ def figures(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # logs hold more than a terminal may show
     try:
         app()
     except (WinnowError, OSError) as error:

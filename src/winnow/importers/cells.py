@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from functools import lru_cache
 from numbers import Real
 from typing import Any
@@ -81,7 +82,7 @@ def generation(value: Any) -> int:
 
 def label(value: Any) -> str:
     """The same task is `7` in a CSV file and 7.0 in a data frame."""
-    text = clean(str(value)).strip()
+    text = unicodedata.normalize("NFC", clean(str(value))).strip()
     return text[:-2] if re.fullmatch(r"-?\d+\.0", text) else text
 
 

@@ -171,7 +171,7 @@ def _episode(
         id=cells.clean(row.place),
         generation=next(number for number in (logged, generation, 1) if number is not None),
         task_id=_short(task or prompt_of(messages) or cells.clean(row.place), named=bool(task)),
-        task_type=read("task_type", cells.label),
+        task_type=read("task_type", lambda value: " ".join(cells.label(value).lower().split())),
         split="evaluation"
         if (read("split", cells.label) or "").lower() in _EVALUATION
         else "rollout",
@@ -205,7 +205,7 @@ def prompt_of(messages: Sequence[Message]) -> str:
 
 def _short(task: str, named: bool) -> str:
     """Prompts tend to open alike, so the end is kept, with a hash of the whole."""
-    words = " ".join(task.split())
+    words = " ".join(cells.label(task).split())
     if len(words) <= _LONGEST_TASK:
         return words
     part = f"{words[:60]}…" if named else f"…{words[-60:]}"

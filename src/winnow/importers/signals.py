@@ -41,6 +41,8 @@ def read_signals(
         name = str(source) if isinstance(source, Path) else "signals"
         placed = list(_rows(source, notes))
         rows = [fields for _, fields in placed]
+        if not rows:
+            raise WinnowError(f"{name} has no rows. Export it again, or leave it out.")
         seen += rows
         step = next(iter(_matching(_STEPS, rows)), None)
         taken = {signal: _column(signal, chosen.get(signal), rows, name) for signal in found}

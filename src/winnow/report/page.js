@@ -127,8 +127,8 @@
     slider.max = slider.value = numbers.length - 1;
     slider.addEventListener("input", draw);
     draw().then(() => box.on("plotly_click", ({ points: [{ customdata: p }] }) => showEpisode(
-      main, run, p.example, `${p.successes} of ${p.attempts} with this summary did, in generation `
-        + `${p.generation}.\nBasin: ${p.basin}`)));
+      main, run, p.example, `In generation ${p.generation}, ${p.successes} of ${p.attempts} `
+        + `with this summary succeeded.\nBasin: ${p.basin}`)));
   }
 
   function drawFlow(box, run) {

@@ -40,6 +40,8 @@ def variance(
     )
     name = name.replace(" on the other prompts", "")
     moved = found.change.describe()
+    if found.state == "holds" and found.change.freedom < limit.LEAST_TASKS - 1:
+        found = found._replace(state="open")
     if found.state == "holds":
         note = f"{name} holds: it went {moved}, which rules out a fall of "
         return Spread(Finding("healthy", f"{note}{limit.VARIANCE.margin:.0%}.", estimate))
@@ -49,7 +51,7 @@ def variance(
         return Spread(Finding("unknown", note, estimate, wanted=FIXED_PROMPTS))
     if found.state != "fell":
         return Spread(undecided(name, found, limit.VARIANCE, estimate, "prompts"))
-    scale = max(found.change.before, estimate.value or 0)
+    scale = max(found.change.before, estimate.value or 0, limit.LEAST_SCALE)
     if failures and (late := _late_fall(now, scale)):
         success = next(pair.success for pair in now if pair.variance is late)
         assert success is not None

@@ -22,6 +22,7 @@ RULED_OUT = 1.645  # one-sided 95%, for "holds"
 LEAST_SUCCESSES = 10  # to measure variance at all
 ENOUGH_SUCCESSES = 30  # to call a generation steady or pruning
 LEAST_K = 4
+LEAST_TASKS = 8  # to say that variance holds
 
 LOST_TO = 0.25  # a basin or task type is lost when its rate of success falls to this share
 LOST_BELOW = 0.05  # and, for a basin, it holds less than this share of the successes
@@ -29,6 +30,7 @@ LEADS_TYPE = 0.25  # a basin with this share of a task type's successes counts, 
 
 LEVEL_RISE = 0.02  # success has levelled off when it rose less, in points
 LEVEL_BOUND = 0.06  # and a rise of this much is ruled out
+LEAST_SCALE = 0.2  # a late fall is a share of this at least: less is options, and not strategies
 
 ENTROPY_KEPT = 0.5  # a fast fall leaves at most this share
 ENTROPY_SPAN = 5  # within this many generations
