@@ -281,3 +281,13 @@ def test_falling_success_on_fresh_prompts_is_not_steady():
     for row in rows:
         row["success"] &= row["generation"] < 3 or rng.random() < 0.5
     assert "Success fell" in diagnose(rows).reasons[1]
+
+
+def test_a_long_tail_of_strategies_is_not_read_as_few_clusters():
+    tools = [f"{verb}_{thing}" for verb in "get ban fix".split() for thing in ("car", "map", "tax")]
+    tools += "violin granite salmon tundra ledger comet walnut harbour plasma saddle quilt".split()
+    rng = Random(0)
+    rows = [row | {"summary": "; ".join(rng.sample(tools, 3))} for row in logs(STEADY[:2])]
+    result = diagnose(rows)
+    assert "too small to count" in result.warnings[0]
+    assert (result.verdict, readings(result)["clusters"]) == ("steady", "unknown")

@@ -23,11 +23,16 @@ from winnow.verdict.thresholds import LEAST_K
 _STRANDED = 0.05  # of the tasks
 _OWN_TASK = 0.8  # of a basin's successes
 _TASKS_TO_TELL = 10
+_SUCCESSES_TO_TELL = 100
 _UNREAD = 0.9  # of the successes
 _OWN_SUMMARY = "A `summary` with each episode, that says how it worked and not on what."
 _FOLLOWS_TASKS = (
     "The clusters follow the task and not the method: most successes lie in basins that serve one "
     "task. Variance may then reflect the tasks too."
+)
+_SCATTERED = (
+    "Most successes lie in basins that are too small to count, so the clusters understate the "
+    "strategies. Variance is not affected."
 )
 _NO_METHOD = (
     "No method shows in nearly any success: they are bare answers, or in a language or form that "
@@ -98,13 +103,15 @@ class Track:
         moved = spread.fell or any(pair.basis != "other prompts" for pair in now)
         count = clusters(cohort, self.repertoire, declared, self.failures, moved)
         self._telling.update(not says_nothing(strategy.summary) for strategy in cohort.won)
-        self.caution = _FOLLOWS_TASKS if self._follows_tasks(count.task_types or 0) else None
+        self.caution = _SCATTERED if self._scattered(cohort) else None
+        if self._follows_tasks(count.task_types or 0):
+            self.caution = _FOLLOWS_TASKS
         if self._telling[False] > _UNREAD * self._telling.total():
             self.caution = _NO_METHOD
             unread = Finding("unknown", _NO_METHOD, spread.finding.estimate, wanted=_OWN_SUMMARY)
             spread = signals.Spread(unread)
         if self.caution:
-            note = "The clusters do not follow the method, so their count says nothing."
+            note = "The clusters do not stand for the strategies here, so their count says nothing."
             count = Clusters(Finding("unknown", note, count.finding.estimate, wanted=_OWN_SUMMARY))
         passes = signals.pass_at_k(cohort, now, last, self.k if cohort.judged else None)
         if passes.reading == "healthy" and (stranded := self._stranded(cohort)):
@@ -121,6 +128,10 @@ class Track:
         once = [solvers[task] for task in unsolved if task in solvers]
         count = sum(by.total() > 2 and by.keys() <= lost for by in once)
         return count if count >= max(2, _STRANDED * len(cohort.tasks)) else 0
+
+    def _scattered(self, cohort: Cohort) -> bool:
+        held = sum(cohort.basin_successes[b] for b in self.repertoire.counted[cohort.number])
+        return len(cohort.won) >= _SUCCESSES_TO_TELL and held < len(cohort.won) / 2
 
     def _follows_tasks(self, task_types: int) -> bool:
         """Whether most successes lie in basins that serve a single task."""
