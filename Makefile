@@ -3,7 +3,7 @@ CORES ?= all
 CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test lint setup bench calibrate bench-diagnose reference schema lock
+.PHONY: study test lint setup bench calibrate bench-diagnose bench-coreset reference schema lock
 
 study: $(CONFIG) setup ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
@@ -38,6 +38,9 @@ calibrate: .venv/installed ## Measure how often the verdict is right, on simulat
 
 bench-diagnose: .venv/installed ## Time winnow diagnose on large logs
 	.venv/bin/python benchmarks/verdict/scale.py
+
+bench-coreset: $(CONFIG) .venv/installed ## Measure how well a coreset matches the full gradient
+	.venv/bin/python benchmarks/coreset.py --config $(CONFIG)
 
 reference: ## Copy a finished study's tables to results/reference/
 	@test -f results/$(STUDY)/tables/study.json || { echo "Run make study STUDY=$(STUDY) first."; exit 2; }

@@ -36,3 +36,21 @@ stages:
     outs:
       - figures/basin_flow.pdf: {cache: false}
       - figures/basin_flow.png: {cache: false}
+  figure_buffer:
+    desc: The rows of each training set, their age, and the share that still works.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only buffer
+    deps:
+      - ${tables}
+      - src/winnow/figures
+    outs:
+      - figures/buffer.pdf: {cache: false}
+      - figures/buffer.png: {cache: false}
+  figure_niches:
+    desc: What the worlds hold, and what the agent takes from them.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only niches
+    deps:
+      - ${tables}
+      - src/winnow/figures
+    outs:
+      - figures/niches.pdf: {cache: false}
+      - figures/niches.png: {cache: false}

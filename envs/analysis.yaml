@@ -16,6 +16,7 @@ dependencies:
       - plotly==7.3.0
       - pydantic==2.14.4
       - PyYAML==6.0.5
+      - ribs==0.12.2
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - seaborn==0.13.2

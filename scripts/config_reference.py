@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from winnow.config import Fork, Lineage, Study
+from winnow.config import Fork, Guard, Lineage, Retention, Study
 
 OPENING = """\
 # Settings
@@ -18,6 +18,7 @@ out has the default below; nothing is inherited from `config.yaml`.
 
 | setting | default | meaning |
 |---|---|---|"""
+PARTS = {"retention": Retention, "guard": Guard, "fork": Fork}
 
 
 def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
@@ -29,7 +30,8 @@ def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
         yield f"| `{prefix}{name}` | {default.replace(chr(34), '')} | {field.description} |"
         if name == "lineages":
             yield from rows(Lineage, "lineages.<name>.")
-            yield from rows(Fork, "lineages.<name>.fork.")
+        if model is Lineage:
+            yield from rows(PARTS[name], f"{prefix}{name}.")
 
 
 if __name__ == "__main__":

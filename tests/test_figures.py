@@ -6,12 +6,14 @@ import pytest
 from winnow.errors import WinnowError
 from winnow.figures import FIGURES, draw
 from winnow.figures.basin_flow import basin_flow
+from winnow.figures.buffer import buffer
 from winnow.figures.cluster_maps import cluster_maps
 from winnow.figures.diversity_curve import diversity_curve
 from winnow.figures.five_signals import five_signals
-from winnow.figures.tables import Tables
+from winnow.figures.niches import niches
 from winnow.plan import ROOT, complete_settings, read_config
 from winnow.records import read_record
+from winnow.tables.reading import Tables
 from winnow.tables.store import About
 
 REFERENCE = ROOT / "results" / "reference" / "quick"
@@ -64,6 +66,24 @@ def test_the_basins_hold_every_success_and_the_flow_marks_their_motions(tables):
     assert {"delete (rm)", "dissipation"} <= {t.get_text() for t in figure.legends[0].get_texts()}
 
 
+def test_the_buffer_draws_the_numbers_in_the_table_and_they_add_up_by_source():
+    table = pd.read_csv(REFERENCE / "generations.csv").query("generation > 1")
+    columns = ["training_rows", "buffer_age", "still_works", "reach"]
+    for axes, column in zip(buffer(Tables(REFERENCE)).axes, columns, strict=True):
+        assert [y for line in axes.lines[:3] for y in line.get_ydata()] == list(table[column])
+    sources = pd.read_csv(REFERENCE / "buffer.csv").query("lineage == 'miri' and generation == 6")
+    assert list(sources.rows) == [0, 0, *table.query("lineage == 'miri'").successes[1:4]]
+
+
+def test_the_niches_draw_the_stock_and_stack_the_successes():
+    table = pd.read_csv(REFERENCE / "niches.csv").query("lineage == 'terese'")
+    figure = niches(Tables(REFERENCE))
+    held, taken = figure.axes[0], figure.axes[3]
+    assert list(held.lines[0].get_ydata()) == list(table[table.niche == "cache"].stock)
+    tops = [bar.get_y() + bar.get_height() for bar in taken.containers[-1]]
+    assert tops == list(table.groupby("generation").successes.sum())
+
+
 def test_several_seeds_get_an_interval_over_seeds(tables):
     table = pd.read_csv(tables / "generations.csv").assign(pass_at_1=0.4)
     planted = pd.concat([table, table.assign(seed=1, pass_at_1=0.42)])
@@ -75,7 +95,8 @@ def test_several_seeds_get_an_interval_over_seeds(tables):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("study", sorted(path.name for path in REFERENCE.parent.iterdir()))
 def test_every_figure_of_every_reference_study_draws_without_a_warning(study, tmp_path):
-    for name in FIGURES:
+    whole = (REFERENCE.parent / study / "generations.csv").exists()
+    for name in FIGURES if whole else ["niches"]:
         assert all(path.stat().st_size for path in draw(name, REFERENCE.parent / study, tmp_path))
 
 

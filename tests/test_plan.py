@@ -66,6 +66,59 @@ def test_a_fork_shares_all_before_it():
     assert "miri/generation_05" in after["seed 0 widened generation 6 rollout"].inputs["fleet"][0]
 
 
+RULES = [
+    "window:2",
+    "adaptive",
+    "revalidated:0.5",
+    {"cap": 0.5},
+    {"coreset": 8},
+    {"generations": "window:1", "reseed": 4},
+]
+
+
+@pytest.mark.parametrize("guard", [False, True])
+@pytest.mark.parametrize("rule", RULES, ids=str)
+def test_no_rule_sees_the_future_and_all_that_it_reads_is_made_first(rule, guard):
+    written = set()
+    for job in jobs(**with_lineage(retention=rule, guard=guard)).values():
+        assert written >= set(job.input_files)
+        written |= set(job.output_files)
+        if job.stage == "retain":
+            read = re.findall(r"generation_(\d+)", " ".join(job.input_files))
+            assert max(map(int, read)) == job.settings["generation"] - 1
+
+
+@pytest.mark.parametrize(
+    ("rule", "reads"),
+    [
+        ({"generations": "top:2", "top_share": 0.5, "rows": 9}, ""),
+        ("adaptive", "replays"),
+        ({"cap": 0.5}, "standing"),
+        ({"coreset": 8}, "gradients"),
+        ({"reseed": 4}, "standing archive replays"),
+    ],
+)
+def test_a_rule_waits_only_for_what_it_reads(rule, reads):
+    planned = jobs(**with_lineage(retention=rule))
+    inputs = planned["seed 0 new generation 6 retain"].inputs
+    assert inputs.keys() - {"export", "verification", "rehearsal"} == set(reads.split())
+    assert sum(job.stage == "gradients" for job in planned.values()) == 5 * (reads == "gradients")
+
+
+def test_a_guarded_fork_computes_only_what_is_new_and_starts_from_the_verdict_before_it():
+    fork = {"retention": "top:3", "guard": True, "fork": {"lineage": "katalin", "generation": 6}}
+    after = jobs(lineages=CONFIG["lineages"] | {"guarded": fork})
+    assert models(after.keys() - jobs().keys()) == ["guarded 6"]
+    assert after["seed 0 guarded generation 6 retain"].settings["guard"]["since"] == 5
+
+
+def test_a_rules_step_budget_reaches_its_own_training_alone():
+    planned = jobs(**with_lineage(retention={"steps": 5}))
+    trainings = (planned[f"seed 0 {name} generation 2 train_lora"] for name in ("new", "terese"))
+    assert [job.settings["training"]["steps"] for job in trainings] == [5, 24]
+    assert len(jobs(**with_lineage(retention={"steps": 24}))) == len(jobs())
+
+
 @pytest.mark.parametrize(
     ("change", "stages"),
     [
@@ -75,7 +128,7 @@ def test_a_fork_shares_all_before_it():
         ({"embedder": {"name": "other/embedder"}}, {"pin_embedder"}),
         ({"model": {"name": "other/model"}}, {"pin_model"}),
         ({"model": {"dtype": "float32"}}, {"rehearse", "train_lora", "rollout", "evaluate"}),
-        ({"world": {"min_gain": 1}}, {"rollout", "verify", "evaluate"}),
+        ({"world": {"min_gain": 1}}, {"rollout", "verify", "replay", "evaluate"}),
         ({"rehearsal": {"share": 0.2}}, {"retain"}),
         ({"sandbox": {"seconds": 2}, "generations": 6.0, "training": None}, set()),
     ],
@@ -135,6 +188,12 @@ def test_a_rule_of_ones_own_joins_the_fingerprint_but_its_comments_do_not(tmp_pa
         ({"lineages": {"a b": {"retention": "all"}}}, "only letters, digits"),
         (with_lineage(), "`lineages.new.retention` is missing"),
         (with_lineage(retention="window:0"), "N at least 1"),
+        (with_lineage(retention="adaptive:1.5"), "with or without a share"),
+        (with_lineage(retention={"top_shar": 0.1}), "Did you mean `top_share`?"),
+        (with_lineage(retention={"cap": 50}), "`lineages.new.retention.cap`: 50.0 is greater"),
+        (with_lineage(retention={"temperature": 1}), "has nothing to draw"),
+        (with_lineage(retention="all", guard={"patiense": 1}), "Did you mean `patience`?"),
+        ({"world": {"absent": {"cache": [5, 3]}}}, "must be [first, last]"),
         (with_lineage(retention="absent.rule"), "names no Python file"),
         (with_lineage(retention="all", fork={"lineage": "new", "generation": 3}), "listed above"),
         (with_lineage(retention="all", fork={"linage": "miri"}), "Did you mean `lineage`?"),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import sys
 import threading
@@ -10,16 +11,21 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 from browser import click_a_point, opened
 from checkout import RESULTS, Checkout
 
 import winnow
+from winnow.archive.elites import Archive
 from winnow.files import content_hash
-from winnow.records import Episode, TrainingRow, read_records
+from winnow.plan import ROOT
+from winnow.records import Episode, TrainingRow, read_record, read_records
+from winnow.retention.pipeline import Retained
 
 pytestmark = pytest.mark.study
 RUN = f"{RESULTS}/runs/seed_0/miri"
-STAGES = ["retain", "train_lora", "rollout", "verify", "evaluate", "embed", "diversity"]
+STAGES = "retain train_lora rollout verify replay evaluate embed diversity archive".split()
+AFTER_VERIFY = ["verify", "replay", "embed", "diversity", "archive"]
 COLUMNS = """seed lineage generation episodes success_rate freed_bytes_mean training_rows variance
 clusters pass_at_1 pass_at_k entropy held_out verdict"""
 
@@ -50,7 +56,7 @@ def test_the_study_ends_with_tables_figures_and_a_summary(finished):
     assert set(COLUMNS.split()) <= set(table.columns)
     assert list(table.episodes) == [128, 32]
     assert table.training_rows[1] >= table.successes[0] > 0
-    assert len(finished.files("figures/*")) == 8
+    assert len(finished.files("figures/*")) == 12
     assert "step 3 of 3" in finished.output
     assert f"Figures:  {RESULTS}/figures/" in finished.output
 
@@ -108,12 +114,65 @@ def test_a_new_lineage_runs_only_its_jobs(study):
     assert study.pending() == jobs("miri 3") | jobs("short 3")
 
 
+def test_every_kind_of_rule_picks_its_rows_from_a_real_history(study):
+    rules = yaml.safe_load((study.folder / "config/rules.yaml").read_text())["lineages"]
+    fork = {"fork": {"lineage": "miri", "generation": 3}}
+    chosen = ("adaptive", "revalidated", "coreset", "reseeded", "budgeted")
+    lineages = {name: rules[name] | fork for name in chosen}
+    lineages["guarded"] = {"retention": {"top_share": 0.5, "cap": 0.5}, "guard": True} | fork
+    study.configure(generations=3, lineages=lineages)
+    folders = {name: f"{RESULTS}/runs/seed_0/{name}/generation_03" for name in lineages}
+    study.study("--", *(f"{folder}/retention.json" for folder in folders.values()))
+    done = {
+        n: read_record(study.folder / f / "retention.json", Retained) for n, f in folders.items()
+    }
+    exports = study.folder.glob(f"{RUN}/*/exports/sft/rows.jsonl")
+    successes = {row.source for file in exports for row in read_records(file, TrainingRow)}
+    assert all(account.sources.keys() <= successes for account in done.values())
+    assert 0 < len(done["coreset"].sources) <= 8
+    assert 0 < done["budgeted"].rehearsal_rows < done["budgeted"].rows <= 20
+    assert done["guarded"].guard.reason.startswith("Generation 2 reads")
+    assert "the cap of 50% cannot hold" in done["guarded"].notes[0]
+
+
+def test_the_rule_in_the_docs_runs_and_an_edit_to_it_reruns_just_its_dependants(study):
+    manual = (ROOT / "docs/retention.md").read_text().partition("## A rule of your own")[2]
+    source = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
+    assert len(source.splitlines()) < 20
+    (study.folder / "my_rules.py").write_text(source)
+    study.configure(
+        lineages=yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.S)[1])["lineages"]
+    )
+    assert study.pending() == jobs("mine 2")
+    study.study()
+    file = study.folder / RESULTS / "runs/seed_0/mine/generation_02/training_set.jsonl"
+    rows = [row for row in read_records(file, TrainingRow) if row.reason != "rehearsal"]
+    assert {row.reason for row in rows} == {"chosen by my_rules.latest_of_each"}
+    assert study.pending() == set()
+    (study.folder / "my_rules.py").write_text(source.replace("KEPT = 20", "KEPT = 2"))
+    assert study.pending() == jobs("mine 2")
+    assert "mine - miri, at generation 2" in study.run("winnow", "compare", RESULTS)
+
+
+def test_the_archive_holds_the_best_success_at_each_niche(finished):
+    exports = finished.folder.glob(f"{RUN}/*/exports/sft/rows.jsonl")
+    rows = [row for file in exports for row in read_records(file, TrainingRow)]
+    elites = read_record(finished.folder / RUN / "generation_02/archive.json", Archive).elites
+    for niche in {row.task_type for row in rows}:
+        best = max(row.reward for row in rows if row.task_type == niche)
+        assert max(elite.score for elite in elites if elite.niche == niche) == best
+    shown = finished.run("winnow", "archive", "show", RESULTS)
+    assert "up to generation 2" in shown
+    assert len(shown.splitlines()) == 2 + len(elites)
+    assert "holds no archive.json" in finished.run("winnow", "archive", "show", "config", exits=2)
+
+
 def test_an_edit_to_the_verifier_reruns_it_and_what_follows_but_a_comment_does_not(study):
     study.append("src/winnow/rollout/verify.py", "# A comment.\n")
     study.append("src/winnow/figures/style.py", "PAGE_WIDTH = 5\n")
     assert study.pending() == set()
     study.append("src/winnow/rollout/verify.py", "STRICTER = True\n")
-    first = jobs("miri 1", ["verify", "embed", "diversity"])
+    first = jobs("miri 1", AFTER_VERIFY)
     assert study.pending() == first | jobs("miri 2") | {"fit_projection"}
 
 
@@ -121,7 +180,7 @@ def test_a_changed_setting_is_noticed_in_results_that_were_copied_from_elsewhere
     shutil.rmtree(study.folder / ".snakemake")
     assert study.pending() == set()
     study.configure(diversity={"basin_share": 0.2})
-    assert study.pending() == {"miri 1 diversity", "miri 2 diversity"}
+    assert study.pending() == jobs("miri 1", STAGES[-2:]) | jobs("miri 2", STAGES[-2:])
     study.study()
     assert study.pending() == set()
 
@@ -146,7 +205,7 @@ def test_restore_hides_neither_a_changed_setting_nor_an_edited_file(study):
     study.configure(training={"steps": 4})
     study.append(f"{RUN}/generation_01/diversity.json", "edited")
     study.restore()
-    assert study.pending() == jobs("miri 2", STAGES[1:]) | {"miri 1 diversity"}
+    assert study.pending() == jobs("miri 2", STAGES[1:]) | jobs("miri 1", STAGES[-2:])
     assert (study.folder / RUN / "generation_01/diversity.json").read_text().endswith("edited")
 
 
@@ -157,7 +216,7 @@ def test_restore_works_without_git_and_names_what_the_cache_has_lost(study):
     delete_adapters_and_exports(study)
     shutil.rmtree(study.folder / ".git")
     assert "1 files are in neither the cache nor the remote" in study.restore()
-    assert study.pending() == jobs("miri 2", ["verify", "embed", "diversity"])
+    assert study.pending() == jobs("miri 2", AFTER_VERIFY)
 
 
 def test_a_second_clone_goes_on_from_a_remote(study, tmp_path_factory):

@@ -3,11 +3,13 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Part = Annotated[float, Field(gt=0, le=1)]
+Span = Annotated[list[Count], Field(min_length=2, max_length=2)]
 Niche = Literal["cache", "rotated_log", "live_log", "records", "duplicates", "read_only"]
 
 
@@ -57,6 +59,8 @@ class WorldSettings(Settings):
     """The niches in play, each with its chance of growing an item on a host in a round."""
     capacity: int = Field(default=1, ge=1, le=4)
     """Items of one niche that a host can hold."""
+    absent: dict[Niche, Span] = {}
+    """`{cache: [3, 5]}` takes a niche off the live hosts for generations 3 to 5 only."""
     options: dict[str, Any] = {}
     """Settings of a world of your own."""
 
@@ -81,7 +85,7 @@ class SamplingSettings(Settings):
 
 class TrainingSettings(Settings):
     steps: Count = 24
-    """Optimiser steps, the same for every lineage however many rows it keeps."""
+    """Optimiser steps, however many rows a lineage keeps. Its rule may set its own."""
     pack_tokens: Count = 384
     """Tokens in one forward pass. A longer row is dropped, and counted."""
     packs_per_step: Count = 1
@@ -135,6 +139,50 @@ class DiversitySettings(Settings):
     """The share of the successes that a basin needs to be counted, unless it leads a family."""
 
 
+class Retention(Settings):
+    """The steps run in the order of these keys."""
+
+    generations: str = "all"
+    """`all`, `window:N`, `top:N`, `adaptive`, `timescales:N`, `revalidated`, or a dotted path."""
+    best_per_prompt: Count | None = None
+    """Keep this many of each prompt's successes, by score. 1 is best-of-N."""
+    top_share: Part | None = None
+    """Keep this share of the successes, by score."""
+    temperature: float = Field(default=0.0, ge=0)
+    """Above 0, the two steps above draw at random, the more evenly the higher it is."""
+    cap: Part | None = None
+    """The largest share of the rows that one basin may hold."""
+    coreset: Count | None = None
+    """Keep at most this many successes, weighted so that their gradient is that of all."""
+    reseed: Count | None = None
+    """Rows from the archive for each dissipated basin whose niche is on offer."""
+    rehearsal: Annotated[float, Field(ge=0, lt=1)] | None = None
+    """In place of `rehearsal.share`."""
+    rows: Count | None = None
+    """The most rows in the training set, added ones included."""
+    steps: Count | None = None
+    """In place of `training.steps`."""
+
+
+class Guard(Settings):
+    patience: Count = 2
+    """Healthy verdicts in a row after which the guard takes one step back."""
+    temperature: float = Field(default=2.0, gt=0)
+    """Its `temperature`, once it samples."""
+    cap: Part = 0.5
+    """Its `cap`. It never drops more than half the rows to reach it."""
+    reseed: Count = 4
+    """Its `reseed`."""
+
+
+def _spelt_out_rule(value: Any) -> Any:
+    return {"generations": value} if isinstance(value, str) else value
+
+
+def _spelt_out_guard(value: Any) -> Any:
+    return ({} if value else None) if isinstance(value, bool) else value
+
+
 class Fork(Settings):
     lineage: str
     """The lineage to fork from."""
@@ -143,8 +191,10 @@ class Fork(Settings):
 
 
 class Lineage(Settings):
-    retention: str
-    """`all`, `window:N`, `top:N`, or the dotted path of a function."""
+    retention: Annotated[Retention, BeforeValidator(_spelt_out_rule, Retention | str)]
+    """Its [rule](../docs/retention.md): the keys below, or just the value of the first."""
+    guard: Annotated[Guard | None, BeforeValidator(_spelt_out_guard, Guard | bool | None)] = None
+    """`true`, or the keys below, for a [guard](../docs/retention.md#the-guard)."""
     fork: Fork | None = None
     """Where it leaves another lineage, with the two keys below."""
 

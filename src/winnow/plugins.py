@@ -10,6 +10,10 @@ from typing import Any
 from winnow.errors import WinnowError
 
 
+def is_dotted(name: str) -> bool:
+    return "." in name and ":" not in name
+
+
 def load(name: str, built_in: Mapping[str, Any]) -> Any:
     if name in built_in:
         return built_in[name]

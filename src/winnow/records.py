@@ -94,6 +94,7 @@ class TrainingRow(Record):
     weight: float = Field(default=1.0, gt=0)
     source: str  # the episode's id, or the rehearsal prompt's
     generation: int | None = None
+    group: str | None = None  # shared by the attempts at one prompt
     task_type: str | None = None
     reward: float | None = None
     reason: str = "verified"  # why the row is in this file

@@ -8,7 +8,10 @@ from typing import Annotated
 
 import typer
 
+from winnow.cli import archive
+from winnow.cli.compare import compare
 from winnow.cli.diagnose import diagnose
+from winnow.cli.retain import retain
 from winnow.errors import WinnowError, harmless
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,11 +21,14 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 def _winnow() -> None:
     """Train a model on its own verified successes, and measure how it narrows.
 
-    `make study` runs a study. `diagnose` reads any training logs; the rest work on a study.
+    `make study` runs a study. `diagnose` and `retain` read any logs; the rest work on a study.
     """
 
 
 app.command()(diagnose)
+app.command()(retain)
+app.command()(compare)
+app.add_typer(archive.app, name="archive")
 
 
 @app.command()

@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from winnow.config import EmbedderSettings
+from winnow.cli.options import EMBEDDER, Column, EmbedderName, InOrder, Logs, Success
 
-_COLUMNS, _MORE = "Columns (each is guessed; `none` means that there is none)", "More evidence"
-Column = Annotated[str | None, typer.Option(metavar="NAME", rich_help_panel=_COLUMNS)]
+_MORE = "More evidence"
 
 
 class Alarm(StrEnum):
@@ -23,14 +22,11 @@ class Loop(StrEnum):
 
 
 def diagnose(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Log files or folders.")],
+    paths: Logs,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where diagnosis.json and report.html go.")
     ] = Path("diagnosis"),
-    success: Annotated[
-        str | None,
-        typer.Option(metavar="RULE", help="What succeeded: 'accuracy>=1', a column, all or none."),
-    ] = None,
+    success: Success = None,
     fail_on: Annotated[
         Alarm | None, typer.Option(help="Exit 1 on this verdict or a worse one, 3 if inconclusive.")
     ] = None,
@@ -63,17 +59,13 @@ def diagnose(
     split_column: Column = None,
     entropy_column: Column = None,
     benchmark_column: Column = None,
-    in_order: Annotated[
-        bool, typer.Option("--in-order", help="Each PATH is one generation, in the order given.")
-    ] = False,
+    in_order: InOrder = False,
     pool: Annotated[
         int | None, typer.Option(min=1, help="Steps in a generation. 1 pools none.")
     ] = None,
     k: Annotated[int | None, typer.Option("--k", min=1, help="The k of pass@k.")] = None,
     loop: Annotated[Loop | None, typer.Option(help="The kind of training, for the advice.")] = None,
-    embedder: Annotated[
-        str, typer.Option(metavar="NAME", help="A sentence-transformers model, or a folder.")
-    ] = EmbedderSettings().name,
+    embedder: EmbedderName = EMBEDDER,
 ) -> None:
     """Say whether a training run is pruning its strategies or collapsing, from its logs."""
     from winnow.diagnosis.api import diagnose as run

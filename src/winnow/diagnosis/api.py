@@ -1,7 +1,7 @@
 """`winnow.diagnose`, which the command of that name calls too."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from numbers import Integral
@@ -12,22 +12,19 @@ from winnow.config import DiversitySettings, EmbedderSettings
 from winnow.diagnosis.examples import examples
 from winnow.diagnosis.gather import gather
 from winnow.diagnosis.section import section
-from winnow.diversity.cache import VectorCache, cache_folder
-from winnow.diversity.embedding import Embedder
+from winnow.diversity.embedding import cached_embedder
 from winnow.errors import WinnowError
-from winnow.files import content_hash
-from winnow.hub import model_folder
 from winnow.importers.columns import NAMES
 from winnow.importers.episodes import Reader
+from winnow.importers.given import Source, episodes_of, paths_or_rows
 from winnow.importers.notes import Notes
 from winnow.importers.signals import read_signals
-from winnow.records import Episode, write_record
+from winnow.records import write_record
 from winnow.report.page import write_report
 from winnow.verdict.analysis import Analysis
 from winnow.verdict.result import Diagnosis
 from winnow.verdict.run import Loop
 
-Source = str | os.PathLike[str] | Iterable[Any]
 _SIGNAL_COLUMNS = {"signal_entropy": "entropy", "benchmark": "held_out"}
 
 
@@ -65,16 +62,16 @@ def diagnose(
     evaluated = (
         episode.model_copy(update={"split": "evaluation", "id": f"{episode.id} (evaluation)"})
         for episode in (
-            () if evaluation is None else _read(reader, evaluation, "evaluation", False)
+            () if evaluation is None else episodes_of(reader, evaluation, "evaluation", False)
         )
     )
     logs = gather(
-        chain(_read(reader, episodes, "episodes", in_order), evaluated), series, pool, notes
+        chain(episodes_of(reader, episodes, "episodes", in_order), evaluated), series, pool, notes
     )
     loop = loop or (next(iter(reader.loops)) if len(reader.loops) == 1 else None)
     run = replace(logs.run, task_types=task_types, k=k, loop=loop)
 
-    model = _cached_embedder(embedder)
+    model = cached_embedder(embedder)
     steps = model.embed(logs.summaries.values())
     notes.say(
         f"{len(set(logs.summaries.values())):,} distinct strategies, in {len(steps):,} distinct "
@@ -116,33 +113,6 @@ def _make_folder(out: Path) -> None:
         ) from None
 
 
-def _items(source: Source) -> tuple[list[Path], Iterator[Any]]:
-    """Its paths, or else its rows."""
-    if isinstance(source, str | os.PathLike):
-        return [Path(source)], iter(())
-    if not isinstance(source, Iterable) or isinstance(source, Mapping):
-        kind = type(source).__name__
-        raise WinnowError(f"A {kind} holds no rows. Give a path, dictionaries or a data frame.")
-    items = iter(source.to_dict("records") if hasattr(source, "to_dict") else source)
-    first = [item for _, item in zip([0], items, strict=False)]
-    if first and isinstance(first[0], str | os.PathLike):
-        return [Path(path) for path in chain(first, items)], iter(())
-    return [], chain(first, items)
-
-
-def _read(reader: Reader, source: Source, name: str, in_order: bool) -> Iterator[Episode]:
-    paths, rows = _items(source)
-    return reader.files(paths, in_order) if paths else reader.objects(rows, name)
-
-
 def _signal_sources(signals: Source | None) -> list[Any]:
-    paths, rows = _items(() if signals is None else signals)
+    paths, rows = paths_or_rows(() if signals is None else signals)
     return paths or [table for table in [list(rows)] if table]
-
-
-def _cached_embedder(name: str) -> Embedder:
-    """The cache is keyed by the commit, or by a folder's content."""
-    settings = EmbedderSettings(name=name)
-    folder = model_folder(settings.name, settings.revision, "--embedder")
-    identity = content_hash(folder) if Path(name).is_dir() else f"{name}@{folder.name}"
-    return Embedder(settings, VectorCache(cache_folder(), identity))

@@ -12,6 +12,7 @@ from winnow.diversity.strategies import Array
 from winnow.summaries.steps import NOTHING, program, split
 
 SCATTERED = 0  # the basin of summaries that are too rare to be clustered
+SCATTERED_NAME = "scattered"
 _MOST_FOUNDERS = 1500  # in one generation; clustering takes the square of this
 _PURPOSES = {
     "delete": "rm rmdir unlink shred",
@@ -36,7 +37,7 @@ class Basins:
     def __init__(self, space: Space, distance: float) -> None:
         self._space, self._distance = space, distance
         self._foundings: list[tuple[int, Array]] = []  # the first basin of each, and their centres
-        self._names = {"scattered": SCATTERED}
+        self._names = {SCATTERED_NAME: SCATTERED}
         self.of: dict[str, int] = {}
         self.summaries = [""]  # each basin's most used one, when it was founded
 

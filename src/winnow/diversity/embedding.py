@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from winnow.config import EmbedderSettings
-from winnow.diversity.cache import VectorCache
+from winnow.diversity.cache import VectorCache, cache_folder
 from winnow.diversity.strategies import Array, Vectors
+from winnow.files import content_hash
 from winnow.hub import explained, model_folder
 from winnow.summaries.steps import program, split
 
@@ -70,6 +72,14 @@ class Embedder:
         folder = model_folder(name, self._settings.revision)
         with explained(name, "the embedder's name", "a sentence-transformers model"):
             return SentenceTransformer(str(folder), device="cpu")
+
+
+def cached_embedder(name: str) -> Embedder:
+    """The cache is keyed by the commit, or by a folder's content."""
+    settings = EmbedderSettings(name=name)
+    folder = model_folder(settings.name, settings.revision, "--embedder")
+    identity = content_hash(folder) if Path(name).is_dir() else f"{name}@{folder.name}"
+    return Embedder(settings, VectorCache(cache_folder(), identity))
 
 
 def _unit(vectors: Iterable[Array]) -> Array:

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from winnow.figures.style import OTHER, PAGE_WIDTH, basin_colours
-from winnow.figures.tables import Tables
+from winnow.tables.reading import Tables
 
 _MOTIONS = {"consolidation": "D", "dissipation": "v", "nucleation": "^"}
 

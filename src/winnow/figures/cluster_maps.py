@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from winnow.figures.style import OTHER, PAGE_WIDTH, basin_colours
-from winnow.figures.tables import Tables
+from winnow.tables.reading import Tables
 
 _MAX_COLUMNS = 7
 _FULL_AREA = 380  # square points, for a strategy that every attempt uses

@@ -8,7 +8,7 @@ from scipy import stats
 
 from winnow.figures.style import COLOURS
 
-_RATES = ("pass_at_1", "pass_at_k", "success_rate")
+_RATES = ("pass_at_1", "pass_at_k", "success_rate", "still_works", "reach")
 
 
 def lineage_colours(table: pd.DataFrame) -> dict[str, str]:

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from winnow.figures.curves import band_meaning, curve, with_bounds
 from winnow.figures.style import PAGE_WIDTH
-from winnow.figures.tables import Tables
+from winnow.tables.reading import Tables
 
 # column: title. The top row is on unseen worlds.
 _PANELS = {

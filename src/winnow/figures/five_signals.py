@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from winnow.figures.curves import curve, with_bounds
 from winnow.figures.style import PAGE_WIDTH
-from winnow.figures.tables import Tables
+from winnow.tables.reading import Tables
 from winnow.verdict.result import SIGNALS
 
 _COLUMNS = {signal: signal for signal in SIGNALS} | {"variance": "robust_variance"}

@@ -15,18 +15,34 @@ _ROLES = {
     "human": "user",
     "developer": "system",
 }
+_USUAL = {"system", "developer", "user", "assistant", "tool", "function", "ipython"}
 _LISTED = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content|from|tool_calls)["']""")
 _LONGEST_LITERAL = 1 << 20
 
 
 def conversation(value: Any, role: str) -> list[Message]:
     """A plain text is one message of the given role."""
+    return [_message(item, role) for item in _items(value)]
+
+
+def as_logged(value: Any, role: str) -> list[dict[str, Any]]:
+    """Messages in the usual shape stay as they are, to the last key. Others are put into it."""
+    chat = []
+    for item in _items(value):
+        if isinstance(item, Mapping) and str(item.get("role")) in _USUAL and "text" not in item:
+            chat.append(dict(item))
+        else:
+            fields = _message(item, role).model_dump()
+            chat.append({k: v for k, v in fields.items() if k not in ("from", "value", "text")})
+    return chat
+
+
+def _items(value: Any) -> list[Any]:
     if isinstance(value, str) and _LISTED.match(value) and re.search("role|from", value):
         value = _parsed(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
-    items = value if isinstance(value, list | tuple) else [value]
-    return [_message(item, role) for item in items]
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _parsed(text: str) -> Any:

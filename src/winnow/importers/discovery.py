@@ -13,14 +13,19 @@ from winnow.importers.sources import SUFFIXES, suffix
 _BESIDE_LOGS = re.compile(
     r"(metadata|diagnosis|trainer_state|\w*config|tokenizer|vocab|\w+_tokens(_map)?|.*\.index)\.json"
 )
-_EVALUATION = re.compile(r"(?:val|valid|validation|eval|evaluation)(?:_data(?:_dir)?)?")
+_EVALUATION = re.compile(
+    r"(?:val|valid|validation|evals?|evaluations?)"
+    r"(?:[-_](?:data|dir|episodes|rollouts|completions|generations|results|step|gen))*"
+    r"(?=[-_]?\d*(?:\.\w+){0,2}$)",
+    re.IGNORECASE,
+)
 
 
 class Found(NamedTuple):
     path: Path
     named: bool  # by the user, and not found in a folder
     generation: int | None
-    evaluation: bool = False  # it lies in a folder such as validation/
+    evaluation: str | None = None  # the name, such as validation/, that says so
 
 
 def discover(paths: Sequence[Path], in_order: bool = False) -> list[Found]:
@@ -32,7 +37,8 @@ def discover(paths: Sequence[Path], in_order: bool = False) -> list[Found]:
         if not (given.is_dir() or given.is_file()):
             raise WinnowError(f"{given} is a pipe or a device. Save the logs to a file first.")
         for path in _in_folder(given) if given.is_dir() else [given]:
-            evaluation = any(map(_EVALUATION.fullmatch, path.relative_to(given).parts[:-1]))
+            names = (given.name, *path.relative_to(given).parts)
+            evaluation = next((m[0] for name in names if (m := _EVALUATION.match(name))), None)
             found.setdefault(path.resolve(), Found(path, path == given, number, evaluation))
     files = list(found.values())
     if in_order:

@@ -12,30 +12,48 @@ from winnow.errors import WinnowError
 from winnow.importers import cells, columns
 from winnow.importers.conversation import conversation
 from winnow.importers.discovery import Found, discover
-from winnow.importers.formats import WINNOW, Fields, Row, rows_of
+from winnow.importers.formats import WINNOW, Fields, Row, is_training_set, rows_of
 from winnow.importers.notes import Notes
 from winnow.importers.outcomes import outcome
 from winnow.importers.sources import values
+from winnow.importers.verbatim import score_column, verbatim
 from winnow.records import Action, Episode, Message
 from winnow.seeds import digest
 
 _ROWS_TO_GUESS_FROM = 200
 _TEXT_TO_GUESS_FROM = 50 << 20  # characters
-_EVALUATION = {"eval", "evaluation", "validation", "val", "valid", "test"}
+_EVALUATION = {
+    "eval",
+    "evaluation",
+    "validation",
+    "val",
+    "valid",
+    "test",
+    "dev",
+    "held_out",
+    "holdout",
+}
 _LONGEST_TASK = 80
 
 
 @dataclass
 class Reader:
-    """`chosen` gives a column to some of the roles in `columns.NAMES`."""
+    """`chosen` gives a column to some of the roles in `columns.NAMES`.
+
+    With `verbatim`, each episode is a `Verbatim`, whose reward is from the column `score`.
+    """
 
     notes: Notes
     chosen: Mapping[str, str] = field(default_factory=dict)
     success: str | None = None
+    verbatim: bool = False
+    score: str | None = None
     loops: set[Literal["rejection", "rl"] | None] = field(default_factory=set)
 
     def files(self, paths: Sequence[Path], in_order: bool = False) -> Iterator[Episode]:
         files = discover(paths, in_order)
+        if self.chosen.get("split") == "none":
+            files = [found._replace(evaluation=None) for found in files]
         dated: dict[bool, Path] = {}
         folders: dict[tuple[int, bool], Path] = {}
         for found in files:
@@ -48,8 +66,9 @@ class Reader:
                         f"{dated[False]} tells no generation, though {dated[True]} does. Give it a "
                         "`generation` column or a name such as step_100, or leave it out."
                     )
+                episode.split = "evaluation" if found.evaluation else episode.split
                 other = folders.setdefault(
-                    (episode.generation, found.evaluation), found.path.parent
+                    (episode.generation, episode.split == "evaluation"), found.path.parent
                 )
                 if has_generation and other != found.path.parent and not in_order:
                     self.notes.warn(
@@ -82,6 +101,9 @@ class Reader:
         if not (first := _opening(rows)):
             self.notes.warn(f"{found.path} holds no episode.")
             return
+        if not found.named and is_training_set(first[0].fields):
+            self.notes.say(f"{found.path} is a training set from winnow retain, and was left out.")
+            return
         place, known, sample = first[0].place, first[0].format, [row.fields for row in first]
         chosen = {**self.chosen, **({"generation": "none"} if in_order else {})}
         try:
@@ -99,12 +121,19 @@ class Reader:
         self.loops.add(known.loop)
         judged = outcome(self.success, sample, known, place)
         self._report(first[0], roles, judged.description, found)
+        score = (
+            score_column(self.score, sample, judged.description, place) if self.verbatim else None
+        )
+        if score:
+            self.notes.say(f"The score is `{score}`.")
         for row in chain(first, rows):
             try:
                 if row.format is WINNOW and not self.chosen and not self.success and not in_order:
                     episode = _own(row)
                 else:
                     episode = _episode(row, roles, found.generation, judged.judge(row.fields))
+                if self.verbatim:
+                    episode = verbatim(episode, row.fields, roles, score)
             except cells.BadCell as error:
                 raise WinnowError(f"{row.place}: {error}.") from None
             yield "generation" in roles or found.generation is not None, episode
@@ -117,7 +146,7 @@ class Reader:
         parts = "; ".join(f"{role}: {source}" for role, source in taken.items())
         self.notes.say(f"Read as {row.format.name}. {parts}; success: {success}.")
         if found.evaluation:
-            self.notes.say(f"{found.path.parent} is taken for evaluation runs, by its name.")
+            self.notes.say(f"What is named `{found.evaluation}` is taken for evaluation runs.")
         if row.format.remark:
             self.notes.say(row.format.remark)
 

@@ -12,6 +12,7 @@ from winnow.importers.webshop import shopping_summary
 from winnow.records import Action
 
 Fields = Mapping[str, Any]
+CALLS = "winnow: calls"  # a conversation for each model call, where each had its own prompt
 _LISTS = ("episodes", "rollouts", "trajectories", "samples", "results", "records", "rows", "data")
 _GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}  # Inspect's
 
@@ -69,6 +70,11 @@ def _wrapped(value: Fields) -> list[Any] | None:
     return [shared | item if isinstance(item, dict) else item for item in items]
 
 
+def is_training_set(value: Any) -> bool:
+    """Whether `winnow retain` wrote this row."""
+    return isinstance(value, Mapping) and _has("messages", "source", "origin", "reason")(value)
+
+
 def _has(*names: str) -> Callable[[Fields], bool]:
     wanted = set(names)
     return lambda fields: fields.keys() >= wanted
@@ -83,7 +89,9 @@ def _harness(fields: Fields, _: Path) -> Iterator[Fields]:
     replies = [("assistant", call.get("raw_response", call.get("completion"))) for call in calls]
     asked = [("user", call.get("prompt")) for call in calls[:1]]
     task = fields.get("container_variation") or fields["episode_id"]
-    yield {**fields, "task_id": task, "messages": _turns(iter([*asked, *replies]))}
+    pairs = zip((("user", call.get("prompt")) for call in calls), replies, strict=True)
+    row = {**fields, "task_id": task, CALLS: [_turns(iter(pair)) for pair in pairs]}
+    yield row | {"messages": _turns(iter([*asked, *replies]))}
 
 
 def _harness_export(fields: Fields, path: Path) -> Iterator[Fields]:
@@ -130,7 +138,8 @@ def _inspect(fields: Fields, _: Path) -> Iterator[Fields]:
             for part, value in parts.items():
                 scores[f"{name}_{part}".rstrip("_")] = _GRADES.get(str(value), value)
         prefix = f"{task}/" if (task := fields["eval"].get("task")) else ""
-        yield {"task_id": f"{prefix}{sample['id']}", "messages": sample["messages"], **scores}
+        row = {"task_id": f"{prefix}{sample['id']}", "messages": sample["messages"], **scores}
+        yield row | ({"uuid": sample["uuid"]} if sample.get("uuid") else {})
 
 
 def _verl_agent(fields: Fields, _: Path) -> Iterator[Fields]:

@@ -15,14 +15,17 @@ VERSIONS = {
     "pin_model": 1,
     "pin_embedder": 1,
     "rehearse": 1,
+    "gradients": 1,
     "retain": 1,
     "train_lora": 1,
     "rollout": 1,
     "verify": 1,
+    "replay": 1,
     "evaluate": 1,
     "embed": 1,
     "fit_projection": 1,
     "diversity": 1,
+    "archive": 1,
     "tables": 1,
     "figures": 1,
     "report": 1,
@@ -34,7 +37,7 @@ _PLUMBING = {"config", "errors", "files", "hub", "plan", "plugins", "records"}
 
 def stage_code(stage: str, parts: list[str]) -> str:
     """A hash of the code that decides a stage's results. `parts` are its world, rule and so on."""
-    own = [plugins.source_of(part) for part in parts if "." in part]
+    own = [plugins.source_of(part) for part in parts if plugins.is_dotted(part)]
     return digest([_meaning(path) for path in (*stage_files(stage), *own)])
 
 

@@ -1,6 +1,6 @@
 """Where each stage's files lie. The paths hold Snakemake's wildcards."""
 
-FIGURES = ("cluster_maps", "diversity_curve", "five_signals", "basin_flow")
+FIGURES = ("cluster_maps", "diversity_curve", "five_signals", "basin_flow", "buffer", "niches")
 
 _SEED = "runs/seed_{seed}/"
 _GENERATION = _SEED + "{lineage}/generation_{generation}/"
@@ -10,7 +10,8 @@ _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
     "pin_model": ("runs/", {"model": "model.json"}),
     "pin_embedder": ("runs/", {"embedder": "embedder.json"}),
     "rehearse": (_SEED, {"rehearsal": "rehearsal.jsonl"}),
-    "retain": (_GENERATION, {"training_set": "training_set.jsonl"}),
+    "gradients": (_GENERATION, {"gradients": "gradients.npz"}),
+    "retain": (_GENERATION, {"training_set": "training_set.jsonl", "retained": "retention.json"}),
     "train_lora": (
         _GENERATION,
         {
@@ -27,13 +28,15 @@ _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
         _GENERATION,
         {"export": "exports/sft/rows.jsonl", "verification": "verification.json"},
     ),
+    "replay": (_GENERATION, {"replays": "replays.json"}),
     "evaluate": (
         _GENERATION,
         {"evaluation": "evaluation.json", "evaluation_episodes": "evaluation_episodes.jsonl"},
     ),
     "embed": (_GENERATION, {"strategies": "strategies.jsonl", "embeddings": "embeddings.npz"}),
     "fit_projection": (_SEED, {"projection": "projection.npz"}),
-    "diversity": (_GENERATION, {"diversity": "diversity.json"}),
+    "diversity": (_GENERATION, {"diversity": "diversity.json", "standing": "standing.json"}),
+    "archive": (_GENERATION, {"archive": "archive.json"}),
     "tables": (
         "",
         {
@@ -41,6 +44,7 @@ _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
             "niches": "tables/niches.csv",
             "points": "tables/strategies.csv",
             "basins": "tables/basins.csv",
+            "buffer": "tables/buffer.csv",
             "study": "tables/study.json",
             "summary": "summary.txt",
         },

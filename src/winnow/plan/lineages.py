@@ -3,23 +3,32 @@
 from collections.abc import Mapping
 from typing import Any
 
-Lineages = Mapping[str, Mapping[str, Any]]
+from winnow.plan.rules import parse_generations
+
+Settings = Mapping[str, Any]
+_FIRST_GUARDED = 3  # generation 1 has no verdict but `inconclusive`
 
 
-def rule_at(lineages: Lineages, name: str, generation: int) -> str:
-    """The rule that picks a generation's rows: `all` wherever it is known to drop nothing."""
-    fork, rule = lineages[name]["fork"], lineages[name]["retention"]
+def rule_at(settings: Settings, name: str, generation: int) -> dict[str, Any]:
+    """The rule that picks a generation's rows, spelt alike wherever it is known to pick alike."""
+    lineage = settings["lineages"][name]
+    fork = lineage["fork"]
     if fork and generation < fork["generation"]:
-        return rule_at(lineages, fork["lineage"], generation)
-    kind, _, size = rule.partition(":")
-    return "all" if kind in ("window", "top") and generation - 1 <= int(size) else str(rule)
+        return rule_at(settings, fork["lineage"], generation)
+    rule = {"rehearsal": settings["rehearsal"]["share"], "steps": settings["training"]["steps"]}
+    rule |= {key: value for key, value in lineage["retention"].items() if value is not None}
+    if lineage["guard"] and generation >= _FIRST_GUARDED:
+        since = max(fork["generation"] if fork else 0, _FIRST_GUARDED) - 1  # its first verdict
+        return rule | {"guard": lineage["guard"] | {"since": since}}
+    kind, size = parse_generations(rule["generations"])
+    whole = {"window": size, "top": size, "timescales": size, "adaptive": 1}.get(kind, 0)
+    return rule | {"generations": "all"} if generation - 1 <= whole else rule
 
 
-def sharers(lineages: Lineages, name: str, generation: int) -> list[str]:
+def sharers(settings: Settings, name: str, generation: int) -> list[str]:
     """The lineages that have picked the same rows as this one so far, itself included."""
-
-    def ancestry(lineage: str) -> list[str]:
-        return [rule_at(lineages, lineage, earlier) for earlier in range(2, generation + 1)]
-
-    own = ancestry(name)
-    return [other for other in lineages if ancestry(other) == own]
+    names = list(settings["lineages"])
+    for earlier in range(generation, 1, -1):
+        own = rule_at(settings, name, earlier)
+        names = [other for other in names if rule_at(settings, other, earlier) == own]
+    return names

@@ -14,24 +14,26 @@ import yaml
 
 from winnow import plugins
 from winnow.errors import WinnowError
+from winnow.plan.rules import rule_problems, spelt_out
 
 ROOT = Path(__file__).parents[3]
 SCHEMA = ROOT / "workflow" / "schemas" / "config.schema.json"
 _MAX_CONFIG_BYTES = 1 << 20
+_STUDY_CURE = "Studies are in config/; start from a copy of config/config.yaml."
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path, cure: str = _STUDY_CURE) -> dict[str, Any]:
     try:
         if path.stat().st_size > _MAX_CONFIG_BYTES:
-            raise WinnowError(f"{path} is over 1 MB, so it is not a study's config.")
+            raise WinnowError(f"{path} is over 1 MB, so it is no config. {cure}")
         config = yaml.load(path.read_bytes(), _StrictLoader)
     except OSError as error:
-        raise WinnowError(f"{path}: {error.strerror}. Studies are in config/.") from None
+        raise WinnowError(f"{path}: {error.strerror}. {cure}") from None
     except (yaml.YAMLError, RecursionError) as error:
         problem = " ".join(re.sub(r'in "<byte string>",|:\n.*\n *\^', "", str(error)).split())
         raise WinnowError(f"{path}: {problem}. Mend the YAML; indent with spaces.") from None
     if not isinstance(config, dict):
-        raise WinnowError(f"{path} holds no settings. Start from a copy of config/config.yaml.")
+        raise WinnowError(f"{path} holds no settings. {cure}")
     return config
 
 
@@ -50,6 +52,8 @@ class _StrictLoader(yaml.SafeLoader):
 def complete_settings(config: Mapping[str, Any], source: str) -> dict[str, Any]:
     """Every setting of a study. `source` names the config in errors."""
     schema = json.loads(SCHEMA.read_text())
+    if isinstance(lineages := config.get("lineages"), Mapping):
+        config = {**config, "lineages": {name: spelt_out(it) for name, it in lineages.items()}}
     settings: dict[str, Any] = _fill(config, schema, schema["$defs"])
     errors = jsonschema.Draft202012Validator(schema).iter_errors(settings)
     problems = sorted({line for error in errors for line in _explain(error)})
@@ -101,7 +105,7 @@ def _explain(error: Any) -> Iterable[str]:
     if error.validator == "additionalProperties":
         known = list(error.schema["properties"])
         unknown = [key for key in error.instance if key not in known]
-        return [f"`{place}{key}` is not a setting. {_suggest(key, known)}" for key in unknown]
+        return [f"`{place}{key}` is not a setting. {suggest(key, known)}" for key in unknown]
     if error.validator == "required":
         missing = [key for key in error.validator_value if key not in error.instance]
         return [f"`{place}{key}` is missing. Add it; see config/README.md." for key in missing]
@@ -112,7 +116,7 @@ def _explain(error: Any) -> Iterable[str]:
     return [f"`{place[:-1]}`: {message}. See config/README.md."]
 
 
-def _suggest(word: str, known: list[str]) -> str:
+def suggest(word: str, known: list[str]) -> str:
     close = difflib.get_close_matches(word, known, n=1)
     return f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(known)}."
 
@@ -125,11 +129,13 @@ def _conflicts(settings: dict[str, Any]) -> Iterable[str]:
     for section, built_in in (("world", "disk"), ("sandbox", "bubblewrap")):
         if settings[section]["kind"] != built_in:
             yield from _unknown(f"{section}.kind", settings[section]["kind"], f"`{built_in}`")
+    for niche, (first, last) in settings["world"]["absent"].items():
+        if first > last or niche not in settings["world"]["regrowth"]:
+            yield f"`world.absent.{niche}` must be [first, last], for a niche of `world.regrowth`."
     earlier: list[str] = []
     for name, lineage in settings["lineages"].items():
-        if not re.fullmatch(r"all|(window|top):[1-9][0-9]*", lineage["retention"]):
-            choices = "`all`, `window:N` or `top:N` with N at least 1"
-            yield from _unknown(f"lineages.{name}.retention", lineage["retention"], choices)
+        for problem in rule_problems(lineage["retention"]):
+            yield f"`lineages.{name}.retention`: {problem}"
         if lineage["fork"] and lineage["fork"]["lineage"] not in earlier:
             yield f"`lineages.{name}.fork.lineage` must name a lineage that is listed above it."
         earlier.append(name)

@@ -8,8 +8,10 @@ from winnow.plan import layout
 from winnow.plan.code import VERSIONS, stage_code
 from winnow.plan.job import Job
 from winnow.plan.lineages import rule_at, sharers
+from winnow.plan.rules import needs
 
 Needs = tuple[dict[str, Any], dict[str, list[str]]]  # settings, inputs
+_OF_EACH_EXPORT = ("standing", "gradients")  # the other files sum up all generations so far
 
 
 class Place(NamedTuple):
@@ -54,17 +56,21 @@ class Plan:
     def _run_jobs(self) -> Iterator[Job]:
         yield from (self._job(stage, Place()) for stage in ("pin_model", "pin_embedder"))
         for seed in self.settings["seeds"]:
-            if self.settings["generations"] > 1 and self.settings["rehearsal"]["share"]:
-                yield self._job("rehearse", Place(seed))
             owners = {self._owner(place) for place in self._places() if place.seed == seed}
+            retains = [self._job("retain", place) for place in owners if place.generation > 1]
+            wanted = {file for job in retains for file in job.input_files}
+            if any("rehearsal" in job.inputs for job in retains):
+                yield self._job("rehearse", Place(seed))
             for place in sorted(owners, key=lambda place: (place.generation, place.lineage)):
                 if place.generation > 1:
                     yield from (self._job(stage, place) for stage in ("retain", "train_lora"))
-                for stage in ("rollout", "verify", "evaluate", "embed"):
+                for stage in ("rollout", "verify", "replay", "evaluate", "embed"):
                     yield self._job(stage, place)
                 if place.generation == 1:
                     yield self._job("fit_projection", Place(seed))
-                yield self._job("diversity", place)
+                yield from (self._job(stage, place) for stage in ("diversity", "archive"))
+                if self._files("gradients", place)["gradients"][0] in wanted:
+                    yield self._job("gradients", place)
 
     def _places(self) -> list[Place]:
         return [
@@ -77,7 +83,7 @@ class Plan:
     def _owner(self, place: Place) -> Place:
         """A shared generation lies with the first lineage that has it, or else the first listed."""
         if place not in self._owners:
-            names = sharers(self.settings["lineages"], place.lineage, place.generation)
+            names = sharers(self.settings, place.lineage, place.generation)
             places = [place._replace(lineage=name) for name in names]
             folder = layout.generation_folder(self.folder)
             started = (other for other in places if Path(_format(folder, other)).exists())
@@ -88,7 +94,7 @@ class Plan:
         if (stage, place) not in self._jobs:
             settings, inputs = getattr(self, f"_{stage}")(place)
             parts = [settings[key]["kind"] for key in ("world", "sandbox") if key in settings]
-            parts += [settings["retention"]] if "retention" in settings else []
+            parts += [settings["retention"]["generations"]] if "retention" in settings else []
             outputs = {name: _format(path, place) for name, path in self.outputs(stage).items()}
             provenance = outputs.pop("provenance")
             version, code = VERSIONS[stage], stage_code(stage, parts)
@@ -126,15 +132,27 @@ class Plan:
         sizes = {key: self.settings["rehearsal"][key] for key in ("prompts", "answers")}
         return self._use("model sampling", place) | sizes, self._policy(place)
 
+    def _gradients(self, place: Place) -> Needs:
+        first = self._files("export", place._replace(generation=1))["export"]
+        inputs = self._files("model export", place) | {"first_export": first}
+        return self._use("model training", place), inputs
+
     def _retain(self, place: Place) -> Needs:
-        rule = rule_at(self.settings["lineages"], place.lineage, place.generation)
-        share = self.settings["rehearsal"]["share"]
-        inputs = self._files("export verification", *_so_far(place)[:-1])
-        inputs |= self._files("rehearsal" if share else "", place)
-        return self._use("", place) | {"retention": rule, "rehearsal_share": share}, inputs
+        """A rule waits only for what it reads, so a new embedder retrains no plain window."""
+        rule = rule_at(self.settings, place.lineage, place.generation)
+        guard, earlier = rule.pop("guard", None), _so_far(place)[:-1]
+        rule.pop("steps", None)
+        inputs = self._files("export verification", *earlier)
+        for name in needs(rule, guard is not None):
+            inputs |= self._files(name, *(earlier if name in _OF_EACH_EXPORT else earlier[-1:]))
+        inputs |= self._files("rehearsal" if rule["rehearsal"] else "", place)
+        return self._use("", place) | {"retention": rule, "guard": guard}, inputs
 
     def _train_lora(self, place: Place) -> Needs:
-        return self._use("model training", place), self._files("model training_set", place)
+        settings = self._use("model training", place)
+        steps = rule_at(self.settings, place.lineage, place.generation)["steps"]
+        settings["training"] = settings["training"] | {"steps": steps}
+        return settings, self._files("model training_set", place)
 
     def _rollout(self, place: Place) -> Needs:
         rollout = self.settings["rollout"]
@@ -145,6 +163,11 @@ class Plan:
 
     def _verify(self, place: Place) -> Needs:
         return self._use("sandbox world", place), self._files("episodes states", place)
+
+    def _replay(self, place: Place) -> Needs:
+        inputs = self._files("episodes states export", *_so_far(place))
+        inputs |= self._files("fleet", place) | self._files("replays", *_so_far(place)[-2:-1])
+        return self._use("sandbox world", place), inputs
 
     def _evaluate(self, place: Place) -> Needs:
         return self._use("model sampling sandbox world evaluation", place), self._policy(place)
@@ -160,20 +183,25 @@ class Plan:
         inputs = self._files("strategies embeddings evaluation", *_so_far(place))
         return self._use("diversity", place), inputs | self._files("projection", place)
 
+    def _archive(self, place: Place) -> Needs:
+        inputs = self._files("export strategies diversity", place)
+        return self._use("", place), inputs | self._files("archive", *_so_far(place)[-2:-1])
+
     def _tables(self, place: Place) -> Needs:
         places = self._places()
-        inputs = self._files("fleet verification evaluation diversity", *places)
-        inputs |= self._files("training", *(place for place in places if place.generation > 1))
+        inputs = self._files("fleet verification replays evaluation diversity archive", *places)
+        inputs |= self._files("retained training", *(at for at in places if at.generation > 1))
         inputs |= self._files("model embedder", place)
         # The lineages are listed apart, since a job's JSON sorts its keys.
         return {"study": self.settings, "lineages": list(self.settings["lineages"])}, inputs
 
     def _figures(self, place: Place) -> Needs:
-        return {}, self._files("generations points basins study", place)
+        return {}, self._files("generations niches points basins buffer study", place)
 
     def _report(self, place: Place) -> Needs:
         settings = {key: self.settings[key] for key in ("name", "seeds", "generations")}
         inputs = self._files("diversity strategies evaluation_episodes", *self._places())
+        inputs |= self._files("retained", *(at for at in self._places() if at.generation > 1))
         return settings | {"lineages": list(self.settings["lineages"])}, inputs
 
     def _snapshot(self, place: Place) -> Needs:

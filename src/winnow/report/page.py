@@ -22,6 +22,17 @@ class StepUse(BaseModel):
     success_without: float | None
 
 
+class Trained(BaseModel):
+    """What a generation of a study was trained on."""
+
+    generation: int
+    rule: str
+    rows: int
+    reseeded_rows: int
+    guard: str | None
+    reasons: list[str]
+
+
 class Section(BaseModel):
     """One run: a diagnosis has one, and a study one for each seed and lineage."""
 
@@ -30,6 +41,7 @@ class Section(BaseModel):
     points: list[Point]
     steps: list[StepUse]
     examples: dict[str, Example]
+    training: list[Trained] = []
 
 
 def write_report(path: Path, title: str, sections: Sequence[Section], study: bool = False) -> None:

@@ -22,19 +22,19 @@ def print_diagnosis(diagnosis: Diagnosis) -> None:
         warnings.append(f"{rest} more are in the report.")
     evaluated = " The table is of the evaluation runs." * (diagnosis.judged_on == "evaluation")
     lines = [
-        *_listed("Input", diagnosis.read),
-        *_listed("Warnings", warnings),
+        *listed("Input", diagnosis.read),
+        *listed("Warnings", warnings),
         *aligned(generation_table(diagnosis)),
         f"  {LEGEND}{evaluated}\n",
-        *_listed(f"Verdict: {diagnosis.verdict}. {dated(diagnosis)}", diagnosis.reasons),
-        *_listed("What happened", diagnosis.highlights),
-        *_listed("What to change", diagnosis.advice),
-        *_listed("What to log", diagnosis.to_log),
+        *listed(f"Verdict: {diagnosis.verdict}. {dated(diagnosis)}", diagnosis.reasons),
+        *listed("What happened", diagnosis.highlights),
+        *listed("What to change", diagnosis.advice),
+        *listed("What to log", diagnosis.to_log),
     ]
     print(harmless("\n".join(lines)).rstrip())
 
 
-def _listed(heading: str, items: Sequence[str]) -> list[str]:
+def listed(heading: str, items: Sequence[str]) -> list[str]:
     wrapper = textwrap.TextWrapper(
         min(100, shutil.get_terminal_size((100, 24)).columns),
         initial_indent="  - ",

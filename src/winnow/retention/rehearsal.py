@@ -47,5 +47,6 @@ def with_rehearsal(
     """
     sources = sorted({row.source for row in pool})
     Random(seed).shuffle(sources)
-    ordered = sorted(pool, key=lambda row: sources.index(row.source))
+    places = {source: place for place, source in enumerate(sources)}
+    ordered = sorted(pool, key=lambda row: places[row.source])
     return [*rows, *islice(cycle(ordered), round(len(rows) * share / (1 - share)))]

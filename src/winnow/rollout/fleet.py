@@ -18,9 +18,14 @@ class Fleet(Record):
 
 
 def run_round(
-    policy: Policy, world: World, states: Sequence[State], attempts: int, at: Round
+    policy: Policy,
+    world: World,
+    states: Sequence[State],
+    attempts: int,
+    at: Round,
+    last: bool = False,
 ) -> tuple[list[Episode], list[State]]:
-    """Return the round's episodes and the next states.
+    """Return the round's episodes and the next states. The `last` round ends its generation.
 
     An attempt drawn at random moves each world on, not the best one, so that a world empties at
     the same pace however many attempts share it.
@@ -32,5 +37,6 @@ def run_round(
         episode, outcome = Random(derive_seed("draw", *place)).choice(group)
         if outcome.success and play(world, state, replies_of(episode)).outcome.success:
             state = outcome.state or state
-        following.append(world.advance(state, derive_seed("advance", *place)))
+        seed = derive_seed("advance", *place)
+        following.append(world.advance(state, seed, at.generation + last, opening=last))
     return [episode for group in groups for episode, _ in group], following

@@ -76,6 +76,7 @@ def export(episodes: Sequence[Episode]) -> Iterator[TrainingRow]:
                     tokens=turn.tokens,
                     source=episode.id,
                     generation=episode.generation,
+                    group=episode.group_id or episode.task_id,
                     task_type=episode.task_type,
                     reward=episode.reward,
                 )

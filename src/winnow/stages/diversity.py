@@ -3,11 +3,13 @@
 import logging
 
 from winnow.config import DiversitySettings
+from winnow.diversity.basins import SCATTERED_NAME
 from winnow.diversity.projection import Projection
 from winnow.diversity.strategies import Strategy, read_vectors
 from winnow.evaluation.scores import Evaluation
 from winnow.plan import Job
 from winnow.records import read_record, read_records, write_record
+from winnow.retention.history import Standing
 from winnow.verdict.study import diversity
 
 log = logging.getLogger(__name__)
@@ -21,6 +23,19 @@ def run(job: Job) -> None:
     settings = DiversitySettings(**job.settings["diversity"])
     result = diversity(generations, evaluations, vectors, projection, settings)
     write_record(job.output("diversity"), result)
+    basins = {point.summary: point.basin for point in result.points}
+    standing = Standing(
+        generation=len(generations),
+        verdict=result.diagnosis.verdict,
+        reasons=result.diagnosis.reasons,
+        lost=[basin.name for basin in result.diagnosis.basins if basin.lost_in],
+        basins={
+            s.episode: basins[s.summary]
+            for s in generations[-1]
+            if s.success and s.split == "rollout" and basins[s.summary] != SCATTERED_NAME
+        },
+    )
+    write_record(job.output("standing"), standing)
     log.info("%s: %s", result.diagnosis.verdict, result.diagnosis.reasons[0])
     for worlds, spread in (("unseen", result.unseen), ("live", result.live)):
         for note in spread.notes:

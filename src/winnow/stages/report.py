@@ -7,7 +7,8 @@ from winnow.diagnosis.section import section
 from winnow.diversity.strategies import Strategy
 from winnow.plan import Job
 from winnow.records import Episode, read_record, read_records
-from winnow.report.page import Section, write_report
+from winnow.report.page import Section, Trained, write_report
+from winnow.retention.pipeline import Retained
 from winnow.verdict.study import Diversity
 
 
@@ -24,10 +25,24 @@ def _sections(job: Job) -> Iterator[Section]:
         measured = [read_record(path, Diversity) for path in files["diversity"]]
         attempts = (e for path in files["evaluation_episodes"] for e in read_records(path, Episode))
         strategies = (s for path in files["strategies"] for s in read_records(path, Strategy))
-        yield section(
+        trained = job.input_list("retained")[index * (length - 1) :][: length - 1]
+        shown = section(
             f"{lineage}, seed {seed}" if len(seeds) > 1 else lineage,
             measured[-1].diagnosis,
             [[point for point in m.points if point.split == "evaluation"] for m in measured],
             {episode.id: episode for episode in attempts},
             {strategy.episode: strategy.summary for strategy in strategies},
         )
+        shown.training = [_trained(n, read_record(p, Retained)) for n, p in enumerate(trained, 2)]
+        yield shown
+
+
+def _trained(generation: int, retained: Retained) -> Trained:
+    return Trained(
+        generation=generation,
+        rule=retained.rule,
+        rows=retained.rows,
+        reseeded_rows=retained.reseeded_rows,
+        guard=retained.guard.action if retained.guard else None,
+        reasons=[*([retained.guard.reason] if retained.guard else []), *retained.notes],
+    )

@@ -1,12 +1,15 @@
-"""Apply a lineage's retention rule, and add rehearsal rows."""
+"""Apply a lineage's retention rule to its history."""
 
 import logging
 
+from winnow.archive.elites import Archive
+from winnow.config import Guard, Retention
+from winnow.diversity.strategies import Array, read_arrays
 from winnow.plan import Job
-from winnow.records import TrainingRow, read_record, read_records, write_records
-from winnow.retention import Export, History
-from winnow.retention.rehearsal import with_rehearsal
-from winnow.retention.rules import select
+from winnow.records import TrainingRow, read_record, read_records, write_record, write_records
+from winnow.retention.history import Export, History, Standing
+from winnow.retention.pipeline import select
+from winnow.rollout.replay import Replays
 from winnow.rollout.verify import Verification
 from winnow.seeds import derive_seed
 
@@ -14,20 +17,51 @@ log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
-    generation = job.settings["generation"]
-    seed = derive_seed(job.settings["seed"], generation, "retain")
-    rates = [
-        read_record(path, Verification).success_rate for path in job.input_list("verification")
-    ]
-    exports = [
-        Export(index + 1, rates[index], read_records(path, TrainingRow))
-        for index, path in enumerate(job.input_list("export"))
-    ]
-    kept = select(job.settings["retention"], History(generation, exports, seed))
+    guard = dict(job.settings["guard"] or {})
+    since = guard.pop("since", None)
     pool = [row for path in job.input_list("rehearsal") for row in read_records(path, TrainingRow)]
-    rows = with_rehearsal(kept, pool, job.settings["rehearsal_share"], seed)
+    rule = Retention(**job.settings["retention"])
+    rows, account = select(rule, _history(job), pool, Guard(**guard) if guard else None, since)
     write_records(job.output("training_set"), rows)
-    sources = sorted({row.generation for row in kept if row.generation})
+    write_record(job.output("retained"), account)
+    if account.guard:
+        log.info("guard: %s", account.guard.reason)
+    for note in account.notes:
+        log.warning("%s", note)
     log.info(
-        "%d rows from generations %s, and %d to rehearse", len(kept), sources, len(rows) - len(kept)
+        "%d rows from generations %s, of which %d re-seed, and %d to rehearse",
+        account.rows - account.rehearsal_rows,
+        sorted({row.generation for row in rows if row.generation}),
+        account.reseeded_rows,
+        account.rehearsal_rows,
+    )
+
+
+def _history(job: Job) -> History:
+    """It holds just what the rule needs."""
+    generation = job.settings["generation"]
+    rates = [read_record(p, Verification).success_rate for p in job.input_list("verification")]
+    verdicts = [read_record(path, Standing) for path in job.input_list("standing")]
+    replays = [read_record(path, Replays) for path in job.input_list("replays")]
+    gradients: dict[str, Array] = {}
+    for stored in map(read_arrays, job.input_list("gradients")):
+        vectors = stored["vectors"]
+        gradients |= {
+            str(s): vectors[n] for s, n in zip(stored["sources"], stored["rows"], strict=True)
+        }
+    return History(
+        generation,
+        [
+            Export(index + 1, rates[index], read_records(path, TrainingRow))
+            for index, path in enumerate(job.input_list("export"))
+        ],
+        derive_seed(job.settings["seed"], generation, "retain"),
+        basins={name: basin for standing in verdicts for name, basin in standing.basins.items()},
+        verdicts=verdicts,
+        archive=[
+            e for path in job.input_list("archive") for e in read_record(path, Archive).elites
+        ],
+        replays=replays[0].by_episode() if replays else {},
+        niches=replays[0].niches if replays else (),
+        gradients=gradients,
     )

@@ -27,7 +27,8 @@ def run(job: Job) -> dict[str, Any]:
     for number in range(rounds):
         met += states
         at = Round(seed, generation, "rollout", number)
-        new, states = run_round(policy, world, states, job.settings["attempts"], at)
+        last = number == rounds - 1
+        new, states = run_round(policy, world, states, job.settings["attempts"], at, last)
         check_errors(new)
         episodes += new
         successes = sum(episode.success for episode in new)

@@ -3,15 +3,25 @@
 from collections.abc import Iterator
 from itertools import product
 
+from winnow.archive.elites import Archive
 from winnow.evaluation.scores import Evaluation
 from winnow.files import replacing
 from winnow.hub import Pin
 from winnow.plan import Job
 from winnow.plan.provenance import packages
 from winnow.records import read_record, write_record
+from winnow.retention.pipeline import Retained
 from winnow.rollout.fleet import Fleet
+from winnow.rollout.replay import Replays
 from winnow.rollout.verify import Verification
-from winnow.tables.rows import Generation, basin_rows, generation_row, niche_rows, strategy_rows
+from winnow.tables.rows import (
+    Generation,
+    basin_rows,
+    buffer_rows,
+    generation_row,
+    niche_rows,
+    strategy_rows,
+)
 from winnow.tables.store import About, write_table
 from winnow.tables.summary import summary
 from winnow.training import Training
@@ -24,6 +34,7 @@ def run(job: Job) -> None:
     write_table(job.output("generations"), rows)
     write_table(job.output("niches"), [row for g in generations for row in niche_rows(g)])
     write_table(job.output("points"), [row for g in generations for row in strategy_rows(g)])
+    write_table(job.output("buffer"), [row for g in generations for row in buffer_rows(g)])
     ends = [g for g in generations if g.key["generation"] == job.settings["study"]["generations"]]
     write_table(job.output("basins"), [row for g in ends for row in basin_rows(g)])
     about = About(
@@ -42,12 +53,18 @@ def _generations(job: Job) -> Iterator[Generation]:
     study = job.settings["study"]
     places = product(study["seeds"], job.settings["lineages"], range(1, study["generations"] + 1))
     files = {name: iter(job.input_list(name)) for name in job.inputs}
+    left = None  # by the generation before
     for seed, lineage, generation in places:
+        trained = generation > 1
         yield Generation(
             {"seed": seed, "lineage": lineage, "generation": generation},
-            read_record(next(files["training"]), Training) if generation > 1 else None,
+            read_record(next(files["retained"]), Retained) if trained else None,
+            left if trained else None,
+            read_record(next(files["training"]), Training) if trained else None,
             read_record(next(files["fleet"]), Fleet),
             read_record(next(files["verification"]), Verification),
             read_record(next(files["evaluation"]), Evaluation),
             read_record(next(files["diversity"]), Diversity),
+            read_record(next(files["archive"]), Archive),
         )
+        left = read_record(next(files["replays"]), Replays)

@@ -1,11 +1,16 @@
 """From one generation's files to its rows in the tables. What is undefined stays empty."""
 
+from collections import Counter
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
+from winnow.archive.elites import Archive
 from winnow.evaluation.estimators import Estimate
 from winnow.evaluation.scores import Evaluation
+from winnow.retention.pipeline import Retained
 from winnow.rollout.fleet import Fleet
+from winnow.rollout.replay import Replayed, Replays, drift
 from winnow.rollout.verify import Verification
 from winnow.training import Training
 from winnow.verdict.study import Diversity, Spread
@@ -16,11 +21,22 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class Generation:
     key: Row  # seed, lineage, generation
+    retained: Retained | None
+    replays: Replays | None  # in the worlds that this generation met
     training: Training | None
     fleet: Fleet
     verification: Verification
     evaluation: Evaluation
     diversity: Diversity
+    archive: Archive
+
+    def buffer(self) -> list[Replayed]:
+        """An entry for each training row that came from an episode."""
+        if not (self.retained and self.replays):
+            return []
+        replayed = self.replays.by_episode()
+        sources = Counter(self.retained.sources).elements()
+        return [replayed[source] for source in sources if source in replayed]
 
 
 def generation_row(g: Generation) -> Row:
@@ -31,6 +47,7 @@ def generation_row(g: Generation) -> Row:
         notes.append("nothing was retained, so this is the base model again")
     if g.evaluation.worlds_below_k:
         notes.append(f"pass_at_k leaves out {g.evaluation.worlds_below_k} worlds")
+    notes += g.retained.notes if g.retained else []
     errors = g.verification.infrastructure_errors + g.evaluation.infrastructure_errors
     judged = g.diversity.diagnosis.generations[-1]
     return {
@@ -55,6 +72,8 @@ def generation_row(g: Generation) -> Row:
         **_spread("live_", live),
         **{f"{name}_reading": signal.reading for name, signal in judged.signals.items()},
         "verdict": judged.verdict,
+        **_retention(g),
+        "elites": len(g.archive.elites),
         "infrastructure_errors": errors,
         "notes": "; ".join(notes),
     }
@@ -72,6 +91,16 @@ def niche_rows(g: Generation) -> list[Row]:
             "pass_at_k": scores.pass_at_k.value,
         }
         for niche, scores in g.evaluation.niches.items()
+    ]
+
+
+def buffer_rows(g: Generation) -> list[Row]:
+    """By the generation that the rows came from, which has a row even if it gave none."""
+    buffer = g.buffer()
+    return [
+        {**g.key, "source_generation": source, "rows": len(rows), **_working(rows)}
+        for source in range(1, g.key["generation"])
+        for rows in [[row for row in buffer if row.generation == source]]
     ]
 
 
@@ -106,6 +135,32 @@ def basin_rows(last: Generation) -> list[Row]:
                 }
             )
     return rows
+
+
+def _retention(g: Generation) -> Row:
+    buffer, decision = g.buffer(), g.retained.guard if g.retained else None
+    return {
+        "rule": g.retained.rule if g.retained else None,
+        "training_steps": len(g.training.losses) if g.training else 0,
+        "reseeded_rows": g.retained.reseeded_rows if g.retained else 0,
+        "buffer_age": _mean([g.key["generation"] - row.generation for row in buffer]),
+        **_working(buffer),
+        "guard_action": decision.action if decision else None,
+        "guard_measures": " ".join(decision.measures) if decision else None,
+        "guard_reason": decision.reason if decision else None,
+    }
+
+
+def _working(rows: list[Replayed]) -> Row:
+    return {
+        "still_works": _mean([row.today > 0 for row in rows]),
+        "reach": _mean([row.today for row in rows]),
+        "drift": drift(rows),
+    }
+
+
+def _mean(values: list[float]) -> float | None:
+    return fmean(values) if values else None
 
 
 def _interval(name: str, estimate: Estimate) -> Row:

@@ -1,6 +1,6 @@
 """What every world offers. States are plain JSON, so that any attempt can be replayed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -56,8 +56,14 @@ class World(Protocol):
 
     def attempt(self, state: State) -> AbstractContextManager[Attempt]: ...
 
-    def advance(self, state: State, seed: int) -> State:
-        """The state one round later. A stationary world returns its next task."""
+    def advance(self, state: State, seed: int, generation: int, opening: bool) -> State:
+        """The state one round later. A stationary world returns its next task.
+
+        That round belongs to `generation`, and `opening` is whether it is its first.
+        """
+
+    def carry_over(self, replies: Sequence[str], old: State, new: State) -> Sequence[str] | None:
+        """The same strategy, with the names of `new`. None if that has nothing to use it on."""
 
     def census(self, state: State) -> Mapping[str, int]:
         """How many items of each niche the state holds."""

@@ -1,7 +1,7 @@
 """The disk world's fleet, its regrowth, and its attempts."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from random import Random
 
@@ -10,7 +10,8 @@ from winnow.records import Action, State
 from winnow.sandbox import Machine, Sandbox
 from winnow.seeds import derive_seed
 from winnow.worlds.disk import prompt
-from winnow.worlds.disk.host import DISK_BYTES, HOME, Host, blocks
+from winnow.worlds.disk.carry_over import carry_over
+from winnow.worlds.disk.host import DISK_BYTES, HOME, Host, Item, blocks
 from winnow.worlds.disk.judge import judge
 from winnow.worlds.disk.niches import FAMILIES, LARGEST_ITEM, plant, plant_decoys
 from winnow.worlds.protocol import Outcome, Task
@@ -26,7 +27,8 @@ class DiskWorld:
 
     def initial_states(self, seed: int) -> list[State]:
         names = (f"host_{index:02}" for index in range(self._settings.hosts))
-        return [self._stocked(name, derive_seed(seed, name)).model_dump() for name in names]
+        hosts = (self._stocked(name, derive_seed(seed, name)) for name in names)
+        return [self._without_absent(host, 1).model_dump() for host in hosts]
 
     def evaluation_states(self, seed: int, per_niche: int) -> list[State]:
         """One niche to a host, or else the easiest niche would hide the loss of every other."""
@@ -51,23 +53,34 @@ class DiskWorld:
         with self._sandbox.boot(host.entries(), DISK_BYTES, HOME) as machine:
             yield _Attempt(host, machine, self._settings.min_gain)
 
-    def advance(self, state: State, seed: int) -> State:
+    def advance(self, state: State, seed: int, generation: int = 1, opening: bool = False) -> State:
         host = Host.model_validate(state)
         if self._settings.mode == "reset":
-            return self._stocked(host.name, seed).model_dump()
+            return self._without_absent(self._stocked(host.name, seed), generation).model_dump()
+        back = [n for n, (_, last) in self._settings.absent.items() if last + 1 == generation]
         for niche in self.families:
             # A stream for each niche, so that what grows does not depend on the other niches.
             rng = Random(derive_seed(seed, niche))
-            grows = rng.random() < self._settings.regrowth[niche]  # type: ignore[index]
+            chance = self._settings.regrowth[niche]  # type: ignore[index]
+            grows = rng.random() < (self._settings.stock if opening and niche in back else chance)
             if grows and self.census(state)[niche] < self._settings.capacity:
                 _retire(host, niche)
                 if sum(map(blocks, host.entries().values())) + 4 * LARGEST_ITEM < DISK_BYTES:
                     plant(host, niche, rng)
-        return host.model_dump()
+        return self._without_absent(host, generation).model_dump()
+
+    def carry_over(self, replies: Sequence[str], old: State, new: State) -> Sequence[str] | None:
+        return carry_over(replies, Host.model_validate(old), Host.model_validate(new))
 
     def census(self, state: State) -> Mapping[str, int]:
         held = [item.niche for item in Host.model_validate(state).items if not item.spent]
         return {niche: held.count(niche) for niche in self.families}
+
+    def _without_absent(self, host: Host, generation: int) -> Host:
+        for niche, (first, last) in self._settings.absent.items():
+            if first <= generation <= last:
+                _remove(host, [item for item in host.items if item.niche == niche])
+        return host
 
     def _stocked(self, name: str, seed: int) -> Host:
         host, rng = Host(name=name), Random(seed)
@@ -80,7 +93,11 @@ class DiskWorld:
 
 def _retire(host: Host, niche: str) -> None:
     """New growth replaces what is left of a niche's spent items, so that a host stays small."""
-    for item in [item for item in host.items if item.niche == niche and item.spent]:
+    _remove(host, [item for item in host.items if item.niche == niche and item.spent])
+
+
+def _remove(host: Host, items: Sequence[Item]) -> None:
+    for item in items:
         host.items.remove(item)
         for path in [path for path in host.nodes if item.covers(path)]:
             if not _needed(host, path):

@@ -1,6 +1,8 @@
-"""Read the tables that figures are drawn from, also after a spreadsheet has saved them."""
+"""Read a study's tables, also after a spreadsheet has saved them."""
 
 import math
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -14,13 +16,14 @@ from winnow.tables.store import About
 
 _KEY = {"seed": int, "lineage": str, "generation": int}
 _CURE = "Run the study again to rewrite it, or take it back from git."
+_LARGE = ("rows", "episodes", "successes", "bytes", "bytes_mean")
 MAX_BYTES = 200 << 20
 
 
 class Tables:
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "tables" if (folder / "tables").is_dir() else folder
-        if not (self._folder / "generations.csv").is_file():
+        if not any((self._folder / f"{name}.csv").is_file() for name in ("generations", "niches")):
             raise WinnowError(
                 f"{folder} holds no generations.csv. Name a study's tables, such as "
                 "results/reference/quick or results/quick/tables."
@@ -28,14 +31,15 @@ class Tables:
         if (self._folder / "study.json").exists():
             read_record(self._folder / "study.json", About)  # refuses a newer format
 
+    def numeric_columns(self, name: str) -> list[str]:
+        rows = [row for _, row in self._rows(name, _KEY, Notes())]
+        return [c for c in (rows[0] if rows else ()) if all(_is_number(row[c]) for row in rows)]
+
     def read(self, name: str, columns: dict[str, type]) -> pd.DataFrame:
         """The key and the given columns. Only a `float` column may have empty cells."""
         path, wanted = self._folder / f"{name}.csv", _KEY | columns
-        if path.stat().st_size > MAX_BYTES:
-            raise WinnowError(f"{path} is over {MAX_BYTES >> 20} MB. Draw fewer seeds or lineages.")
         notes, rows = Notes(), []
-        for place, cells in csv_rows(path, lambda cell: cell.lower() in wanted, notes):
-            row = {heading.lower(): cell.strip() for heading, cell in cells.items()}
+        for place, row in self._rows(name, wanted, notes):
             if missing := [column for column in wanted if column not in row]:
                 raise WinnowError(f"{path} has no column `{missing[0]}`. {_CURE}")
             rows.append([_value(row[c], kind, place, c) for c, kind in wanted.items()])
@@ -44,6 +48,21 @@ class Tables:
                 f"{path} {'is cut short' if notes.warnings else 'has no rows'}. {_CURE}"
             )
         return pd.DataFrame(rows, columns=list(wanted))
+
+    def _rows(
+        self, name: str, wanted: Collection[str], notes: Notes
+    ) -> Iterator[tuple[str, dict[str, str]]]:
+        path = self._folder / f"{name}.csv"
+        if not path.is_file():
+            raise WinnowError(f"{path} is missing. {_CURE}")
+        if path.stat().st_size > MAX_BYTES:
+            raise WinnowError(f"{path} is over {MAX_BYTES >> 20} MB. Keep fewer seeds or lineages.")
+        for place, cells in csv_rows(path, lambda cell: cell.lower() in wanted, notes):
+            yield place, {heading.lower(): cell.strip() for heading, cell in cells.items()}
+
+
+def _is_number(cell: str) -> bool:
+    return is_empty(cell) or bool(re.fullmatch(r"[-+\d.,eE]+", cell))
 
 
 def _value(cell: str, kind: type, place: str, column: str) -> object:
@@ -54,7 +73,9 @@ def _value(cell: str, kind: type, place: str, column: str) -> object:
     if kind is float and is_empty(cell):
         return math.nan
     try:
-        # No measure that is drawn reaches 1,000, so its comma can only be a decimal one.
+        # A comma is a decimal one. Where it may part thousands, the cell is refused.
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell) and column.endswith(_LARGE):
+            raise ValueError(cell)
         number = float(cell.replace(",", ".") if kind is float else cell)
     except ValueError:
         number = math.nan

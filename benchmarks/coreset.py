@@ -1,0 +1,86 @@
+"""How close a coreset's gradient is to the full one, beside random subsets of its size.
+
+The coreset is chosen on the projected gradients, as in a study, and judged on the whole ones.
+"""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from winnow.config import Study
+from winnow.plan import Plan, complete_settings, read_config
+from winnow.policy.loading import load_model
+from winnow.records import TrainingRow, read_records
+from winnow.retention.coreset import coreset
+from winnow.retention.success import successes_in
+from winnow.seeds import derive_seed
+from winnow.training.gradients import Sketch, gradient, warm_adapter
+from winnow.training.packing import examples
+
+SIZES, DRAWS, GENERATIONS = (8, 16, 32), 1000, 2
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--config", type=Path, default=Path("config/config.yaml"))
+    parser.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".json"))
+    arguments = parser.parse_args()
+    plan = Plan(complete_settings(read_config(arguments.config), str(arguments.config)))
+    study = Study(**plan.settings)
+    at = {"seed": str(study.seeds[0]), "lineage": next(iter(study.lineages))}
+    files = plan.job("retain", at | {"generation": str(GENERATIONS + 1)}).input_list("export")
+    if not all(file.exists() for file in files):
+        sys.exit(f"error: the rows come from {plan.folder}. Run that study first.")
+    exports = [read_records(file, TrainingRow) for file in files]
+    seed, tokens = derive_seed(study.seeds[0], "gradients"), study.training.pack_tokens
+    model = warm_adapter(
+        load_model(study.model), examples(exports[0], tokens), study.training, seed
+    )
+
+    successes = successes_in(row for export in exports for row in export)
+    rows = {success.source: tuple(examples(success.rows, tokens)) for success in successes}
+    distinct = {example: index for index, example in enumerate(dict.fromkeys(rows.values()))}
+    whole = torch.stack([gradient(model, example) for example in distinct])
+    sketch = Sketch(model, seed)
+    small = [sketch(vector).numpy() for vector in whole]
+    products = (whole @ whole.T).double().numpy()
+    index = {source: distinct[example] for source, example in rows.items()}
+    full = np.bincount(list(index.values()))
+
+    def error(weights: dict[str, float], rescaled: bool = False) -> float:
+        """Relative to the full gradient's length."""
+        own = np.bincount([index[name] for name in weights], list(weights.values()), len(full))
+        gap = full - own * ((own @ products @ full) / (own @ products @ own) if rescaled else 1)
+        return round(float(np.sqrt((gap @ products @ gap) / (full @ products @ full))), 4)
+
+    rng, results = np.random.default_rng(0), []
+    for size in SIZES:
+        chosen = coreset(successes, {name: small[n] for name, n in index.items()}, size)
+        ours = error({success.source: success.weight for success in chosen})
+        subsets = [
+            dict.fromkeys(rng.choice(list(index), len(chosen), False), len(index) / len(chosen))
+            for _ in range(DRAWS)
+        ]
+        chance = np.array([error(subset) for subset in subsets])
+        results.append(
+            {
+                "rows": len(chosen),
+                "coreset_error": ours,
+                "random_error": round(float(np.median(chance)), 4),
+                "random_95%": np.quantile(chance, [0.025, 0.975]).round(4).tolist(),
+                "random_at_its_best_scale": float(np.median([error(s, True) for s in subsets])),
+                "draws_that_beat_the_coreset": int((chance <= ours).sum()),
+            }
+        )
+    about = {"model": study.model.name, "successes": len(index), "distinct": len(distinct)}
+    about |= {"weights": whole.shape[1], "draws": DRAWS, "results": results}
+    arguments.out.write_text(json.dumps(about, indent=1) + "\n")
+    print(arguments.out.read_text())
+
+
+if __name__ == "__main__":
+    main()

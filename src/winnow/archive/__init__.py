@@ -1,0 +1,1 @@
+"""The strategy archive: the best episode of each cell, kept outside any training window."""

@@ -1,0 +1,56 @@
+"""`winnow compare`."""
+
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from winnow.errors import harmless
+
+
+def compare(
+    tables: Annotated[Path, typer.Argument(help="A study's folder, or its tables.")],
+    lineages: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[LINEAGE]...", help="`a b` gives a - b. By default, all."),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(help="What is subtracted: by default the last named, or the study's first."),
+    ] = None,
+    generation: Annotated[
+        list[int] | None, typer.Option(help="By default the last. Repeat it to average several.")
+    ] = None,
+    measure: Annotated[
+        list[str] | None, typer.Option(help="A column of generations.csv. Repeat it for more.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a CSV file too.")] = None,
+) -> None:
+    """Give paired differences between a study's lineages, with 95% intervals over seeds."""
+    from winnow.report.terminal import aligned
+    from winnow.tables.compare import compare as run
+    from winnow.tables.reading import Tables
+    from winnow.tables.store import write_table
+
+    found = run(Tables(tables), lineages or (), baseline, generation or (), measure or ())
+    if out:
+        write_table(out, [difference._asdict() for difference in found])
+    lines = []
+    for (name, base, when), group in groupby(found, lambda difference: difference[:3]):
+        table = [["measure", name, base, "difference", "95% interval", "seeds"]]
+        for d in group:
+            interval = "" if d.low is None else f"{_show(d.low, '+')} to {_show(d.high, '+')}"
+            means = [_show(d.mean), _show(d.baseline_mean), _show(d.difference, "+")]
+            table.append([d.measure, *means, interval, str(d.seeds)])
+        at = f"over generations {when}" if " " in when else f"at generation {when}"
+        lines += [f"{name} - {base}, {at}", *aligned(table), ""]
+    if any(difference.seeds == 1 for difference in found):
+        lines.append("One seed gives no interval. Add more to `seeds` in the study's config.")
+    print(harmless("\n".join(lines).rstrip()))
+
+
+def _show(value: float | None, sign: str = "") -> str:
+    if value is None:
+        return "undefined"
+    return format(value, f"{sign}z.{0 if abs(value) >= 100 else 3}f")

@@ -1,0 +1,23 @@
+"""The options of the commands that read logs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from winnow.config import EmbedderSettings
+
+EMBEDDER = EmbedderSettings().name
+_COLUMNS = "Columns (each is guessed; `none` means that there is none)"
+Logs = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Log files or folders.")]
+Column = Annotated[str | None, typer.Option(metavar="NAME", rich_help_panel=_COLUMNS)]
+Success = Annotated[
+    str | None,
+    typer.Option(metavar="RULE", help="What succeeded: 'accuracy>=1', a column, all or none."),
+]
+InOrder = Annotated[
+    bool, typer.Option("--in-order", help="Each PATH is one generation, in the order given.")
+]
+EmbedderName = Annotated[
+    str, typer.Option(metavar="NAME", help="A sentence-transformers model, or a folder.")
+]

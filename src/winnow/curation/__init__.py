@@ -1,0 +1,1 @@
+"""From anyone's logs to a training set, by a retention rule."""

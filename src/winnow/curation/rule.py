@@ -1,0 +1,73 @@
+"""The rule that a user names, outside a study."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from winnow.config import Guard, Lineage, Retention
+from winnow.errors import WinnowError
+from winnow.plan.rules import OWN, needs, parse_generations, rule_problems
+from winnow.plan.settings import read_config, suggest
+from winnow.retention import Rule
+
+RuleSource = str | os.PathLike[str] | Mapping[str, Any] | Rule
+_CURE = "A rule file has lines such as `generations: window:3` and `top_share: 0.5`."
+
+
+class Named(NamedTuple):
+    rule: Retention
+    guard: Guard | None
+    own: Rule | None = None
+
+    @property
+    def is_own(self) -> bool:
+        return parse_generations(self.rule.generations)[0] == OWN
+
+    @property
+    def needs_basins(self) -> bool:
+        return "standing" in needs(self.rule.model_dump(), self.guard is not None)
+
+
+def named_rule(given: RuleSource) -> Named:
+    """A first step's name, a YAML file, what such a file holds, or a function or class."""
+    if callable(given):
+        name = f"{given.__module__}.{getattr(given, '__name__', type(given).__name__)}"
+        return Named(Retention(generations=name), None, given)
+    place, keys = "the rule", given
+    if isinstance(given, str | os.PathLike):
+        path = Path(given)
+        if path.suffix.lower() in (".yaml", ".yml", ".json") or len(path.parts) > 1:
+            place, keys = str(path), read_config(path, _CURE)
+        else:
+            keys = {"generations": str(given).strip()}
+    if not isinstance(keys, Mapping):
+        raise WinnowError(f"{given!r} is no rule. Give a name such as `window:3`, or a YAML file.")
+    if "retention" not in keys:  # or else it is written as a lineage is
+        flat = {key: value for key, value in keys.items() if key != "guard"}
+        keys = {"retention": flat, "guard": keys.get("guard")}
+    try:
+        lineage = Lineage.model_validate(keys)
+    except ValidationError as error:
+        raise WinnowError(f"{place}: {_explained(error.errors()[0])}") from None
+    rule = lineage.retention
+    if problem := next(rule_problems(rule.model_dump()), None):
+        raise WinnowError(f"{place}: {problem}")
+    kind, _ = parse_generations(rule.generations)
+    if kind in ("adaptive", "revalidated") or rule.coreset:
+        lacking = "`coreset` needs the model" if rule.coreset else f"`{kind}` needs the worlds"
+        raise WinnowError(
+            f"{place}: {lacking}, so only a study can run it. On logs, use `all`, `window:N`, "
+            "`top:N` or `timescales:N`, with any step but `coreset`."
+        )
+    return Named(rule, lineage.guard)
+
+
+def _explained(error: Any) -> str:
+    *within, key = map(str, error["loc"])
+    if error["type"] != "extra_forbidden":
+        return f"`{key}` is {error['input']!r}. {error['msg']}."
+    model = {"retention": Retention, "guard": Guard}.get("".join(within), Lineage)
+    return f"`{key}` is not a setting. {suggest(key, list(model.model_fields))}"

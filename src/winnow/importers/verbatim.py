@@ -1,0 +1,107 @@
+"""An episode as it was logged, for training on. A diagnosis needs only its gist."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from winnow.importers import cells, columns
+from winnow.importers.conversation import as_logged
+from winnow.importers.formats import CALLS, Fields
+from winnow.records import Episode
+
+Chat = list[dict[str, Any]]
+_OWN_IDS = ("id", "episode_id", "trajectory_id", "traj_id", "sample_id", "source", "uuid", "uid")
+_ID = re.compile(r"(?:\w*_)?(?:id|uid|uuid)|trial")
+_BESIDE = ("tools", "chat_template_kwargs")
+_OF_THE_REPLY = {
+    "reasoning_content": "reasoning_content",
+    "reasoning": "reasoning_content",
+    "thinking": "thinking",
+    "tool_calls": "tool_calls",
+}
+
+
+class Verbatim(Episode):
+    """`chats` has one conversation, or one for each model call where each had its own prompt."""
+
+    chats: list[Chat]
+    kept: dict[str, Any]  # `source`, the other ids, and the tools
+
+
+def verbatim(
+    episode: Episode, fields: Fields, roles: Mapping[str, str], score: str | None
+) -> Verbatim:
+    present = columns.headings([fields])
+    filled = {plain: name for plain, name in present.items() if _is_filled(fields[name])}
+    kept = {name: fields[name] for plain, name in filled.items() if _ID.fullmatch(plain)}
+    if "task" in roles and roles["task"] in fields:
+        kept[roles["task"]] = fields[roles["task"]]
+    kept |= {plain: _parsed(fields[filled[plain]]) for plain in _BESIDE if plain in filled}
+    own = (filled[plain] for plain in _OWN_IDS if plain in filled)
+    own_id = next((fields[name] for name in own if name != roles.get("task")), episode.id)
+    chats = fields.get(CALLS) or [_chat(episode, fields, roles, filled)]
+    reward = _score(fields, score) if score and episode.success else None
+    return Verbatim.model_construct(
+        **{**dict(episode), "reward": reward}, chats=chats, kept={**kept, "source": str(own_id)}
+    )
+
+
+def score_column(named: str | None, rows: Sequence[Fields], success: str, place: str) -> str | None:
+    """The user's choice, a usual name, or else the first column that the `success` rule reads."""
+    if named:
+        return None if named == "none" else columns.find(named, rows, place)
+    present = columns.headings(rows)
+    read = re.findall(r"^`([^`<>=!]+)[<>]", success)
+    usual = [present[name] for name in columns.REWARDS.split() if name in present]
+    for name in [*usual, *(columns.find(n.strip("'\" "), rows, place) for n in read)]:
+        with suppress(cells.BadCell, StopIteration):
+            cells.number(next(v for row in rows if _is_filled(v := columns.get(row, name))))
+            return name
+    return None
+
+
+def _score(fields: Fields, name: str) -> float:
+    value = columns.get(fields, name)
+    try:
+        return cells.number(None if value is columns.MISSING else value)
+    except cells.BadCell as error:
+        raise cells.BadCell(f"`{name}` {error}. Fill it in, or name another --score") from None
+
+
+def _chat(
+    episode: Episode, fields: Fields, roles: Mapping[str, str], filled: Mapping[str, str]
+) -> Chat:
+    def cell(role: str, speaker: str) -> Chat:
+        value = columns.get(fields, roles[role]) if role in roles else None
+        return as_logged(value, speaker) if _is_filled(value) else []
+
+    chat = cell("text", "assistant")
+    if len(replies := [message for message in chat if message["role"] == "assistant"]) == 1:
+        for plain, key in _OF_THE_REPLY.items():
+            if plain in filled and key not in replies[0]:
+                value = fields[filled[plain]]
+                replies[0][key] = _parsed(value) if key == "tool_calls" else value
+    if chat and chat[0]["role"] == "assistant":
+        spelt_out = [m for m in episode.messages[:1] if m.role == "user"]  # by the task's column
+        chat[:0] = cell("prompt", "user") or as_logged(spelt_out, "user")
+    system = next((filled[name] for name in ("system", "system_prompt") if name in filled), None)
+    if system and chat and chat[0]["role"] != "system":
+        chat[:0] = as_logged(fields[system], "system")
+    return chat
+
+
+def _is_filled(value: Any) -> bool:
+    """Unlike an empty number, the text `none` may be what a model wrote."""
+    if isinstance(value, str):
+        return bool(value.strip())
+    return value is not columns.MISSING and not cells.is_empty(value)
+
+
+def _parsed(value: Any) -> Any:
+    """A CSV cell holds JSON as text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value

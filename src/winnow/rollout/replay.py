@@ -1,0 +1,75 @@
+"""How far old strategies reach in today's worlds, and so how far the worlds have drifted."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+
+from pydantic import BaseModel
+
+from winnow.errors import WinnowError
+from winnow.records import Episode, Record, State
+from winnow.rollout.agent import MAX_ERROR_SHARE, play_all, replies_of
+from winnow.seeds import digest
+from winnow.worlds import World
+
+MOST_WORLDS = 32
+
+
+class Replayed(BaseModel):
+    """One generation's successes with one summary at one niche, and the share of worlds on which
+    they succeed: of those that their own generation met, and of today's."""
+
+    generation: int
+    summary: str
+    niche: str | None
+    episodes: list[str]
+    then: float
+    today: float
+
+
+class Replays(Record):
+    """Today's worlds are those that a generation left, and that the next one will meet."""
+
+    strategies: list[Replayed]
+    niches: list[str]  # those that today's worlds hold
+
+    def by_episode(self) -> dict[str, Replayed]:
+        return {name: strategy for strategy in self.strategies for name in strategy.episodes}
+
+
+def drift(replayed: Iterable[Replayed]) -> float | None:
+    """The share of their reach that some successes have lost. Give one entry for each success."""
+    pairs = [(strategy.then, strategy.today) for strategy in replayed]
+    then = sum(then for then, _ in pairs)
+    return max(0.0, 1 - sum(today for _, today in pairs) / then) if then else None
+
+
+def reach(
+    world: World,
+    groups: Sequence[Sequence[Episode]],
+    origins: Mapping[str, State],
+    worlds: Sequence[State],
+) -> list[float]:
+    """For each group, the share of `worlds` on which it succeeds. Its episodes take turns."""
+    worlds = sorted(worlds, key=digest)[:MOST_WORLDS]
+    trials = []
+    for number, group in enumerate(groups):
+        in_turn = sorted(group, key=lambda episode: digest(episode.id))
+        for index, state in enumerate(worlds):
+            episode = in_turn[index % len(in_turn)]
+            replies = world.carry_over(replies_of(episode), origins[str(episode.state_id)], state)
+            trials.append((number, state, replies))
+    jobs = [(state, replies) for _, state, replies in trials if replies is not None]
+    played = play_all(world, jobs)
+    errors = [result.outcome.reason for result in played if result.error]
+    if len(errors) > MAX_ERROR_SHARE * len(played):
+        raise WinnowError(
+            f"{len(errors)} of {len(played)} replays could not be run. The first said: "
+            f"{errors[0]}\nMend that and run again; finished jobs are kept."
+        )
+    results = iter(played)
+    outcomes: list[list[bool]] = [[] for _ in groups]
+    for number, _, replies in trials:
+        result = None if replies is None else next(results)
+        if not (result and result.error):
+            outcomes[number].append(bool(result and result.outcome.success))
+    return [fmean(judged or [False]) for judged in outcomes]

@@ -1,0 +1,42 @@
+"""Project the gradient of each success in a generation's export."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from winnow.config import TrainingSettings
+from winnow.diversity.strategies import write_arrays
+from winnow.plan import Job
+from winnow.policy.loading import load_model
+from winnow.records import TrainingRow, read_records
+from winnow.retention.success import successes_in
+from winnow.seeds import derive_seed
+from winnow.stages._model import model_facts, model_of
+from winnow.training.gradients import Sketch, gradient, warm_adapter
+from winnow.training.packing import examples
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> dict[str, Any]:
+    """All generations of a seed share the adapter and the projection, so their gradients add up."""
+    settings = TrainingSettings(**job.settings["training"])
+    seed = derive_seed(job.settings["seed"], "gradients")
+    first = examples(read_records(job.input("first_export"), TrainingRow), settings.pack_tokens)
+    model = warm_adapter(load_model(model_of(job)), first, settings, seed)
+    sketch = Sketch(model, seed)
+    trainable = {
+        success.source: tuple(rows)
+        for success in successes_in(read_records(job.input("export"), TrainingRow))
+        if (rows := examples(success.rows, settings.pack_tokens))
+    }
+    distinct = {rows: index for index, rows in enumerate(dict.fromkeys(trainable.values()))}
+    log.info("%d distinct gradients in %d successes", len(distinct), len(trainable))
+    write_arrays(
+        job.output("gradients"),
+        sources=np.array(list(trainable), dtype=str),
+        rows=np.array([distinct[rows] for rows in trainable.values()], dtype=int),
+        vectors=np.array([sketch(gradient(model, rows)).numpy() for rows in distinct]),
+    )
+    return model_facts(job)

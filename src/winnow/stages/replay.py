@@ -1,0 +1,60 @@
+"""Try a lineage's successes so far in the worlds as a generation left them."""
+
+import logging
+from collections import defaultdict
+
+from winnow.plan import Job
+from winnow.records import (
+    Episode,
+    StoredState,
+    TrainingRow,
+    read_record,
+    read_records,
+    write_record,
+)
+from winnow.rollout.fleet import Fleet
+from winnow.rollout.replay import Replayed, Replays, reach
+from winnow.stages._world import world_of
+from winnow.summaries.summary import summarise
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> None:
+    world, today = world_of(job), read_record(job.input("fleet"), Fleet).states
+    met = [read_records(path, StoredState) for path in job.input_list("states")]
+    origins = {stored.id: stored.state for states in met for stored in states}
+    groups = _strategies(job)
+    then = {
+        (old.generation, old.summary, old.niche): old.then
+        for path in job.input_list("replays")
+        for old in read_record(path, Replays).strategies
+    }
+    new = [key for key in groups if key not in then]
+    own_worlds = [stored.state for stored in met[-1]]
+    then |= zip(new, reach(world, [groups[key] for key in new], origins, own_worlds), strict=True)
+    strategies = [
+        Replayed(
+            generation=key[0],
+            summary=key[1],
+            niche=key[2],
+            episodes=[episode.id for episode in groups[key]],
+            then=then[key],
+            today=share,
+        )
+        for key, share in zip(groups, reach(world, [*groups.values()], origins, today), strict=True)
+    ]
+    niches = {niche for state in today for niche, count in world.census(state).items() if count}
+    write_record(job.output("replays"), Replays(strategies=strategies, niches=sorted(niches)))
+    working = sum(len(strategy.episodes) for strategy in strategies if strategy.today)
+    log.info("%d of %d successes so far still work", working, sum(map(len, groups.values())))
+
+
+def _strategies(job: Job) -> dict[tuple[int, str, str | None], list[Episode]]:
+    groups = defaultdict(list)
+    for attempts, export in zip(job.input_list("episodes"), job.input_list("export"), strict=True):
+        verified = {row.source for row in read_records(export, TrainingRow)}
+        for episode in read_records(attempts, Episode):
+            if episode.id in verified:
+                groups[episode.generation, summarise(episode), episode.task_type].append(episode)
+    return dict(groups)

@@ -1,0 +1,29 @@
+"""Point an old reply at another host's items, so that its strategy is tried and not its names."""
+
+import re
+from collections.abc import Sequence
+
+from winnow.worlds.disk.host import Host
+
+
+def carry_over(replies: Sequence[str], old: Host, new: Host) -> Sequence[str] | None:
+    """Each item that is named becomes one of its niche. A pattern such as `*.1` stays as it is."""
+    free = [item for item in new.items if not item.spent]
+    named = [
+        item
+        for item in old.items
+        if item.niche and any(_naming(item.paths).search(reply) for reply in replies)
+    ]
+    renamed: dict[str, str] = {}
+    for item in named:
+        if counterpart := next((other for other in free if other.niche == item.niche), None):
+            free.remove(counterpart)
+            renamed |= zip(item.paths, counterpart.paths, strict=False)
+    if not renamed:
+        return None if named else replies
+    return [_naming(list(renamed)).sub(lambda path: renamed[path[0]], reply) for reply in replies]
+
+
+def _naming(paths: Sequence[str]) -> re.Pattern[str]:
+    longest_first = sorted(paths, key=len, reverse=True)
+    return re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, longest_first))})(?![\w.-])")
