@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from planted import episode
-from planted_logs import COLLAPSE, PRUNING, STEADY, logs, signal
+from planted_logs import COLLAPSE, PRUNING, STEADY, logs, policy, signal
 
 import winnow
 from winnow.cli import main
@@ -167,3 +167,13 @@ def test_varied_logs_are_sampled_and_still_counted_whole(monkeypatch):
     assert sum(g.successes for g in result.generations) == sum(row["success"] for row in rows)
     assert 0 < sum(g.analysed for g in result.generations) <= 300
     assert "episodes were analysed" in result.warnings[0]
+
+
+def test_pooling_does_not_hide_a_collapse_in_the_latest_steps():
+    healthy, broken = policy(0), policy(0, ["table", "video"])
+    assert (
+        winnow.diagnose(logs([healthy] * 60, tasks=8, fresh=True)).generations[-1].first_step < 58
+    )
+    result = winnow.diagnose(logs([healthy] * 58 + [broken] * 2, tasks=8, fresh=True))
+    assert result.generations[-1].first_step == 59
+    assert result.verdict not in ("steady", "pruning")

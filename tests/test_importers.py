@@ -325,3 +325,30 @@ def test_bad_signals_are_explained(tmp_path, content, message):
     (tmp_path / "s.csv").write_text(content)
     with pytest.raises(WinnowError, match=message):
         read_signals([tmp_path / "s.csv"], {}, Notes())
+
+
+def test_a_stray_quote_never_swallows_the_rest_of_a_table(read):
+    lines = ["generation,task,success,text", *["1,t,True,rm x"] * 9]
+    lines[3] = '1,t,True,"rm x'
+    with pytest.raises(WinnowError, match="line 4: a quote opens here"):
+        read({"a.csv": "\n".join(lines)})
+
+
+@pytest.mark.parametrize("stump", ["", "Fal"])
+def test_a_table_cut_within_its_last_cell_is_a_warning(read, stump):
+    assert len(read({"a.csv": f"task,text,success\nt,a,True\nt,b,False\nt,c,{stump}"})) == 2
+    assert "line 4 is cut short" in next(iter(read.notes.warnings))
+
+
+@pytest.mark.parametrize(("steps", "expected"), [([1, 2, 1, 2], [1, 1, 2, 2]), ([5, 6, 7, 8],) * 2])
+def test_a_column_that_starts_again_in_each_file_yields_to_their_names(tmp_path, steps, expected):
+    for number in (1, 2):
+        rows = [{"step": s, "success": 1, "text": "a"} for s in steps[2 * number - 2 :][:2]]
+        (tmp_path / f"round_{number}.jsonl").write_text(jsonl(rows))
+    assert [episode.generation for episode in Reader(Notes()).files([tmp_path])] == expected
+
+
+def test_a_summary_or_a_split_that_first_appears_late_is_read():
+    row = {"generation": 1, "success": 1, "text": "a"}
+    *_, last = Reader(Notes()).objects([row] * 300 + [row | {"summary": "s", "split": "val"}], "r")
+    assert (last.summary, last.split) == ("s", "evaluation")

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import replace
 from itertools import product
 
+import planted
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-import planted
 from planted_history import POOL, histories, history, kept, sources, won
 
 from winnow.config import RehearsalSettings, Retention

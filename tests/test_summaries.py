@@ -72,6 +72,8 @@ def test_a_cycle_of_steps_counts_once():
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("cat report", "cat"),
+        ("select * from t where name is null", "select; where"),
         ("I will tidy up.\n```bash\ndu -sh /a\nrm -r /a\n```\nDone.", "du -sh; rm -r"),
         ("rm -rf /var/cache/x && df -h", "rm -rf; df -h"),
         ("First I look.\n$ find /a -delete\nThat is all.", "find; delete"),

@@ -291,3 +291,11 @@ def test_a_long_tail_of_strategies_is_not_read_as_few_clusters():
     result = diagnose(rows)
     assert "too small to count" in result.warnings[0]
     assert (result.verdict, readings(result)["clusters"]) == ("steady", "unknown")
+
+
+def test_entropy_that_crashes_in_one_step_is_an_alarm_unless_that_is_the_first():
+    def reading(*values):
+        return series.entropy([Measured(n, value) for n, value in enumerate(values, 1)]).reading
+
+    assert reading(1, 1, 1, 0.05) == reading(1, 1, 1, 0.05, 0.051, 0.05) == "collapsing"
+    assert reading(1, 0.2, 0.21, 0.2) == "unknown"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import median
 
-from winnow.diagnosis.pooling import Timeline, pools
+from winnow.diagnosis.pooling import Timeline, pools, with_last_drop_apart
 from winnow.diagnosis.sample import Sample
 from winnow.diversity.strategies import Strategy
 from winnow.errors import WinnowError
@@ -51,6 +51,9 @@ def gather(
         )
 
     groups = pools(training.won if training.won.total() else training.seen, pool)
+    if pool is None:
+        rates = {step: training.won[step] / count for step, count in training.seen.items()}
+        groups = with_last_drop_apart(groups, rates)
     if len(groups) < len(training.seen):
         notes.say(
             f"{len(training.seen)} steps were pooled into {len(groups)} generations, each named "

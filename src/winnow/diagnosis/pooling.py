@@ -4,16 +4,19 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from statistics import fmean, stdev
 
 from winnow.errors import WinnowError
 from winnow.importers.signals import Series
 from winnow.verdict.run import Measured
+from winnow.verdict.thresholds import ONCE
 
 MAX_GENERATIONS = 100
 _MANY_STEPS, _TOO_MANY_STEPS = 16, 30
 _SMALL, _WANTED = 100, 300  # successes
 _FEWEST_POOLS, _MOST_POOLS = 6, 24
+_LEAST_NOISE = 0.01  # in a step's rate of success
 
 
 def pools(successes: Mapping[int, int], size: int | None) -> list[list[int]]:
@@ -30,6 +33,26 @@ def pools(successes: Mapping[int, int], size: int | None) -> list[list[int]]:
             f"Pass --pool {least} or more."
         )
     return groups
+
+
+def with_last_drop_apart(groups: list[list[int]], rates: Mapping[int, float]) -> list[list[int]]:
+    """Part the last generation where success drops within it, or its earlier steps would hide that.
+
+    The drop is held against how much success moved from step to step before.
+    """
+    before = [rates[step] for group in groups[:-1] for step in group]
+    if len(groups[-1]) < 2 or len(before) < _MANY_STEPS / 2:
+        return groups
+    noise = max(_LEAST_NOISE, stdev(b - a for a, b in pairwise(before)) / math.sqrt(2))
+    last = groups[-1]
+
+    def sureness(cut: int) -> float:
+        head, tail = [*groups[-2], *last[:cut]], last[cut:]
+        drop = fmean(rates[step] for step in head) - fmean(rates[step] for step in tail)
+        return drop / noise / math.sqrt(1 / len(head) + 1 / len(tail))
+
+    cut = max(range(1, len(last)), key=sureness)
+    return [*groups[:-1], last[:cut], last[cut:]] if sureness(cut) >= ONCE else groups
 
 
 def _size(steps: int, successes: float) -> int:

@@ -47,6 +47,12 @@ def discover(paths: Sequence[Path], in_order: bool = False) -> list[Found]:
     return [file._replace(generation=n) for file, n in zip(files, numbers, strict=True)]
 
 
+def is_counted(found: Found) -> bool:
+    """Whether its generation comes from a name as plain as `step_100`, which no shard has."""
+    named = NAME_PATTERNS[0].findall(" ".join(found.path.parts))
+    return found.generation in map(int, named)
+
+
 def _in_folder(folder: Path) -> list[Path]:
     files = [
         path

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from winnow.errors import WinnowError
 from winnow.importers import cells, columns
 from winnow.importers.conversation import conversation
-from winnow.importers.discovery import Found, discover
+from winnow.importers.discovery import Found, discover, is_counted
 from winnow.importers.formats import WINNOW, Fields, Row, is_training_set, rows_of
 from winnow.importers.notes import Notes
 from winnow.importers.outcomes import outcome
@@ -34,6 +34,7 @@ _EVALUATION = {
     "holdout",
 }
 _LONGEST_TASK = 80
+_MAY_COME_LATE = ("summary", "task_type", "split")  # after the rows that are guessed from
 
 
 @dataclass
@@ -54,12 +55,11 @@ class Reader:
         files = discover(paths, in_order)
         if self.chosen.get("split") == "none":
             files = [found._replace(evaluation=None) for found in files]
+        by_path = in_order or self._names_beat_column(files)
         dated: dict[bool, Path] = {}
         folders: dict[tuple[int, bool], Path] = {}
         for found in files:
-            raw = values(found.path, columns.is_heading, self.notes)
-            rows = (row for place, value in raw for row in rows_of(value, place, found.path))
-            for has_generation, episode in self._episodes(rows, found, in_order):
+            for has_generation, episode in self._episodes(_rows(found, self.notes), found, by_path):
                 dated.setdefault(has_generation, found.path)
                 if len(dated) > 1:
                     raise WinnowError(
@@ -67,21 +67,38 @@ class Reader:
                         "`generation` column or a name such as step_100, or leave it out."
                     )
                 episode.split = "evaluation" if found.evaluation else episode.split
-                other = folders.setdefault(
-                    (episode.generation, episode.split == "evaluation"), found.path.parent
-                )
+                part = episode.generation, episode.split == "evaluation"
+                other = folders.setdefault(part, found.path.parent)
                 if has_generation and other != found.path.parent and not in_order:
                     self.notes.warn(
                         f"{other} and {found.path.parent} hold the same generations, and were read "
-                        "as one run. If they are two runs, diagnose each alone."
+                        "as one run. If they are two runs, name each alone."
                     )
-                episode.split = "evaluation" if found.evaluation else episode.split
                 yield episode
         if False in dated:
             self.notes.say(
                 "No column or name tells a generation, so all is one. If each PATH is a "
                 "generation, pass --in-order."
             )
+
+    def _names_beat_column(self, files: Sequence[Found]) -> bool:
+        """Whether a column such as `step` starts again in files named `generation_1`, `_2`, ..."""
+        if "generation" in self.chosen or not all(map(is_counted, files)):
+            return False
+        first, last = (end(files, key=lambda found: found.generation or 0) for end in (min, max))
+        starts = set()
+        for found in (first, last) if first.generation != last.generation else ():
+            sample = [row.fields for row in _opening(_rows(found, Notes()))]
+            name = columns.guess(sample, {}, "").get("generation")
+            if not name or cells.plain_name(name) == "generation":
+                return False
+            starts.add((name, str(sample[0].get(name))))
+        if len(starts) == 1:
+            self.notes.warn(
+                f"`{min(starts)[0]}` starts alike in {first.path} and {last.path}, so their names "
+                "were taken for the generation. --generation-column names a column instead."
+            )
+        return len(starts) == 1
 
     def objects(self, items: Iterable[Any], name: str) -> Iterator[Episode]:
         """Episodes, or rows as dictionaries."""
@@ -126,7 +143,12 @@ class Reader:
         )
         if score:
             self.notes.say(f"The score is `{score}`.")
+        late = [role for role in _MAY_COME_LATE if role not in roles and role not in chosen]
         for row in chain(first, rows):
+            for role in late:
+                if role not in roles and isinstance(row.fields.get(role), str) and row.fields[role]:
+                    roles[role] = role
+                    self.notes.say(f"`{role}` is read from {row.place} on, where it first appears.")
             try:
                 if row.format is WINNOW and not self.chosen and not self.success and not in_order:
                     episode = _own(row)
@@ -149,6 +171,11 @@ class Reader:
             self.notes.say(f"What is named `{found.evaluation}` is taken for evaluation runs.")
         if row.format.remark:
             self.notes.say(row.format.remark)
+
+
+def _rows(found: Found, notes: Notes) -> Iterator[Row]:
+    raw = values(found.path, columns.is_heading, notes)
+    return (row for place, value in raw for row in rows_of(value, place, found.path))
 
 
 def _opening(rows: Iterator[Row]) -> list[Row]:

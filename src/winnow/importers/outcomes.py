@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from statistics import median
 from typing import Any, NamedTuple
 
 from winnow.errors import WinnowError
@@ -91,8 +92,9 @@ def _range(name: str, rows: Sequence[Fields]) -> str:
 
 
 def _cure(name: str, rows: Sequence[Fields]) -> str:
-    best = max(_numbers(name, rows), default=1)
-    return f"Say what counts as a success, as in --success '{name}>={best:g}'."
+    values = _numbers(name, rows) or [1]
+    bar = max(values) if len(set(values)) <= 20 else float(f"{median(values):.2g}")
+    return f"Say what counts as a success, as in --success '{name}>={bar:g}'."
 
 
 def _cell(fields: Fields, name: str, optional: bool) -> Any:

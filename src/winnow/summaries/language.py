@@ -21,6 +21,7 @@ _WORDS = frozenset(
 )
 _MARK = re.compile(r"\s(?:--?[A-Za-z]|~?/[\w*]|\.\.?(?:/|\s|$)|\||>>?\s*[/\w]+[./]|\$[\w({]|[\"'])")
 _FILE = re.compile(r"\S+ +\S*\w[./]\w\S*(?: +\S+)?")
+_PLAIN_FILE = re.compile(r"(?:cat|head|tail|touch|truncate|shred|zip)(?: +[\w.*-]+){1,2}")
 _OTHER = re.compile(r"[a-z][\w+-]{2,} +(?:--?[A-Za-z]{1,20}(?:[ =]|$)|/\w+/)|\./\w|: *> *\S")
 _LOOP = re.compile(r"(?:for|while|until|if) .*; *(?:do|then) |\w+=(?:\"?\$\(|`)")
 _EQUATION = re.compile(r"\w+(?: +[\w/+*^()-]+){0,3} +[=≈≤≥] ")  # as in `du = dx` or `ln x = 3`
@@ -82,12 +83,12 @@ def is_command(line: str) -> bool:
     if _is_prose(line):
         return False
     if first in _WORDS:
-        return bool(_MARK.search(line) or _FILE.fullmatch(line))
+        return bool(_MARK.search(line) or _FILE.fullmatch(line) or _PLAIN_FILE.fullmatch(line))
     return bool(_OTHER.match(line) or _LOOP.match(line))
 
 
 def _is_prose(text: str) -> bool:
-    return bool(_PROSE.search(re.sub(r"'[^']*'|\"[^\"]*\"", "", text)))
+    return bool(_PROSE.search(re.sub(r"'[^']*'|\"[^\"]*\"|is (?:not )?null", "", text)))
 
 
 def _is_name(line: str) -> bool:

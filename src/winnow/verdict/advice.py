@@ -42,6 +42,11 @@ def advice(
 ) -> list[str]:
     if verdict == "inconclusive":
         return []
+    if verdict == "pruning" and findings["variance"].reading == "collapsing":
+        return [
+            "The model has about one strategy left, and nothing to fall back on if the tasks "
+            "change. Keep an earlier checkpoint, and one episode of each basin."
+        ]
     if verdict in ("steady", "pruning"):
         return ["Change nothing. Keep one episode of each basin, in case it is needed again."]
     alarms = [name for name in _CURES if findings[name].reading == "collapsing"]

@@ -34,6 +34,8 @@ def decide(findings: Mapping[str, Finding], fell: bool, late: bool, successes: i
     if "healthy" not in readings:
         opening = "Diversity fell, but no" if fell else "No"
         return Decision("inconclusive", f"{opening} signal of collapse can be measured.")
+    if fell and findings["variance"].reading == "collapsing":
+        return Decision("pruning", "Little diversity is left, but no measurable ability is lost.")
     if fell:
         return Decision("pruning", "Diversity fell, and the measurable signals of collapse hold.")
     if findings["variance"].reading == "unknown":

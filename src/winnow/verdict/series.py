@@ -45,7 +45,8 @@ def held_out(points: Sequence[Measured]) -> Finding:
 def _noise(points: Sequence[Measured]) -> tuple[float, float]:
     """One score's standard error and its degrees of freedom, from how jagged the series is.
 
-    Second differences ignore a trend, and clipping them ignores one sudden drop.
+    Second differences ignore a trend, and clipping them ignores one sudden drop, once there are
+    six scores or so. In fewer, a drop cannot be told from a noisy benchmark.
     """
     values = np.array([point.value for point in points])
     assumed = limit.HELD_OUT_NOISE * np.abs(values).max()
@@ -95,7 +96,10 @@ def entropy(points: Sequence[Measured]) -> Finding:
 
 
 def _fast_fall(points: Sequence[Measured]) -> Measured | None:
-    """Where an unbroken fall began that has halved entropy, and is still going on."""
+    """Where an unbroken fall began that has halved entropy, and is still going on.
+
+    One step counts only if it leaves a quarter. The first never does: fine-tuning always takes it.
+    """
     now, start = points[-1], len(points) - 1
     while start > max(0, len(points) - 1 - limit.ENTROPY_SPAN):
         if points[start - 1].value <= points[start].value:
@@ -106,7 +110,8 @@ def _fast_fall(points: Sequence[Measured]) -> Measured | None:
     fast = now.value <= limit.ENTROPY_KEPT * then.value
     still = now.value <= (1 - limit.ENTROPY_STILL) * points[-2].value
     sure = then.value - now.value > limit.TWICE * noise
-    return then if start <= len(points) - 3 and fast and still and sure else None
+    long = start <= len(points) - 3 or now.value <= limit.ENTROPY_SPENT * then.value
+    return then if long and fast and still and sure else None
 
 
 def _estimate(point: Measured, assumed: float | None) -> Estimate:

@@ -56,7 +56,7 @@ def variance(
         success = next(pair.success for pair in now if pair.variance is late)
         assert success is not None
         note = (
-            f"{name} is still falling, {late.describe()}, while success has levelled off "
+            f"{name} is still falling, {late.describe()}, while success has stopped rising "
             f"({success.before:.0%} to {success.after:.0%})."
         )
         return Spread(Finding("collapsing", note, estimate), fell=True, late=True)
