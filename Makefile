@@ -8,8 +8,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 study: $(CONFIG) setup ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
 
-test: setup ## Run the tests
-	.venv/bin/pytest
+test: setup ## Run the tests, in two processes
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed ## Check style, types, layers and the workflow
 	.venv/bin/ruff check .

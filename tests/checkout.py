@@ -17,6 +17,7 @@ PARTS = (
 PARTS += " .dvc/config .dvc/.gitignore .dvcignore .gitignore"
 CONFIG = "config/smoke.yaml"
 RESULTS = "results/smoke"
+RUN = f"{RESULTS}/runs/seed_0/miri"
 
 
 class Checkout:

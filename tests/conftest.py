@@ -12,6 +12,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The runs of the workflow take longest, so they start first."""
+    items.sort(key=lambda item: item.get_closest_marker("study") is None)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_embedding_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -5,15 +5,13 @@ import json
 import re
 import shutil
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import yaml
 from browser import click_a_point, opened
-from checkout import RESULTS, Checkout
+from checkout import RESULTS, RUN, Checkout
 
 import winnow
 from winnow.archive.elites import Archive
@@ -23,7 +21,6 @@ from winnow.records import Episode, TrainingRow, read_record, read_records
 from winnow.retention.pipeline import Retained
 
 pytestmark = pytest.mark.study
-RUN = f"{RESULTS}/runs/seed_0/miri"
 STAGES = "retain train_lora rollout verify replay evaluate embed diversity archive".split()
 AFTER_VERIFY = ["verify", "replay", "embed", "diversity", "archive"]
 COLUMNS = """seed lineage generation episodes success_rate freed_bytes_mean training_rows variance
@@ -44,11 +41,6 @@ def finished(tmp_path_factory):
 @pytest.fixture
 def study(finished, tmp_path):
     return finished.copy(tmp_path)
-
-
-@pytest.fixture
-def fresh(tmp_path):
-    return Checkout.fresh(tmp_path)
 
 
 def test_the_study_ends_with_tables_figures_and_a_summary(finished):
@@ -272,54 +264,6 @@ def test_dvc_repro_draws_from_tables_alone_and_leaves_the_runs_be(study):
     assert study.files("runs/**/*") == before
 
 
-def test_a_study_with_no_success_ends_with_a_defined_result(fresh):
-    fresh.configure(
-        world={"min_gain": 10**9, "hosts": 1},
-        rollout={"first_attempts": 4, "attempts": 4},
-        rehearsal={"share": 0},
-        evaluation={"hosts_per_niche": 1, "attempts": 4},
-    )
-    output = fresh.study()
-    assert "no success, so the export is empty" in output
-    assert "Traceback" not in output
-    assert "Warning" not in output
-    file = fresh.folder / RESULTS / "tables/generations.csv"
-    table = pd.read_csv(file, keep_default_na=False)
-    assert list(table.success_rate) == list(table.clusters) == list(table.training_rows) == [0, 0]
-    assert list(table.variance) == ["", ""]
-    assert "no success" in table.notes[0]
-    assert "base model again" in table.notes[1]
-    training = json.loads((fresh.folder / RUN / "generation_02/training.json").read_text())
-    assert (training["trained"], training["losses"]) == (False, [])
-
-
-def test_a_misspelt_key_stops_before_any_job(fresh):
-    fresh.configure(training={"stpes": 3})
-    output = fresh.study(exits=1)
-    assert "config/smoke.yaml: `training.stpes` is not a setting. Did you mean `steps`?" in output
-    assert "common.smk" not in output
-    assert "Traceback" not in output
-
-
-class EmptyHub(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(404)
-        self.send_header("X-Error-Code", "RepoNotFound")
-        self.end_headers()
-
-
-def test_an_unknown_model_is_explained(fresh):
-    fresh.configure(model={"name": "nobody/no-such-model"})
-    with HTTPServer(("127.0.0.1", 0), EmptyHub) as hub:
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
-        address = f"http://127.0.0.1:{hub.server_port}"
-        output = fresh.study("--until", "pin_model", exits=1, HF_ENDPOINT=address)
-        hub.shutdown()
-    assert "`nobody/no-such-model` could not be loaded" in output
-    assert "Check model.name" in output
-    assert "Traceback" not in output
-
-
 def test_a_missing_sandbox_stops_the_study_and_runs_nothing_on_the_host(study, tmp_path_factory):
     if Path(sys.executable).with_name("bwrap").exists():
         pytest.skip("bubblewrap lies beside Python, where it cannot be hidden")
@@ -330,8 +274,3 @@ def test_a_missing_sandbox_stops_the_study_and_runs_nothing_on_the_host(study, t
     assert "apt-get install bubblewrap" in output
     assert "Traceback" not in output
     assert not (study.folder / export).exists()
-
-
-def test_the_default_config_is_loaded_only_when_no_other_is_given(fresh):
-    assert "results/quick/runs/seed_0/katalin" in fresh.run("snakemake", "--dry-run")
-    assert "katalin" not in fresh.study("--dry-run")
