@@ -5,7 +5,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from warnings import warn
@@ -14,8 +13,6 @@ from winnow.config import EmbedderSettings, RehearsalSettings
 from winnow.curation.history import Logs
 from winnow.curation.rule import Named, RuleSource, named_rule
 from winnow.curation.spool import Spool, json_line
-from winnow.diagnosis.api import diagnose
-from winnow.diversity.embedding import cached_embedder
 from winnow.errors import WinnowError
 from winnow.files import replacing
 from winnow.importers.columns import NAMES, is_heading
@@ -27,7 +24,7 @@ from winnow.importers.notes import Notes
 from winnow.importers.sources import values
 from winnow.importers.verbatim import Verbatim
 from winnow.records import TrainingRow
-from winnow.retention.history import Standing
+from winnow.retention.history import History
 from winnow.retention.pipeline import Retained, select
 
 Row = dict[str, Any]
@@ -100,11 +97,7 @@ def curate(request: Request, given: RuleSource, out: Path | None) -> Iterator[Cu
         )
         history = logs.history(request.seed)
         if named.needs_basins:
-            steps = cached_embedder(request.embedder).embed(logs.strategies)
-            archived = bool(named.is_own or named.guard or named.rule.reseed)
-            history = logs.with_basins(history, steps, archived)
-        if named.guard:
-            history = replace(history, verdicts=_verdicts(request))
+            history = _analysed(history, logs, request, guarded=named.guard is not None)
         pool = _rehearsal(request.rehearsal, named, spool, notes)
         rule = named.rule
         if pool and rule.rehearsal is None:
@@ -136,8 +129,14 @@ def _check_out(out: Path, paths: list[Path]) -> None:
             raise WinnowError(f"{out} is one of the logs, and would be lost. Name another file.")
 
 
-def _verdicts(request: Request) -> list[Standing]:
-    """The guard replays every verdict of the run, since nothing remembers its last call."""
+def _analysed(history: History, logs: Logs, request: Request, guarded: bool) -> History:
+    # These take seconds to import, which a plain rule need not wait for.
+    from winnow.curation.strategies import with_strategies, with_verdicts
+    from winnow.diagnosis.api import diagnose
+
+    history = with_strategies(history, logs.tried, logs.summaries, request.embedder)
+    if not guarded:
+        return history
     found = diagnose(
         request.episodes,
         success=request.success,
@@ -145,17 +144,7 @@ def _verdicts(request: Request) -> list[Standing]:
         in_order=request.in_order,
         embedder=request.embedder,
     )
-    last = found.generations[-1]
-    return [
-        Standing(
-            generation=g.generation,
-            verdict=g.verdict,
-            reasons=found.reasons if g is last else [],
-            lost=[],
-            basins={},
-        )
-        for g in found.generations
-    ]
+    return with_verdicts(history, found)
 
 
 def _rehearsal(

@@ -1,26 +1,16 @@
 """A `History` from logs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
 
-import numpy as np
-
-from winnow.archive.elites import Elite
-from winnow.config import DiversitySettings
 from winnow.curation.rule import Named
 from winnow.curation.spool import Spool
-from winnow.diversity.basins import SCATTERED, Basins
-from winnow.diversity.projection import Projection
-from winnow.diversity.space import Space
-from winnow.diversity.strategies import Vectors
 from winnow.errors import WinnowError
 from winnow.importers.cells import clean
 from winnow.importers.notes import Notes
 from winnow.importers.verbatim import Verbatim
 from winnow.records import Episode, TrainingRow
 from winnow.retention import Export, History
-from winnow.retention.success import successes_in
 from winnow.summaries.summary import summarise
 
 
@@ -31,8 +21,8 @@ class Logs:
         self._rows: dict[int, list[TrainingRow]] = defaultdict(list)
         self._attempts, self._successes = Counter[int](), Counter[int]()
         self._posed: dict[int, set[str]] = defaultdict(set)
-        self._tried: dict[int, Counter[str]] = defaultdict(Counter)
-        self._summaries: dict[str, str] = {}
+        self.tried: dict[int, Counter[str]] = defaultdict(Counter)
+        self.summaries: dict[str, str] = {}
         left_out = Counter[str]()
         for episode in episodes:
             assert isinstance(episode, Verbatim)
@@ -48,8 +38,8 @@ class Logs:
             self._rows[episode.generation] += rows
             if rule.needs_basins:
                 summary = clean(summarise(episode))
-                self._tried[episode.generation][summary] += 1
-                self._summaries |= {row.source: summary for row in rows}
+                self.tried[episode.generation][summary] += 1
+                self.summaries |= {row.source: summary for row in rows}
             if rows and not any(m["role"] != "assistant" for m in episode.chats[0]):
                 notes.warn("Some rows hold a reply and no prompt. Name one with --prompt-column.")
         reasons = [f"{count:,} episodes {kind}" for kind, count in (+left_out).items()]
@@ -63,10 +53,6 @@ class Logs:
             )
 
     @property
-    def strategies(self) -> set[str]:
-        return {summary for uses in self._tried.values() for summary in uses}
-
-    @property
     def has_failures(self) -> bool:
         return self._attempts != self._successes
 
@@ -77,39 +63,3 @@ class Logs:
         ]
         last = exports[-1].generation
         return History(last + 1, exports, seed, niches=self._posed[last])
-
-    def with_basins(self, history: History, steps: Vectors, archived: bool) -> History:
-        first = list(self._tried[min(self._tried)].elements())
-        space = Space(steps, first)
-        basins = Basins(space, DiversitySettings().basin_distance)
-        for number in sorted(self._tried):
-            basins.add(self._tried[number])
-        names = basins.names
-        of = {
-            source: names[basins.of[summary]]
-            for source, summary in self._summaries.items()
-            if basins.of[summary] != SCATTERED
-        }
-        history = replace(history, basins=of)
-        if not archived:
-            return history
-        return replace(history, archive=self._elites(history, space, first, of))
-
-    def _elites(
-        self, history: History, space: Space, first: list[str], basins: Mapping[str, str]
-    ) -> list[Elite]:
-        from winnow.archive.grid import best_of_each_cell  # pyribs takes seconds to import
-
-        summaries = sorted(set(self._summaries.values()))
-        project = Projection.fit(space.place(first))
-        plane = np.pad(project(space.place(summaries)), [(0, 0), (0, 2)])[:, :2]
-        places = dict(zip(summaries, plane.tolist(), strict=True))
-        return best_of_each_cell(
-            [
-                Elite.of([*success.rows], summary, basins[success.source], *places[summary])
-                for export in history.exports
-                for success in successes_in(export.rows)
-                for summary in [self._summaries[success.source]]
-                if success.source in basins
-            ]
-        )
