@@ -91,8 +91,11 @@ def test_no_evaluation_row_is_kept_or_counted_however_it_is_marked(tmp_path):
     write(tmp_path / "train.jsonl", [{**row, "split": "train"} for row in LOGS])
     write(tmp_path / "mixed.jsonl", [{**row, "split": "Test"} for row in tested])
     write(tmp_path / "validation" / "1.jsonl", tested)
-    write(tmp_path / "eval_step_1.jsonl", tested)
-    for paths in (tmp_path, sorted(tmp_path.iterdir())):
+    write(tmp_path / "flagged.jsonl", [{**row, "is_eval": True} for row in tested])
+    write(tmp_path / "unseen.jsonl", [{**row, "split": "held-out"} for row in tested])
+    for name in ("eval_step_1", "gsm8k_val", "test", "dev/1"):
+        write(tmp_path / f"{name}.jsonl", tested)
+    for paths in (tmp_path, sorted(tmp_path.iterdir()), sorted(tmp_path.rglob("*.jsonl"))):
         assert ids(winnow.retain(paths, "top:2")) == ids(winnow.retain(LOGS, "top:2"))
     with pytest.raises(WinnowError, match="20 episodes are evaluation runs"):
         winnow.retain(tmp_path / "validation", "all")
@@ -171,8 +174,10 @@ def test_a_bad_rule_is_explained_and_an_earlier_result_is_kept(tmp_path, rule, m
 
 def test_the_output_never_replaces_a_log_and_is_never_read_as_one(tmp_path):
     file = write(tmp_path / "logs.jsonl", LOGS)
-    with pytest.raises(WinnowError, match="is one of the logs"):
+    with pytest.raises(WinnowError, match="is one of the inputs"):
         winnow.retain(tmp_path, "all", out=file)
+    with pytest.raises(WinnowError, match="is one of the inputs"):
+        winnow.retain(LOGS, "all", rehearsal=file, out=file)
     first, second = (winnow.retain(tmp_path, "all", out=tmp_path / "rows.jsonl") for _ in "12")
     assert first == second
 
@@ -186,3 +191,36 @@ def test_published_tool_calls_pass_through_unchanged(public_data):
     file = next(public_data("trajectories").glob("tau_bench/*.json"))
     logged = [row["traj"] for row in json.loads(file.read_bytes()) if row["reward"] == 1]
     assert [row["messages"] for row in winnow.retain(file, "all")] == logged != []
+
+
+def test_a_score_that_is_no_number_is_an_error_and_not_a_tie():
+    with pytest.raises(WinnowError, match=r"episodes\[0\]: `reward` is '#DIV/0!'"):
+        winnow.retain([LOGS[0] | {"reward": "#DIV/0!"}, *LOGS[1:]], {"top_share": 0.5})
+
+
+@pytest.mark.parametrize(
+    ("logs", "success"),
+    [("swe_agent", "all"), ("inspect_ai", "all"), ("verifiers_wiki_search", "reward>=1")],
+)
+def test_published_tool_calls_come_out_in_the_shape_that_templates_read(public_data, logs, success):
+    rows = winnow.retain(public_data(f"trajectories/{logs}"), "all", success=success)
+    calls = [call for row in rows for m in row["messages"] for call in m.get("tool_calls") or ()]
+    assert calls
+    assert all({"name", "arguments"} <= call["function"].keys() for call in calls)
+
+
+def test_parquets_padding_and_pandas_notation_leave_the_calls_as_they_were(tmp_path):
+    table = pd.DataFrame(LOGS)
+    table.to_parquet(tmp_path / "logs.parquet")
+    table.to_csv(tmp_path / "logs.csv", index=False)
+    for name in ("logs.parquet", "logs.csv"):
+        rows = winnow.retain(tmp_path / name, "all")[:2]
+        assert [row["tools"] for row in rows] == [TOOLS] * 2
+        assert [row["messages"][2] for row in rows] == [row["messages"][2] for row in LOGS[:2]]
+
+
+def test_counts_named_like_parts_of_a_reply_stay_out_of_it():
+    counts = {"tool_calls": 2, "reasoning": 0.5, "tools": 3, "id": "e1", "source": "gsm8k/17"}
+    (row,) = winnow.retain([{"prompt": "P", "completion": "C", "success": 1} | counts], "all")
+    assert row["messages"][-1] == {"role": "assistant", "content": "C"}
+    assert (row["id"], row["source"], "tools" in row) == ("e1", "gsm8k/17", False)

@@ -14,7 +14,8 @@ def latest_archives(path: Path) -> list[Path]:
     """A file itself, or the last archive of each lineage under a folder."""
     if path.is_file():
         return [path]
-    found = sorted(path.rglob(_FILE), key=lambda file: (len(file.parent.name), file))
+    stored = (file for file in path.rglob(_FILE) if file.parent.name != "provenance")
+    found = sorted(stored, key=lambda file: (len(file.parent.name), file))
     if not found:
         raise WinnowError(
             f"{path} holds no {_FILE}. Name a study that has run, such as results/quick, or one of "

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
-from winnow.errors import harmless
+from winnow.errors import WinnowError, harmless
+
+TABLES = ("generations", "niches", "strategies", "basins", "buffer", "study")
 
 
 def compare(
@@ -34,6 +36,10 @@ def compare(
     from winnow.tables.store import write_table
 
     found = run(Tables(tables), lineages or (), baseline, generation or (), measure or ())
+    if out and out.exists() and (out.parent / "generations.csv").exists() and out.stem in TABLES:
+        raise WinnowError(
+            f"{out} is one of a study's tables, and would be lost. Name another file."
+        )
     if out:
         write_table(out, [difference._asdict() for difference in found])
     lines = []

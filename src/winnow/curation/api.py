@@ -84,8 +84,11 @@ def curate(request: Request, given: RuleSource, out: Path | None) -> Iterator[Cu
         )
     paths, rows = paths_or_rows(request.episodes)
     request = request._replace(episodes=paths or (list(rows) if named.guard else rows))
+    general, more = paths_or_rows(() if request.rehearsal is None else request.rehearsal)
+    request = request._replace(rehearsal=None if request.rehearsal is None else general or more)
     if out:
         _check_out(out, paths)
+        _check_out(out, general)
     with tempfile.TemporaryFile() as file:
         spool = Spool(file)
         scored = bool(named.rule.top_share or named.rule.best_per_prompt or request.score)
@@ -126,7 +129,7 @@ def _check_out(out: Path, paths: list[Path]) -> None:
     for found in logs:
         _, first = next(values(found.path, is_heading, Notes()), ("", None))
         if found.named or not is_training_set(first):
-            raise WinnowError(f"{out} is one of the logs, and would be lost. Name another file.")
+            raise WinnowError(f"{out} is one of the inputs, and would be lost. Name another file.")
 
 
 def _analysed(history: History, logs: Logs, request: Request, guarded: bool) -> History:

@@ -40,11 +40,13 @@ class Logs:
                 summary = clean(summarise(episode))
                 self.tried[episode.generation][summary] += 1
                 self.summaries |= {row.source: summary for row in rows}
-            if rows and not any(m["role"] != "assistant" for m in episode.chats[0]):
+            if rows and not any(m["role"] in ("user", "system") for m in episode.chats[0]):
                 notes.warn("Some rows hold a reply and no prompt. Name one with --prompt-column.")
         reasons = [f"{count:,} episodes {kind}" for kind, count in (+left_out).items()]
         if reasons:
             notes.say(f"Left out: {', and '.join(reasons)}.")
+        if not self._attempts and not reasons:
+            raise WinnowError(" ".join(["No episode was found.", *list(notes.warnings)[:3]]))
         if not any(self._rows.values()):
             raise WinnowError(
                 f"There is no success to train on. {self._attempts.total():,} episodes failed"

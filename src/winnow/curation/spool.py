@@ -28,7 +28,7 @@ class Spool:
                     messages=episode.messages if with_messages else [],
                     source=episode.id,
                     generation=episode.generation,
-                    group=episode.task_id,
+                    group=episode.group_id,
                     task_type=episode.task_type,
                     reward=episode.reward,
                     offset=offset,

@@ -51,6 +51,7 @@ def with_verdicts(history: History, found: Diagnosis) -> History:
             generation=generation.generation,
             verdict=generation.verdict,
             reasons=found.reasons if generation is found.generations[-1] else [],
+            collapsing=generation.collapsing,
             lost=[],
             basins={},
         )

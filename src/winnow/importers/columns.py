@@ -20,7 +20,7 @@ NAMES = {
     "response output generated_text completions generation solution command code actions content",
     "summary": "summary strategy_summary",
     "entropy": "entropy mean_entropy",
-    "split": "split",
+    "split": "split data_split phase mode",
 }
 OUTCOMES = "success is_success successful succeeded solved correct is_correct passed resolved acc"
 REWARDS = "reward score rewards episode_reward total_reward final_reward accuracy"

@@ -39,13 +39,13 @@ def as_logged(value: Any, role: str) -> list[dict[str, Any]]:
 
 def _items(value: Any) -> list[Any]:
     if isinstance(value, str) and _LISTED.match(value) and re.search("role|from", value):
-        value = _parsed(value)
+        value = parsed(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _parsed(text: str) -> Any:
+def parsed(text: str) -> Any:
     """In a CSV file, messages are JSON, or Python's notation if pandas wrote them."""
     try:
         return json.loads(text, strict=False)
@@ -66,7 +66,10 @@ def _message(item: Any, default_role: str) -> Message:
     if item.get("type") == "function_call":
         return Message.model_validate({"role": "assistant", "tool_calls": [dict(item)]})
     if item.get("type") == "function_call_output":
-        return Message(role="tool", content=_text(item.get("output")))
+        answer = {"content": _text(item.get("output")), "tool_call_id": item.get("call_id")}
+        return Message.model_validate({"role": "tool", **answer})
+    if item.get("from") == "function_call":
+        return Message.model_validate({"role": "assistant", "tool_calls": [item.get("value")]})
     if not item.keys() & {"content", "value", "text", "tool_calls", "function_call", "role"}:
         raise BadCell(f"holds {shown(item)}, which has no `role` or `content`")
     role = str(item.get("role") or item.get("from") or default_role).strip().lower()

@@ -8,16 +8,11 @@ from typing import NamedTuple
 
 from winnow.errors import WinnowError
 from winnow.importers.cells import NAME_PATTERNS
+from winnow.importers.evaluation import marked_files
 from winnow.importers.sources import SUFFIXES, suffix
 
 _BESIDE_LOGS = re.compile(
     r"(metadata|diagnosis|trainer_state|\w*config|tokenizer|vocab|\w+_tokens(_map)?|.*\.index)\.json"
-)
-_EVALUATION = re.compile(
-    r"(?:val|valid|validation|evals?|evaluations?)"
-    r"(?:[-_](?:data|dir|episodes|rollouts|completions|generations|results|step|gen))*"
-    r"(?=[-_]?\d*(?:\.\w+){0,2}$)",
-    re.IGNORECASE,
 )
 
 
@@ -37,10 +32,9 @@ def discover(paths: Sequence[Path], in_order: bool = False) -> list[Found]:
         if not (given.is_dir() or given.is_file()):
             raise WinnowError(f"{given} is a pipe or a device. Save the logs to a file first.")
         for path in _in_folder(given) if given.is_dir() else [given]:
-            names = (given.name, *path.relative_to(given).parts)
-            evaluation = next((m[0] for name in names if (m := _EVALUATION.match(name))), None)
-            found.setdefault(path.resolve(), Found(path, path == given, number, evaluation))
-    files = list(found.values())
+            found.setdefault(path.resolve(), Found(path, path == given, number))
+    marks = marked_files([file.path for file in found.values()])
+    files = [f._replace(evaluation=mark) for f, mark in zip(found.values(), marks, strict=True)]
     if in_order:
         return files
     numbers = _generations([file.path for file in files])

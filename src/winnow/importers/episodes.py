@@ -12,27 +12,17 @@ from winnow.errors import WinnowError
 from winnow.importers import cells, columns
 from winnow.importers.conversation import conversation
 from winnow.importers.discovery import Found, discover, is_counted
+from winnow.importers.evaluation import marked_row
 from winnow.importers.formats import WINNOW, Fields, Row, is_training_set, rows_of
 from winnow.importers.notes import Notes
 from winnow.importers.outcomes import outcome
 from winnow.importers.sources import values
-from winnow.importers.verbatim import score_column, verbatim
+from winnow.importers.verbatim import score_column, unpadded, verbatim
 from winnow.records import Action, Episode, Message
 from winnow.seeds import digest
 
 _ROWS_TO_GUESS_FROM = 200
 _TEXT_TO_GUESS_FROM = 50 << 20  # characters
-_EVALUATION = {
-    "eval",
-    "evaluation",
-    "validation",
-    "val",
-    "valid",
-    "test",
-    "dev",
-    "held_out",
-    "holdout",
-}
 _LONGEST_TASK = 80
 _MAY_COME_LATE = ("summary", "task_type", "split")  # after the rows that are guessed from
 
@@ -57,7 +47,7 @@ class Reader:
             files = [found._replace(evaluation=None) for found in files]
         by_path = in_order or self._names_beat_column(files)
         dated: dict[bool, Path] = {}
-        folders: dict[tuple[int, bool], Path] = {}
+        folders: dict[int, Path] = {}
         for found in files:
             for has_generation, episode in self._episodes(_rows(found, self.notes), found, by_path):
                 dated.setdefault(has_generation, found.path)
@@ -67,8 +57,9 @@ class Reader:
                         "`generation` column or a name such as step_100, or leave it out."
                     )
                 episode.split = "evaluation" if found.evaluation else episode.split
-                part = episode.generation, episode.split == "evaluation"
-                other = folders.setdefault(part, found.path.parent)
+                other = found.path.parent
+                if episode.split != "evaluation":
+                    other = folders.setdefault(episode.generation, other)
                 if has_generation and other != found.path.parent and not in_order:
                     self.notes.warn(
                         f"{other} and {found.path.parent} hold the same generations, and were read "
@@ -141,6 +132,8 @@ class Reader:
         score = (
             score_column(self.score, sample, judged.description, place) if self.verbatim else None
         )
+        if self.verbatim and known.unfit_to_train:
+            self.notes.warn(known.unfit_to_train)
         if score:
             self.notes.say(f"The score is `{score}`.")
         late = [role for role in _MAY_COME_LATE if role not in roles and role not in chosen]
@@ -155,7 +148,7 @@ class Reader:
                 else:
                     episode = _episode(row, roles, found.generation, judged.judge(row.fields))
                 if self.verbatim:
-                    episode = verbatim(episode, row.fields, roles, score)
+                    episode = verbatim(episode, unpadded(row.fields, found.path), roles, score)
             except cells.BadCell as error:
                 raise WinnowError(f"{row.place}: {error}.") from None
             yield "generation" in roles or found.generation is not None, episode
@@ -228,9 +221,7 @@ def _episode(
         generation=next(number for number in (logged, generation, 1) if number is not None),
         task_id=_short(task or prompt_of(messages) or cells.clean(row.place), named=bool(task)),
         task_type=read("task_type", lambda value: " ".join(cells.label(value).lower().split())),
-        split="evaluation"
-        if (read("split", cells.label) or "").lower() in _EVALUATION
-        else "rollout",
+        split="evaluation" if marked_row(read("split", cells.label), row.fields) else "rollout",
         messages=messages,
         actions=_actions(row.fields),
         success=bool(success),

@@ -12,7 +12,7 @@ from winnow.importers.webshop import shopping_summary
 from winnow.records import Action
 
 Fields = Mapping[str, Any]
-CALLS = "winnow: calls"  # a conversation for each model call, where each had its own prompt
+CALLS = "winnow: calls"  # the conversations as the model saw them, where `messages` are not
 _LISTS = ("episodes", "rollouts", "trajectories", "samples", "results", "records", "rows", "data")
 _GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}  # Inspect's
 
@@ -27,6 +27,7 @@ class Format:
     success: str | None = None
     loop: Literal["rejection", "rl"] | None = None
     remark: str = ""
+    unfit_to_train: str = ""  # why its conversations may not be what the model saw
 
 
 class Row(NamedTuple):
@@ -127,7 +128,13 @@ def _swe_agent(fields: Fields, path: Path) -> Iterator[Fields]:
         "info": fields.get("info"),
         "messages": [*asked[:1], *_turns(iter(said))],
         "actions": [Action(input=command) for command in commands],
+        CALLS: [[_answering(m) for m in fields["history"] if not m.get("is_demo")]],
     }
+
+
+def _answering(message: Fields) -> Fields:
+    calls = message.get("tool_call_ids")
+    return {"tool_call_id": calls[0], **message} if calls else message
 
 
 def _inspect(fields: Fields, _: Path) -> Iterator[Fields]:
@@ -183,6 +190,8 @@ FORMATS = [
         remark="They name no task, so each episode is its own, and intervals may be too "
         "narrow. Their turns are not always stored in order, so a WebShop summary "
         "rests on counts of moves.",
+        unfit_to_train="verl-agent trajectories hold no prompt, and their turns are not always "
+        "stored in order. Look through the rows before you train on them.",
     ),
     Format("SWE-agent trajectories", _has("trajectory", "history", "info"), _swe_agent, "none"),
     Format("InterCode results", _is_intercode, _intercode, "summary.max_reward>=1"),

@@ -20,7 +20,11 @@ def paths_or_rows(source: Source) -> tuple[list[Path], Iterator[Any]]:
     if not isinstance(source, Iterable) or isinstance(source, Mapping):
         kind = type(source).__name__
         raise WinnowError(f"A {kind} holds no rows. Give a path, dictionaries or a data frame.")
-    items = iter(source.to_dict("records") if hasattr(source, "to_dict") else source)
+    items = iter(
+        source.to_dict("records")
+        if hasattr(source, "iloc") and hasattr(source, "to_dict")
+        else source
+    )
     first = [item for _, item in zip([0], items, strict=False)]
     if first and isinstance(first[0], str | os.PathLike):
         return [Path(path) for path in chain(first, items)], iter(())

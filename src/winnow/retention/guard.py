@@ -10,6 +10,7 @@ from winnow.plan.rules import OWN, parse_generations
 from winnow.retention.history import Standing
 
 _ALARMS, _HEALTHY = ("warning", "collapse"), ("steady", "pruning")
+_SIZED = ("window", "top", "timescales")
 
 
 class Decision(BaseModel):
@@ -25,31 +26,42 @@ class Guarded(NamedTuple):
     decision: Decision
 
 
-def guard(rule: Retention, settings: Guard, verdicts: Sequence[Standing]) -> Guarded:
-    """The rule as it stands after the verdicts since the guard began. It keeps no other state."""
-    ladder = _ladder(rule, settings)
-    names = list(ladder)
-    level = calm = 0
+def guard(
+    rule: Retention, settings: Guard, verdicts: Sequence[Standing], generations: int
+) -> Guarded:
+    """The rule after the verdicts since the guard began, the last of which is on the last of
+    `generations` generations. It keeps no other state.
+    """
+    ladder, calm = _ladder(rule, settings), 0
+    kind, size = parse_generations(rule.generations)
     decision = Decision(action="hold", measures=[], reason="There is no verdict yet.")
-    for standing in verdicts:
-        before = level
-        said = f"Generation {standing.generation} reads `{standing.verdict}`"
-        calm = calm + 1 if standing.verdict in _HEALTHY else 0
+    for known, standing in enumerate(verdicts, generations - len(verdicts) + 1):
+        measures, said = (
+            decision.measures,
+            f"Generation {standing.generation} reads `{standing.verdict}`",
+        )
+        calm = calm + 1 if standing.verdict in _HEALTHY and not standing.collapsing else 0
+        idle = ["widen"] * (kind in _SIZED and known <= size)  # it keeps them all as it is
         if standing.verdict in _ALARMS:
-            level = min(level + 1, len(names))
-            done = f"so it adds `{names[before]}`" if level > before else "and no measure is left"
+            step = [name for name in ladder if name not in (*measures, *idle)][:1]
+            done = f"so it adds `{step[0]}`" if step else "and no measure is left"
             reason = " ".join([f"{said}, {done}.", *standing.reasons[:2]])
-        elif level and calm >= settings.patience:
-            level, calm = level - 1, 0
-            reason = f"{said}, and the signals have recovered, so it lifts `{names[level]}`."
-        elif level and calm:
-            reason = f"{said}: {calm} of the {settings.patience} healthy verdicts it waits for."
+            action: Literal["escalate", "hold"] = "escalate" if step else "hold"
+            decision = Decision(action=action, measures=[*measures, *step], reason=reason)
+        elif measures and calm >= settings.patience:
+            reason = f"{said}, and no signal reads collapsing, so it lifts `{measures[-1]}`."
+            decision, calm = Decision(action="step back", measures=measures[:-1], reason=reason), 0
         else:
-            reason = f"{said}, which is {'no sign of recovery' if level else 'no alarm'}."
-        action: Any = "hold" if level == before else "escalate" if level > before else "step back"
-        decision = Decision(action=action, measures=names[:level], reason=reason)
-    changes = {key: value for name in names[:level] for key, value in ladder[name].items()}
+            why = _waiting(standing, calm, settings.patience) if measures else "which is no alarm"
+            decision = Decision(action="hold", measures=measures, reason=f"{said}, {why}.")
+    changes = {key: value for name in decision.measures for key, value in ladder[name].items()}
     return Guarded(rule.model_copy(update=changes), decision)
+
+
+def _waiting(standing: Standing, calm: int, patience: int) -> str:
+    if standing.collapsing:
+        return f"but {' and '.join(standing.collapsing)} still reads collapsing"
+    return f"{calm} of {patience} healthy verdicts in a row" if calm else "which shows no recovery"
 
 
 def _ladder(rule: Retention, settings: Guard) -> dict[str, dict[str, Any]]:
@@ -57,11 +69,11 @@ def _ladder(rule: Retention, settings: Guard) -> dict[str, dict[str, Any]]:
     kind, size = parse_generations(rule.generations)
     ladder: dict[str, dict[str, Any]] = {}
     if kind not in ("all", OWN):
-        sized = kind in ("window", "top", "timescales")
+        sized = kind in _SIZED
         ladder["widen"] = {"generations": f"{kind}:{2 * int(size) + 1}" if sized else "all"}
     if (rule.top_share or rule.best_per_prompt) and rule.temperature < settings.temperature:
         ladder["sample"] = {"temperature": settings.temperature}
-    if rule.cap is None:
+    if rule.cap is None or rule.cap > settings.cap:
         ladder["cap"] = {"cap": settings.cap}
     if (rule.reseed or 0) < settings.reseed:
         ladder["reseed"] = {"reseed": settings.reseed}

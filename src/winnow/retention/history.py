@@ -28,6 +28,7 @@ class Standing(Record):
     generation: int
     verdict: str
     reasons: list[str]
+    collapsing: list[str]  # signals
     lost: list[str]  # basins
     basins: dict[str, str]
 

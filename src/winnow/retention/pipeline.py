@@ -49,10 +49,10 @@ def select(
     own: Rule | None = None,
 ) -> Selection:
     """A guard reads the verdicts from generation `since` on. `own` replaces the first step."""
-    decision, gentle_cap = None, rule.cap is None
+    decision, own_cap = None, rule.cap
     if guarded:
         read = [v for v in history.verdicts if since is None or v.generation >= since]
-        rule, decision = guard(rule, guarded, read)
+        rule, decision = guard(rule, guarded, read, len(history.exports))
     share = (rule.rehearsal or 0.0) if rehearsal else 0.0
     room = math.floor(round(rule.rows * (1 - share), 9)) if rule.rows else None
     limits, notes = Limits(history.basins, history.seed), list[str]()
@@ -63,11 +63,13 @@ def select(
         else pick_generations(rule.generations, history)
     )
     kept = _by_score(kept, rule, history.seed)
-    if rule.cap:
+    if own_cap:
         before = size(kept)
-        kept = limits.cap(kept, rule.cap, least=math.ceil(before / 2) * gentle_cap)
+        kept = limits.cap(kept, own_cap)
         if size(kept) < _COSTLY_CAP * before:
             notes.append(f"the cap left {size(kept)} of {before} rows, as other basins are small")
+    if rule.cap and rule.cap != own_cap:  # the guard's
+        kept = limits.cap(kept, rule.cap, least=math.ceil(size(kept) / 2))
 
     def fitted(rows: int | None) -> list[Success]:
         chosen = kept
@@ -83,7 +85,7 @@ def select(
         totals = accumulate(len(seed.rows) for seed in seeds)
         seeds = [seed for seed, total in zip(seeds, totals, strict=True) if total <= most]
         chosen = fitted(room - size(seeds))
-    notes += _cap_notes(rule, limits, kept, chosen, seeds, gentle_cap)
+    notes += _cap_notes(rule, limits, kept, chosen, seeds, gentle=rule.cap != own_cap)
     if kept and not chosen:
         notes.append("no whole episode fits the budget, or has a gradient for the coreset")
 

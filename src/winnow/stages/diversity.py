@@ -28,6 +28,7 @@ def run(job: Job) -> None:
         generation=len(generations),
         verdict=result.diagnosis.verdict,
         reasons=result.diagnosis.reasons,
+        collapsing=result.diagnosis.generations[-1].collapsing,
         lost=[basin.name for basin in result.diagnosis.basins if basin.lost_in],
         basins={
             s.episode: basins[s.summary]

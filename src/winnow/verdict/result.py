@@ -49,6 +49,10 @@ class Generation(Measures):
     diversity_fell: bool
     verdict: Verdict
 
+    @property
+    def collapsing(self) -> list[str]:
+        return [name for name, signal in self.signals.items() if signal.reading == "collapsing"]
+
 
 class Use(BaseModel):
     generation: int
