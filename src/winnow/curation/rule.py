@@ -69,5 +69,5 @@ def _explained(error: Any) -> str:
     *within, key = map(str, error["loc"])
     if error["type"] != "extra_forbidden":
         return f"`{key}` is {error['input']!r}. {error['msg']}."
-    model = {"retention": Retention, "guard": Guard}.get("".join(within), Lineage)
+    model: Any = {"retention": Retention, "guard": Guard}.get("".join(within), Lineage)
     return f"`{key}` is not a setting. {suggest(key, list(model.model_fields))}"

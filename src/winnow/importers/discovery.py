@@ -44,7 +44,7 @@ def discover(paths: Sequence[Path], in_order: bool = False) -> list[Found]:
 def is_counted(found: Found) -> bool:
     """Whether its generation comes from a name as plain as `step_100`, which no shard has."""
     named = NAME_PATTERNS[0].findall(" ".join(found.path.parts))
-    return found.generation in map(int, named)
+    return found.generation in {int(number) for number in named}
 
 
 def _in_folder(folder: Path) -> list[Path]:
