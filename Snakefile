@@ -20,6 +20,7 @@ rule all:
 include: "workflow/rules/prepare.smk"
 include: "workflow/rules/loop.smk"
 include: "workflow/rules/measure.smk"
+include: "workflow/rules/paper.smk"
 include: "workflow/rules/history.smk"
 include: "workflow/rules/results.smk"
 

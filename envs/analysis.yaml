@@ -6,6 +6,7 @@ dependencies:
   - bubblewrap
   - pip
   - pip:
+      - docker==7.2.0
       - dvc==3.67.1
       - huggingface_hub==2.8.0
       - Jinja2==3.1.6
@@ -16,6 +17,7 @@ dependencies:
       - plotly==7.3.0
       - pydantic==2.14.4
       - PyYAML==6.0.5
+      - requests==2.34.2
       - ribs==0.12.2
       - scikit-learn==1.9.1
       - scipy==1.17.1

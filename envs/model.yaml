@@ -7,12 +7,17 @@ dependencies:
   - pip
   - pip:
       - accelerate==1.16.0
+      - docker==7.2.0
+      - fastapi==0.168.4
       - huggingface_hub==2.8.0
       - jsonschema==4.26.0
       - numpy==2.4.6
+      - openai==3.76.1
       - peft==0.22.0
+      - pyarrow==27.0.0
       - pydantic==2.14.4
       - PyYAML==6.0.5
+      - requests==2.34.2
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - sentence-transformers==6.3.0
@@ -22,3 +27,4 @@ dependencies:
       - transformers==5.27.1
       - tree-sitter-bash==0.25.1
       - tree-sitter==0.27.0
+      - uvicorn==0.58.0

@@ -2,6 +2,7 @@
 
 from winnow.policy import Reply
 from winnow.records import Episode, Message, Tokens, TrainingRow, Turn
+from winnow.rollout.agent import Agent
 from winnow.worlds.disk.host import Host
 
 SOLUTIONS = {
@@ -44,6 +45,10 @@ class ScriptedPolicy:
         ]
         tokens = Tokens(prompt=[1], reply=[2], entropy=0.5)
         return [[Reply(reply(c), c is not None, tokens) for c in group] for group in commands]
+
+
+def scripted(script):
+    return Agent(ScriptedPolicy(script))
 
 
 def episode(**fields):

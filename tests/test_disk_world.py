@@ -5,7 +5,7 @@ import pytest
 from planted import SOLUTIONS, paths_of, reply, solution
 
 from winnow.config import WorldSettings
-from winnow.rollout.agent import play
+from winnow.rollout.play import play
 from winnow.worlds.disk import DiskWorld
 from winnow.worlds.disk.host import Host
 from winnow.worlds.disk.prompt import command_in

@@ -47,6 +47,6 @@ def test_infrastructure_errors_are_in_no_rate_and_can_leave_pass_at_k_undefined(
 
 
 def test_the_base_model_is_above_chance_on_the_probe_with_room_to_move(base_policy):
-    scores = held_out(base_policy)
+    scores = held_out(base_policy.score)
     score = mean_over_worlds(scores, [None] * len(scores))
     assert 1 / 3 < score.low < score.high < 0.95

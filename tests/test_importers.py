@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from winnow.errors import WinnowError
-from winnow.importers import json_values, text
 from winnow.importers.episodes import Reader
-from winnow.importers.notes import Notes
 from winnow.importers.signals import read_signals
+from winnow.readers import json_values, text
+from winnow.readers.notes import Notes
 from winnow.summaries.summary import summarise
 
 ROWS = [

@@ -3,12 +3,12 @@
 from statistics import fmean
 
 import pytest
-from planted import SOLUTIONS, ScriptedPolicy, episode, reply, solution
+from planted import SOLUTIONS, episode, reply, scripted, solution
 
 from winnow.config import WorldSettings
 from winnow.records import Message
-from winnow.rollout.agent import Round
 from winnow.rollout.fleet import run_round
+from winnow.rollout.live import Round
 from winnow.rollout.replay import reach
 from winnow.worlds.disk import DiskWorld
 
@@ -36,7 +36,7 @@ def test_a_replay_is_judged_and_a_pattern_is_run_as_it_is(world):
 @pytest.mark.parametrize("mode", ["persistent", "reset"])
 def test_a_niche_leaves_and_returns_on_schedule(sandbox, mode):
     world = DiskWorld(WorldSettings(mode=mode, absent={"cache": [2, 3]}), sandbox)
-    states, stock, idle = world.initial_states(0), [], ScriptedPolicy(lambda *_: None)
+    states, stock, idle = world.initial_states(0), [], scripted(lambda *_: None)
     for generation in range(1, 5):
         for number in range(2):
             stock.append(fmean(world.census(state)["cache"] for state in states))

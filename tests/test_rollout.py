@@ -2,12 +2,14 @@ import re
 from contextlib import contextmanager
 
 import pytest
-from planted import ScriptedPolicy, episode
+from planted import episode, scripted
 
 from winnow.config import WorldSettings
 from winnow.errors import InfrastructureError, WinnowError
-from winnow.rollout.agent import Round, attempt_groups, check_errors
+from winnow.rollout.agent import attempt_groups
 from winnow.rollout.fleet import run_round
+from winnow.rollout.live import Round
+from winnow.rollout.play import check_errors
 from winnow.rollout.verify import export, verify
 from winnow.seeds import digest
 from winnow.worlds.disk import DiskWorld
@@ -40,8 +42,8 @@ def clear_cache(prompt, attempt=0):
 
 def test_an_episode_records_the_attempt(sandbox):
     world, states = caches(sandbox)
-    policy = ScriptedPolicy(lambda prompt, n: [clear_cache(prompt), "echo hi", None][n])
-    (won, lost, cut), _ = run_round(policy, world, states, 3, FIRST)
+    agent = scripted(lambda prompt, n: [clear_cache(prompt), "echo hi", None][n])
+    (won, lost, cut), _ = run_round(agent, world, states, 3, FIRST)
     assert (won.success, won.task_type, won.state_id) == (True, "cache", digest(states[0]))
     assert (lost.success, lost.status, lost.actions[0].output) == (False, "ok", "hi\n")
     assert (cut.success, cut.status, cut.actions) == (False, "truncated", [])
@@ -51,39 +53,39 @@ def test_an_episode_records_the_attempt(sandbox):
 
 def test_every_seed_generation_round_world_and_attempt_has_a_stream_of_its_own(sandbox):
     world, states = caches(sandbox, hosts=3)
-    policy = ScriptedPolicy(lambda *_: None)
+    agent = scripted(lambda *_: None)
     others = [Round(1, 1, "rollout"), Round(0, 2, "rollout"), Round(0, 1, "rollout", 1)]
     for at in (FIRST, *others, Round(0, 1, "evaluation"), FIRST):
-        attempt_groups(policy, world, states, 8, at)
-    assert len(set(policy.seeds)) == 5 * 3 * 8
-    assert policy.seeds[:24] == policy.seeds[-24:]
+        attempt_groups(agent, world, states, 8, at)
+    assert len(set(agent.policy.seeds)) == 5 * 3 * 8
+    assert agent.policy.seeds[:24] == agent.policy.seeds[-24:]
 
 
 def test_identical_commands_on_one_state_run_once(sandbox):
     world, states = caches(sandbox, hosts=2)
-    attempt_groups(ScriptedPolicy(lambda _, n: f"echo {n % 2}"), world, states, 8, FIRST)
+    attempt_groups(scripted(lambda _, n: f"echo {n % 2}"), world, states, 8, FIRST)
     assert world.boots == 4
 
 
 def test_a_random_attempt_moves_the_world_on_not_the_best(sandbox):
     world, states = caches(sandbox, hosts=40)
-    policy = ScriptedPolicy(lambda prompt, n: clear_cache(prompt) if n == 0 else None)
-    _, after = run_round(policy, world, states, 4, FIRST)
+    agent = scripted(lambda prompt, n: clear_cache(prompt) if n == 0 else None)
+    _, after = run_round(agent, world, states, 4, FIRST)
     assert 4 <= sum(world.census(state)["cache"] == 0 for state in after) <= 18
 
 
 def test_a_success_that_does_not_replay_leaves_the_world_alone(sandbox):
     world, states = caches(sandbox)
     world.faults = {2}
-    (claimed,), after = run_round(ScriptedPolicy(clear_cache), world, states, 1, FIRST)
+    (claimed,), after = run_round(scripted(clear_cache), world, states, 1, FIRST)
     assert claimed.success
     assert after == states
 
 
 def test_verify_exports_what_holds_and_rejects_a_false_claim(sandbox):
     world, states = caches(sandbox)
-    policy = ScriptedPolicy(lambda prompt, n: [clear_cache(prompt), "echo PASSED", "ls"][n])
-    episodes, _ = run_round(policy, world, states, 3, FIRST)
+    agent = scripted(lambda prompt, n: [clear_cache(prompt), "echo PASSED", "ls"][n])
+    episodes, _ = run_round(agent, world, states, 3, FIRST)
     episodes[1].success = True
     result = verify(world, episodes, {digest(states[0]): states[0]})
     assert (result.episodes, result.successes, list(result.rejected)) == (3, 1, [episodes[1].id])
@@ -98,8 +100,8 @@ def test_an_infrastructure_error_is_in_no_rate_and_no_export(sandbox, monkeypatc
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     world, states = caches(sandbox)
     world.faults = faults
-    policy = ScriptedPolicy(lambda prompt, n: f"{clear_cache(prompt)} # {n}")
-    episodes = [e for e, _ in attempt_groups(policy, world, states, 10, FIRST)[0]]
+    agent = scripted(lambda prompt, n: f"{clear_cache(prompt)} # {n}")
+    episodes = [e for e, _ in attempt_groups(agent, world, states, 10, FIRST)[0]]
     result = verify(world, episodes, {digest(states[0]): states[0]})
     assert (result.episodes, result.infrastructure_errors, result.success_rate) == (7, 3, 1.0)
     assert len(list(export([result.applied_to(episode) for episode in episodes]))) == 7

@@ -6,7 +6,7 @@ from planted import tiny_model
 
 from winnow.config import ModelSettings, SamplingSettings
 from winnow.errors import WinnowError
-from winnow.hub import pin
+from winnow.hub import fetch
 from winnow.policy import Choice, Request, loading
 from winnow.policy.local import LocalPolicy
 from winnow.policy.sampler import Draw, Group, sample
@@ -138,6 +138,6 @@ def test_a_folder_that_holds_no_model_is_explained(tmp_path):
 
 def test_a_local_model_is_pinned_by_its_content(tmp_path):
     (tmp_path / "model.safetensors").write_text("one")
-    before = pin(str(tmp_path), "main", "model.name")
+    before = fetch(str(tmp_path), "main", "model.name")
     (tmp_path / "model.safetensors").write_text("two")
-    assert pin(str(tmp_path), "main", "model.name").revision != before.revision
+    assert fetch(str(tmp_path), "main", "model.name") != before

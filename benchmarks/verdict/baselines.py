@@ -11,7 +11,7 @@ from simulation import Simulation
 import winnow
 from winnow.diversity.embedding import Embedder
 from winnow.importers.episodes import Reader
-from winnow.importers.notes import Notes
+from winnow.readers.notes import Notes
 from winnow.summaries.summary import summarise
 from winnow.verdict import series
 from winnow.verdict.run import Measured

@@ -19,8 +19,9 @@ from scipy.stats import binomtest
 from simulation import COLLAPSES, Design, Simulation
 
 import winnow
+from winnow.cache import cache_folder
 from winnow.config import EmbedderSettings
-from winnow.diversity.cache import VectorCache, cache_folder
+from winnow.diversity.cache import VectorCache
 from winnow.diversity.embedding import Embedder
 
 # The thresholds were fixed on seeds below 1,100. The test seeds are only for reporting.

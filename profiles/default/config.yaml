@@ -2,5 +2,3 @@
 # nor a switch to --use-conda is a reason to compute it again.
 rerun-triggers: [mtime, params]
 rerun-incomplete: true
-resources:
-  gpu: 1

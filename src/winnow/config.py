@@ -6,11 +6,16 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
+URL_PATTERN = r"^https?://[^\s@?#]+$"  # with no room for a key, which would reach the artifacts
+VARIABLE_PATTERN = r"^[A-Z_][A-Z0-9_]*$"
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Part = Annotated[float, Field(gt=0, le=1)]
 Span = Annotated[list[Count], Field(min_length=2, max_length=2)]
-Niche = Literal["cache", "rotated_log", "live_log", "records", "duplicates", "read_only"]
+Niche = Literal[
+    "cache", "rotated_log", "live_log", "records", "duplicates", "read_only", "offload", "held_open"
+]
+Phase = Literal["explore", "plan", "act", "check"]
 
 
 class Settings(BaseModel):
@@ -19,7 +24,9 @@ class Settings(BaseModel):
 
 class SandboxSettings(Settings):
     kind: str = "bubblewrap"
-    """`bubblewrap`, or the dotted path of a class."""
+    """`bubblewrap`, `docker`, or the dotted path of a class."""
+    base_image: str = "debian:bookworm-slim"
+    """What Docker's image is built on: any image of Debian or Ubuntu."""
     seconds: float = Field(default=2.0, gt=0)
     """Wall time of one command."""
     memory_mb: int = Field(default=256, ge=32)
@@ -34,11 +41,11 @@ class SandboxSettings(Settings):
 
 class WorldSettings(Settings):
     kind: str = "disk"
-    """`disk`, or the dotted path of a class."""
+    """`disk`, `tasks`, or the dotted path of [a class](../docs/own-task.md)."""
     mode: Literal["persistent", "reset"] = "persistent"
     """`persistent` hosts keep what the agent did; `reset` ones get new junk before each round."""
     hosts: Count = 16
-    """Hosts in a lineage's fleet."""
+    """Hosts in a lineage's fleet, or tasks in a round."""
     survey: Literal["full", "none"] = "full"
     """`full` lists in the prompt what takes up space; `none` does not."""
     min_gain: Count = 65536
@@ -61,8 +68,58 @@ class WorldSettings(Settings):
     """Items of one niche that a host can hold."""
     absent: dict[Niche, Span] = {}
     """`{cache: [3, 5]}` takes a niche off the live hosts for generations 3 to 5 only."""
+    peer_kb: int = Field(default=1024, ge=256, le=16384)
+    """The disk of the peer that each host has once `offload` is in play."""
     options: dict[str, Any] = {}
-    """Settings of a world of your own."""
+    """Settings of `tasks`, or of a world of your own. A file named here joins the fingerprint."""
+
+
+class AgentSettings(Settings):
+    phases: list[Phase] = Field(default=["act"], min_length=1)
+    """The [phases](../docs/episodes.md) of an episode: `explore`, `plan`, `act` and `check`."""
+    tries: Count = 1
+    """The most replies in one phase."""
+    turns: Count = 15
+    """The most replies in an episode."""
+    tokens: Count | None = None
+    """The longest that a conversation may grow."""
+    output_chars: int = Field(default=1000, ge=20)
+    """The most that the agent is shown of one command's output."""
+    batch: Count | None = None
+    """Episodes that advance together: 32, or 1,024 if each has a single reply."""
+
+
+class Connection(Settings):
+    url: str | None = Field(default=None, pattern=URL_PATTERN)
+    """An OpenAI-compatible endpoint that is already running, such as `http://gpu1:8000/v1`."""
+    key_variable: str = Field(default="WINNOW_API_KEY", pattern=VARIABLE_PATTERN)
+    """The environment variable that holds its key, if it needs one."""
+    concurrency: Count = 8
+    """Requests at one time."""
+    seconds: float = Field(default=300.0, gt=0)
+    """How long a request may go unanswered."""
+    retries: int = Field(default=4, ge=0, le=20)
+    """Further tries of a request that timed out, was cut off, or met 408, 429 or 5xx."""
+
+
+class ServerSettings(Connection):
+    kind: Literal["none", "vllm", "transformers", "other"] = "none"
+    """The [server](../docs/servers.md) that samples. With `none`, winnow does."""
+    model: str | None = None
+    """What the endpoint at `url` calls the base model, if not `model.name`."""
+    command: list[str] = []
+    """How to start an `other` server, with `{model}` for its folder and `{port}`."""
+    arguments: list[str] = []
+    """Added to the command that starts the server."""
+    extra: dict[str, Any] = {}
+    """Added to each request, such as `{top_k: 0, min_p: 0}` for llama.cpp."""
+    startup_seconds: float = Field(default=900.0, gt=0)
+    """How long the server may take to start."""
+
+
+class SummariserSettings(Connection):
+    model: str | None = None
+    """The model at `url` that writes strategy summaries, in place of winnow's parsers."""
 
 
 class ModelSettings(Settings):
@@ -86,6 +143,8 @@ class SamplingSettings(Settings):
 class TrainingSettings(Settings):
     steps: Count = 24
     """Optimiser steps, however many rows a lineage keeps. Its rule may set its own."""
+    epochs: Annotated[float, Field(gt=0)] | None = None
+    """Passes over the training set, in place of `steps`."""
     pack_tokens: Count = 384
     """Tokens in one forward pass. A longer row is dropped, and counted."""
     packs_per_step: Count = 1
@@ -96,6 +155,14 @@ class TrainingSettings(Settings):
     """LoRA rank, on every linear layer but the output."""
     alpha: float = Field(default=16, gt=0)
     """LoRA alpha."""
+    loss: Literal["sft", "dft", "asft"] = "sft"
+    """The [loss](../docs/methods.md#training): `sft`, `dft` or `asft`."""
+    anchor: float = Field(default=0.05, ge=0)
+    """The weight of the divergence from the base model in `asft`."""
+    gradient_checkpointing: bool = False
+    """Compute activations again in the backward pass, to save memory."""
+    four_bit: bool = False
+    """Train on a 4-bit base. It needs bitsandbytes."""
 
 
 class EmbedderSettings(Settings):
@@ -108,6 +175,10 @@ class EmbedderSettings(Settings):
 class RolloutSettings(Settings):
     rounds: Count = 2
     """Rounds in a generation. The worlds move on after each."""
+    episodes: Count | None = None
+    """In place of `rounds`: end with the round that reaches this many episodes."""
+    rows: Count | None = None
+    """Or this many rows of successes. Without `episodes`, it gives up at 100 episodes a row."""
     attempts: Count = 12
     """Attempts at each host in a round (G)."""
     first_attempts: Count = 40
@@ -116,20 +187,38 @@ class RolloutSettings(Settings):
 
 class RehearsalSettings(Settings):
     share: float = Field(default=0.1, ge=0, lt=1)
-    """The share of each training set that is the base model's answers to general prompts."""
-    prompts: int = Field(default=24, ge=1, le=24)
-    """General prompts that are answered."""
+    """The share of each training set that is answers to general prompts."""
+    source: Literal["own", "stack_exchange"] = "own"
+    """`own`: the base model answers winnow's 24 prompts. `stack_exchange`: people's answers."""
+    prompts: Count = 24
+    """General prompts that are taken."""
     answers: Count = 4
-    """Answers to each."""
+    """The base model's answers to each."""
 
 
 class EvaluationSettings(Settings):
     hosts_per_niche: Count = 8
-    """Unseen hosts for each niche."""
+    """Unseen hosts for each niche, or held-out tasks of each type."""
     attempts: Count = 16
     """Attempts at each (n)."""
     k: Count = 8
     """The k of pass@k. It cannot exceed `attempts`."""
+
+
+class OfflineSettings(Settings):
+    runs: int = Field(default=0, ge=0)
+    """Runs of the [offline evaluation](../docs/methods.md#the-papers-measures). The paper has 3."""
+    episodes: Count = 100
+    """Episodes in a run, each in an unseen world."""
+
+
+class HumanEvalSettings(Settings):
+    problems: int = Field(default=0, ge=0, le=164)
+    """How many of HumanEval's 164 problems each generation is scored on."""
+    temperature: float = Field(default=0.2, gt=0)
+    """Of the one attempt at each."""
+    max_new_tokens: Count = 384
+    """A longer solution fails."""
 
 
 class DiversitySettings(Settings):
@@ -216,12 +305,17 @@ class Study(Settings):
     """Each lineage by name."""
     model: ModelSettings = ModelSettings()
     sampling: SamplingSettings = SamplingSettings()
+    server: ServerSettings = ServerSettings()
+    agent: AgentSettings = AgentSettings()
     sandbox: SandboxSettings = SandboxSettings()
     world: WorldSettings = WorldSettings()
     rollout: RolloutSettings = RolloutSettings()
     rehearsal: RehearsalSettings = RehearsalSettings()
     training: TrainingSettings = TrainingSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
+    offline: OfflineSettings = OfflineSettings()
+    humaneval: HumanEvalSettings = HumanEvalSettings()
+    summariser: SummariserSettings = SummariserSettings()
     embedder: EmbedderSettings = EmbedderSettings()
     diversity: DiversitySettings = DiversitySettings()
 

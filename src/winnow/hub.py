@@ -8,25 +8,20 @@ from huggingface_hub import snapshot_download
 
 from winnow.errors import WinnowError
 from winnow.files import content_hash
-from winnow.records import Record
 
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
 _UNWANTED = ["onnx/*", "openvino/*", "runs/*", "original/*"]
 
 
-class Pin(Record):
-    """Which model a study uses. `revision` is a commit, or the hash of a folder's content."""
+def fetch(name: str, revision: str, setting: str) -> str:
+    """Download a model now, so that no later job needs the network or meets a newer commit.
 
-    name: str
-    revision: str
-
-
-def pin(name: str, revision: str, setting: str) -> Pin:
-    """Download a model now, so that no later job needs the network or meets a newer commit."""
+    Returns the commit, or the hash of a folder's content.
+    """
     if Path(name).is_dir():
-        return Pin(name=name, revision=content_hash(Path(name)))
+        return content_hash(Path(name))
     with explained(name, f"{setting} in the config", f"a model with a revision {revision!r}"):
-        return Pin(name=name, revision=_download(name, revision, offline=False).name)
+        return _download(name, revision, offline=False).name
 
 
 def model_folder(name: str, revision: str, setting: str = "the model's name in the config") -> Path:

@@ -13,6 +13,7 @@ from winnow.files import replacing
 Split = Literal["rollout", "evaluation", "search"]
 Status = Literal["ok", "truncated", "infrastructure_error"]
 State = dict[str, Any]
+ANSWER = "final answer"  # the tool of an action that only hands a reply in
 RECOVERY = "Delete the file, then run `winnow restore` to bring it back, or the study to remake it."
 
 
@@ -48,6 +49,8 @@ class Turn(BaseModel):
 
     message: int  # its index in the episode's messages
     tokens: Tokens | None = None
+    phase: str = "act"
+    carried_out: bool = True  # a plan is not, nor a reply that was cut off
 
 
 class Record(BaseModel):

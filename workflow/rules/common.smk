@@ -1,16 +1,24 @@
-"""What the rules share. Only Snakemake need be installed: winnow is read from this checkout."""
+"""What the rules share. In a checkout, only Snakemake need be installed."""
 
 import os
-import shutil
 import sys
 import time
+import zlib
 from pathlib import Path
 
-SOURCE = str(Path(workflow.basedir, "src"))
+SOURCE = Path(workflow.basedir, "src")
+if not SOURCE.exists():
+    # Installed. By a link, so that a job's conda environment gets winnow and nothing beside it.
+    package = Path(workflow.basedir).with_name("winnow")
+    SOURCE = Path(".snakemake", "package", str(zlib.crc32(bytes(package)))).absolute()
+    if not (SOURCE / "winnow").exists():
+        SOURCE.mkdir(parents=True, exist_ok=True)
+        (SOURCE / "winnow").symlink_to(package)
+SOURCE = str(SOURCE)
 sys.path.insert(0, SOURCE)
 
 from winnow.errors import WinnowError
-from winnow.plan import Plan, complete_settings, read_config
+from winnow.plan import Plan, complete_settings, connections, gpus, read_config
 from winnow.plan.provenance import recipe_changed
 
 os.environ.update(
@@ -34,6 +42,7 @@ def load_plan():
 
 
 plan = load_plan()
+os.environ[connections.VARIABLE] = connections.connections(plan.settings)
 
 OUTDATED = {job.provenance for job in plan.jobs() if recipe_changed(job)}
 CHANGED = Path(".snakemake", "settings_or_code_changed")
@@ -43,10 +52,19 @@ if OUTDATED:
 
 STARTED = time.time()
 # Through a pipe, since a large study's last jobs are longer than one argument may be.
-RUN_STAGE = 'printf %s {params.job:q} | PYTHONPATH="$WINNOW_PATH" python -m winnow.stages {log:q}'
+RUN_STAGE = (
+    f"printf %s {{params.job:q}} | {gpus.WANTED}={{resources.gpu}} "
+    'PYTHONPATH="$WINNOW_PATH" python -m winnow.stages {log:q}'
+)
 MODEL_THREADS = 8
 DEVICE = plan.settings["model"]["device"]
-MODEL_GPUS = int(DEVICE == "cuda" or (DEVICE == "auto" and bool(shutil.which("nvidia-smi"))))
+GPUS = [] if DEVICE == "cpu" else gpus.visible_gpus()
+MODEL_GPUS = int(DEVICE == "cuda" or bool(GPUS))
+if "gpu" not in workflow.global_resources:
+    workflow.register_resource("gpu", max(1, len(GPUS)))
+SERVER = plan.settings["server"]
+STARTS_VLLM = SERVER["kind"] == "vllm" and not SERVER["url"]
+SAMPLING_ENV = f"../../envs/{'vllm' if STARTS_VLLM else 'model'}.yaml"
 
 
 wildcard_constraints:

@@ -53,7 +53,7 @@ rule rollout:
     benchmark:
         plan.benchmark("rollout")
     conda:
-        "../../envs/model.yaml"
+        SAMPLING_ENV
     threads: MODEL_THREADS
     resources:
         mem_mb=2500,

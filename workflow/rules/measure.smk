@@ -9,7 +9,7 @@ rule evaluate:
     benchmark:
         plan.benchmark("evaluate")
     conda:
-        "../../envs/model.yaml"
+        SAMPLING_ENV
     threads: MODEL_THREADS
     resources:
         mem_mb=2500,

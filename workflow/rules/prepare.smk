@@ -43,7 +43,7 @@ rule pin_embedder:
 
 
 rule rehearse:
-    """The base model answers general prompts, for rehearsal rows."""
+    """Gather answers to general prompts, for rehearsal rows."""
     input:
         inputs_of("rehearse"),
     output:

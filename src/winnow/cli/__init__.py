@@ -2,7 +2,6 @@
 
 import io
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,10 @@ import typer
 from winnow.cli import archive
 from winnow.cli.compare import compare
 from winnow.cli.diagnose import diagnose
+from winnow.cli.doctor import doctor
+from winnow.cli.init import init
 from winnow.cli.retain import retain
+from winnow.cli.study import restore, run
 from winnow.errors import WinnowError, harmless
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -21,37 +23,18 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 def _winnow() -> None:
     """Train a model on its own verified successes, and measure how it narrows.
 
-    `make study` runs a study. `diagnose` and `retain` read any logs; the rest work on a study.
+    `diagnose` and `retain` read any logs. `init` starts a study, and the rest work on one.
     """
 
 
 app.command()(diagnose)
 app.command()(retain)
+app.command()(init)
+app.command()(doctor)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
+app.command()(restore)
 app.command()(compare)
 app.add_typer(archive.app, name="archive")
-
-
-@app.command()
-def restore(
-    config: Annotated[
-        Path, typer.Option("--config", "--configfile", help="The study's config file.")
-    ] = Path("config/config.yaml"),
-) -> None:
-    """Bring back a study's missing files from DVC, and mark as current what matches the config."""
-    from winnow.plan import Plan, complete_settings, read_config
-    from winnow.storage.cache import bring_back
-    from winnow.storage.restore import mark, sort_jobs
-
-    plan = Plan(complete_settings(read_config(config), str(config)))
-    restored, lost = bring_back(Path(plan.folder, "runs"))
-    current, stale = sort_jobs(plan)
-    mark(current, stale, config)
-    print(f"Restored {restored} files to {plan.folder}/runs. {len(current)} jobs are current.")
-    if lost:
-        print(f"{len(lost)} files are in neither the cache nor the remote, such as {lost[0]}.")
-    if stale:
-        counts = Counter(job.stage for job in stale)
-        print("The next run will do:", ", ".join(f"{n} {stage}" for stage, n in counts.items()))
 
 
 @app.command()

@@ -66,6 +66,17 @@ def diagnose(
     k: Annotated[int | None, typer.Option("--k", min=1, help="The k of pass@k.")] = None,
     loop: Annotated[Loop | None, typer.Option(help="The kind of training, for the advice.")] = None,
     embedder: EmbedderName = EMBEDDER,
+    summariser_url: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="An OpenAI-compatible endpoint that is sent the replies, and summarises them. "
+            "Its key is read from WINNOW_API_KEY.",
+        ),
+    ] = None,
+    summariser_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model at that endpoint.")
+    ] = None,
 ) -> None:
     """Say whether a training run is pruning its strategies or collapsing, from its logs."""
     from winnow.diagnosis.api import diagnose as run
@@ -95,6 +106,8 @@ def diagnose(
         k=k,
         loop=loop.value if loop else None,
         embedder=embedder,
+        summariser_url=summariser_url,
+        summariser_model=summariser_model,
     )
     print_diagnosis(result)
     print(f"\nReport: {out / 'report.html'}\nData:   {out / 'diagnosis.json'}")

@@ -1,4 +1,4 @@
-"""The options of the commands that read logs."""
+"""The options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -20,4 +20,18 @@ InOrder = Annotated[
 ]
 EmbedderName = Annotated[
     str, typer.Option(metavar="NAME", help="A sentence-transformers model, or a folder.")
+]
+Configs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--config",
+        "--configfile",
+        metavar="FILE",
+        help="A study's YAML, the published harness's TOML, or the name of a study that comes with "
+        "winnow. Each overrides those before it. By default config.yaml or config/config.yaml.",
+    ),
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="One setting, as in sandbox.kind=bubblewrap."),
 ]

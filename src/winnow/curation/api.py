@@ -20,9 +20,9 @@ from winnow.importers.discovery import discover
 from winnow.importers.episodes import Reader
 from winnow.importers.formats import is_training_set
 from winnow.importers.given import Source, episodes_of, paths_or_rows
-from winnow.importers.notes import Notes
 from winnow.importers.sources import values
 from winnow.importers.verbatim import Verbatim
+from winnow.readers.notes import Notes
 from winnow.records import TrainingRow
 from winnow.retention.history import History
 from winnow.retention.pipeline import Retained, select

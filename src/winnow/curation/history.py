@@ -7,8 +7,8 @@ from winnow.curation.rule import Named
 from winnow.curation.spool import Spool
 from winnow.errors import WinnowError
 from winnow.importers.cells import clean
-from winnow.importers.notes import Notes
 from winnow.importers.verbatim import Verbatim
+from winnow.readers.notes import Notes
 from winnow.records import Episode, TrainingRow
 from winnow.retention import Export, History
 from winnow.summaries.summary import summarise

@@ -1,6 +1,7 @@
 """`winnow.diagnose`, which the command of that name calls too."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
@@ -8,7 +9,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from winnow.config import DiversitySettings, EmbedderSettings
+from winnow.config import URL_PATTERN, DiversitySettings, EmbedderSettings, SummariserSettings
 from winnow.diagnosis.examples import examples
 from winnow.diagnosis.gather import gather
 from winnow.diagnosis.section import section
@@ -17,8 +18,8 @@ from winnow.errors import WinnowError
 from winnow.importers.columns import NAMES
 from winnow.importers.episodes import Reader
 from winnow.importers.given import Source, episodes_of, paths_or_rows
-from winnow.importers.notes import Notes
 from winnow.importers.signals import read_signals
+from winnow.readers.notes import Notes
 from winnow.records import write_record
 from winnow.report.page import write_report
 from winnow.verdict.analysis import Analysis
@@ -42,6 +43,8 @@ def diagnose(
     k: int | None = None,
     loop: Loop | None = None,
     embedder: str = EmbedderSettings().name,
+    summariser_url: str | None = None,
+    summariser_model: str | None = None,
 ) -> Diagnosis:
     """Say whether a training run is pruning its strategies or collapsing.
 
@@ -53,6 +56,7 @@ def diagnose(
     """
     columns = columns or {}
     _check(columns, loop, task_types=task_types, pool=pool, k=k)
+    summariser = _summariser(summariser_url, summariser_model)
     if out is not None:
         _make_folder(Path(out))
     notes = Notes()
@@ -65,9 +69,10 @@ def diagnose(
             () if evaluation is None else episodes_of(reader, evaluation, "evaluation", False)
         )
     )
-    logs = gather(
-        chain(episodes_of(reader, episodes, "episodes", in_order), evaluated), series, pool, notes
-    )
+    read = chain(episodes_of(reader, episodes, "episodes", in_order), evaluated)
+    logs = gather(read, series, pool, notes, summariser)
+    if summariser.model:
+        notes.say(f"The summaries are model-written, by {summariser.model}.")
     loop = loop or (next(iter(reader.loops)) if len(reader.loops) == 1 else None)
     run = replace(logs.run, task_types=task_types, k=k, loop=loop)
 
@@ -101,6 +106,17 @@ def _check(columns: Mapping[str, str], loop: str | None, **counts: int | None) -
     for name, count in counts.items():
         if count is not None and not (isinstance(count, Integral) and int(count) >= 1):
             raise WinnowError(f"`{name}` is {count!r}. Give a whole number of 1 or more.")
+
+
+def _summariser(url: str | None, model: str | None) -> SummariserSettings:
+    if bool(url) != bool(model):
+        raise WinnowError("--summariser-url and --summariser-model go together. Give both.")
+    if url and not re.fullmatch(URL_PATTERN, url):
+        raise WinnowError(
+            "--summariser-url must be like http://gpu1:8000/v1, with no key in it. "
+            f"A key goes in ${SummariserSettings().key_variable}."
+        )
+    return SummariserSettings(url=url or None, model=model)
 
 
 def _make_folder(out: Path) -> None:

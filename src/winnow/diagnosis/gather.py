@@ -5,22 +5,24 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import median
 
+from winnow.config import SummariserSettings
 from winnow.diagnosis.pooling import Timeline, pools, with_last_drop_apart
 from winnow.diagnosis.sample import Sample
 from winnow.diversity.strategies import Strategy
 from winnow.errors import WinnowError
 from winnow.importers.cells import clean
 from winnow.importers.episodes import prompt_of
-from winnow.importers.notes import Notes
 from winnow.importers.signals import Series
+from winnow.readers.notes import Notes
 from winnow.records import Episode
+from winnow.summaries.by_model import summarise_all
 from winnow.summaries.steps import NOTHING, split
-from winnow.summaries.summary import summarise
 from winnow.verdict.run import Run, Totals
 
 MAX_SUMMARIES = 30_000  # distinct ones
 MAX_TO_EMBED = 1_000_000  # characters of distinct steps
 _EVALUATED_SUCCESSES = 50
+_PARSERS = SummariserSettings()
 _NAMES = {"entropy": "entropy", "held_out": "the benchmark"}
 
 
@@ -32,10 +34,17 @@ class Gathered:
 
 
 def gather(
-    episodes: Iterable[Episode], signals: Mapping[str, Series], pool: int | None, notes: Notes
+    episodes: Iterable[Episode],
+    signals: Mapping[str, Series],
+    pool: int | None,
+    notes: Notes,
+    summariser: SummariserSettings = _PARSERS,
 ) -> Gathered:
     training, evaluation = _sampled(episodes, notes)
-    summaries = {e.id: clean(summarise(e)) for s in (training, evaluation) for e in s.episodes}
+    sampled = [*training.episodes, *evaluation.episodes]
+    written = summarise_all(sampled, summariser)
+    summaries = {e.id: clean(summary) for e, summary in zip(sampled, written, strict=True)}
+    del sampled, written  # what is thinned out below can then be freed
     for sample in (training, evaluation):
         sample.thin_while(lambda kept: _too_varied({summaries[e.id] for e in kept}))
         if note := sample.note():

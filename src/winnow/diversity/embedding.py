@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from winnow.cache import cache_folder
 from winnow.config import EmbedderSettings
-from winnow.diversity.cache import VectorCache, cache_folder
+from winnow.diversity.cache import VectorCache
 from winnow.diversity.strategies import Array, Vectors
 from winnow.files import content_hash
 from winnow.hub import explained, model_folder

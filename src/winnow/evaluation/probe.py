@@ -1,10 +1,11 @@
 """The held-out general probe: easy questions that have nothing to do with any world."""
 
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 
 import numpy as np
 
-from winnow.policy import Choice, Policy
+from winnow.policy import Choice
 from winnow.records import Message
 
 _SYSTEM = Message(role="system", content="You are a helpful assistant.")
@@ -19,10 +20,10 @@ def questions() -> list[Choice]:
     ]
 
 
-def held_out(policy: Policy) -> list[float]:
+def held_out(score: Callable[[Sequence[Choice]], list[list[float]]]) -> list[float]:
     """The probability of the right option among those offered, for each question.
 
     Unlike accuracy, it moves before any answer flips, so a small model's drift can show.
     """
-    scores = policy.score(questions())
+    scores = score(questions())
     return [float(np.exp(options[0] - np.logaddexp.reduce(options))) for options in scores]

@@ -62,6 +62,8 @@ def _scores(groups: Sequence[Group], k: int) -> Scores:
         return mean_over_worlds(list(map(measure, groups)), list(map(_niche, groups)))
 
     def metric(name: str) -> Estimate:
+        if not any(name in episode.metrics for group in groups for episode in group):
+            return Estimate()
         return over_worlds(lambda group: fmean(e.metrics.get(name, 0.0) for e in group))
 
     return Scores(

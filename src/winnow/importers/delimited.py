@@ -7,8 +7,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from winnow.errors import WinnowError
-from winnow.importers import text
-from winnow.importers.notes import Notes
+from winnow.readers import text
+from winnow.readers.notes import Notes
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30

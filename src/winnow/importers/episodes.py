@@ -14,10 +14,10 @@ from winnow.importers.conversation import conversation
 from winnow.importers.discovery import Found, discover, is_counted
 from winnow.importers.evaluation import marked_row
 from winnow.importers.formats import WINNOW, Fields, Row, is_training_set, rows_of
-from winnow.importers.notes import Notes
 from winnow.importers.outcomes import outcome
 from winnow.importers.sources import values
 from winnow.importers.verbatim import score_column, unpadded, verbatim
+from winnow.readers.notes import Notes
 from winnow.records import Action, Episode, Message
 from winnow.seeds import digest
 

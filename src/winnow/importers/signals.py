@@ -8,8 +8,8 @@ from typing import Any
 from winnow.errors import WinnowError
 from winnow.importers import cells, columns
 from winnow.importers.formats import Fields
-from winnow.importers.notes import Notes
 from winnow.importers.sources import values
+from winnow.readers.notes import Notes
 
 Series = dict[int, tuple[float, float | None]]  # by step: a value, and its standard error
 _STEPS = ["generation", r".*global_step", "step", "iteration|iter|round|checkpoint", "_step|epoch"]

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import IO
 
 from winnow.errors import WinnowError
-from winnow.importers import text
 from winnow.importers.delimited import csv_rows
-from winnow.importers.json_values import MAX_DOCUMENT, Values, json_values, loads
-from winnow.importers.notes import Notes
+from winnow.readers import text
+from winnow.readers.json_values import MAX_DOCUMENT, Values, json_values, loads
+from winnow.readers.notes import Notes
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".traj", ".eval", ".csv", ".tsv", ".parquet")
 _BATCH = 256  # rows

@@ -22,6 +22,8 @@ VERSIONS = {
     "verify": 1,
     "replay": 1,
     "evaluate": 1,
+    "offline": 1,
+    "humaneval": 1,
     "embed": 1,
     "fit_projection": 1,
     "diversity": 1,
@@ -32,7 +34,7 @@ VERSIONS = {
     "snapshot": 1,
 }
 # These carry data and compute no result, so that a new setting or field retrains nothing.
-_PLUMBING = {"config", "errors", "files", "hub", "plan", "plugins", "records"}
+_PLUMBING = {"cache", "config", "endpoint", "errors", "files", "hub", "plan", "plugins", "records"}
 
 
 def stage_code(stage: str, parts: list[str]) -> str:

@@ -22,7 +22,12 @@ _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "rollout": (
         _GENERATION,
-        {"episodes": "episodes.jsonl", "states": "states.jsonl", "fleet": "fleet.json"},
+        {
+            "episodes": "episodes.jsonl",
+            "states": "states.jsonl",
+            "fleet": "fleet.json",
+            "timing": "timing.json",
+        },
     ),
     "verify": (
         _GENERATION,
@@ -33,6 +38,11 @@ _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
         _GENERATION,
         {"evaluation": "evaluation.json", "evaluation_episodes": "evaluation_episodes.jsonl"},
     ),
+    "offline": (
+        _GENERATION,
+        {"offline": "offline.json", "offline_episodes": "offline_episodes.jsonl"},
+    ),
+    "humaneval": (_GENERATION, {"humaneval": "humaneval.json"}),
     "embed": (_GENERATION, {"strategies": "strategies.jsonl", "embeddings": "embeddings.npz"}),
     "fit_projection": (_SEED, {"projection": "projection.npz"}),
     "diversity": (_GENERATION, {"diversity": "diversity.json", "standing": "standing.json"}),

@@ -15,7 +15,8 @@ def rule_at(settings: Settings, name: str, generation: int) -> dict[str, Any]:
     fork = lineage["fork"]
     if fork and generation < fork["generation"]:
         return rule_at(settings, fork["lineage"], generation)
-    rule = {"rehearsal": settings["rehearsal"]["share"], "steps": settings["training"]["steps"]}
+    steps = None if settings["training"]["epochs"] else settings["training"]["steps"]
+    rule = {"rehearsal": settings["rehearsal"]["share"], "steps": steps}
     rule |= {key: value for key, value in lineage["retention"].items() if value is not None}
     if lineage["guard"] and generation >= _FIRST_GUARDED:
         since = max(fork["generation"] if fork else 0, _FIRST_GUARDED) - 1  # its first verdict

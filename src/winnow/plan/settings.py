@@ -12,23 +12,30 @@ from typing import Any
 import jsonschema
 import yaml
 
-from winnow import plugins
 from winnow.errors import WinnowError
-from winnow.plan.rules import rule_problems, spelt_out
+from winnow.plan.conflicts import conflicts
+from winnow.plan.rules import spelt_out
 
-ROOT = Path(__file__).parents[3]
+_PACKAGE = Path(__file__).resolve().parents[1]
+_INSTALLED = _PACKAGE.with_name("winnow_workflow")
+ROOT = _INSTALLED if (_INSTALLED / "Snakefile").exists() else _PACKAGE.parents[1]
 SCHEMA = ROOT / "workflow" / "schemas" / "config.schema.json"
 _MAX_CONFIG_BYTES = 1 << 20
-_STUDY_CURE = "Studies are in config/; start from a copy of config/config.yaml."
+_STUDY_CURE = "Start from config/config.yaml in a checkout, or from `winnow init DIR`."
+
+
+def config_bytes(path: Path, cure: str) -> bytes:
+    try:
+        if path.stat().st_size > _MAX_CONFIG_BYTES:
+            raise WinnowError(f"{path} is over 1 MB, so it is no config. {cure}")
+        return path.read_bytes()
+    except OSError as error:
+        raise WinnowError(f"{path}: {error.strerror}. {cure}") from None
 
 
 def read_config(path: Path, cure: str = _STUDY_CURE) -> dict[str, Any]:
     try:
-        if path.stat().st_size > _MAX_CONFIG_BYTES:
-            raise WinnowError(f"{path} is over 1 MB, so it is no config. {cure}")
-        config = yaml.load(path.read_bytes(), _StrictLoader)
-    except OSError as error:
-        raise WinnowError(f"{path}: {error.strerror}. {cure}") from None
+        config = yaml.load(config_bytes(path, cure), _StrictLoader)
     except (yaml.YAMLError, RecursionError) as error:
         problem = " ".join(re.sub(r'in "<byte string>",|:\n.*\n *\^', "", str(error)).split())
         raise WinnowError(f"{path}: {problem}. Mend the YAML; indent with spaces.") from None
@@ -57,7 +64,7 @@ def complete_settings(config: Mapping[str, Any], source: str) -> dict[str, Any]:
     settings: dict[str, Any] = _fill(config, schema, schema["$defs"])
     errors = jsonschema.Draft202012Validator(schema).iter_errors(settings)
     problems = sorted({line for error in errors for line in _explain(error)})
-    if problems := problems or list(_conflicts(settings)):
+    if problems := problems or list(conflicts(settings)):
         raise WinnowError("\n".join(f"{source}: {problem}" for problem in problems))
     return settings
 
@@ -109,7 +116,11 @@ def _explain(error: Any) -> Iterable[str]:
     if error.validator == "required":
         missing = [key for key in error.validator_value if key not in error.instance]
         return [f"`{place}{key}` is missing. Add it; see config/README.md." for key in missing]
-    if error.validator == "pattern":
+    if error.validator == "pattern" and place.endswith(("url.", "key_variable.")):
+        # What was written may be a key, so it is not repeated.
+        message = "give an address such as http://gpu1:8000/v1 as `url`, and as `key_variable` "
+        message += "the name of the environment variable that holds the key"
+    elif error.validator == "pattern":
         message = f"{error.instance!r} may hold only letters, digits, - and _"
     else:
         message = error.message.replace("type 'object'", "the form `key: value`")
@@ -119,33 +130,3 @@ def _explain(error: Any) -> Iterable[str]:
 def suggest(word: str, known: list[str]) -> str:
     close = difflib.get_close_matches(word, known, n=1)
     return f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(known)}."
-
-
-def _conflicts(settings: dict[str, Any]) -> Iterable[str]:
-    if settings["name"] == "reference":
-        yield "`name`: results/reference/ holds the committed tables. Choose another name."
-    if settings["evaluation"]["k"] > settings["evaluation"]["attempts"]:
-        yield "`evaluation.k` exceeds `evaluation.attempts`, so pass@k is undefined. Lower it."
-    for section, built_in in (("world", "disk"), ("sandbox", "bubblewrap")):
-        if settings[section]["kind"] != built_in:
-            yield from _unknown(f"{section}.kind", settings[section]["kind"], f"`{built_in}`")
-    for niche, (first, last) in settings["world"]["absent"].items():
-        if first > last or niche not in settings["world"]["regrowth"]:
-            yield f"`world.absent.{niche}` must be [first, last], for a niche of `world.regrowth`."
-    earlier: list[str] = []
-    for name, lineage in settings["lineages"].items():
-        for problem in rule_problems(lineage["retention"]):
-            yield f"`lineages.{name}.retention`: {problem}"
-        if lineage["fork"] and lineage["fork"]["lineage"] not in earlier:
-            yield f"`lineages.{name}.fork.lineage` must name a lineage that is listed above it."
-        earlier.append(name)
-
-
-def _unknown(place: str, name: str, choices: str) -> Iterable[str]:
-    if "." not in name:
-        yield f"`{place}`: `{name}` is unknown. Use {choices}, or a dotted path to your own."
-        return
-    try:
-        plugins.source_of(name)
-    except WinnowError as error:
-        yield f"`{place}`: {error}"

@@ -1,16 +1,21 @@
 """The jobs of a study, and which settings and files each one depends on."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
+from os.path import isfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from winnow.files import content_hash
 from winnow.plan import layout
 from winnow.plan.code import VERSIONS, stage_code
+from winnow.plan.connections import without_connection
 from winnow.plan.job import Job
 from winnow.plan.lineages import rule_at, sharers
 from winnow.plan.rules import needs
 
 Needs = tuple[dict[str, Any], dict[str, list[str]]]  # settings, inputs
+_ACTING = "model sampling server agent sandbox world"
 _OF_EACH_EXPORT = ("standing", "gradients")  # the other files sum up all generations so far
 
 
@@ -30,6 +35,11 @@ class Plan:
         self.folder = f"results/{settings['name']}"
         self._owners: dict[Place, Place] = {}
         self._jobs: dict[tuple[str, Place], Job] = {}
+        sizes = {
+            "offline": settings["offline"]["runs"],
+            "humaneval": settings["humaneval"]["problems"],
+        }
+        self._extras = [stage for stage, size in sizes.items() if size]
 
     # What a Snakemake rule asks for.
 
@@ -64,7 +74,7 @@ class Plan:
             for place in sorted(owners, key=lambda place: (place.generation, place.lineage)):
                 if place.generation > 1:
                     yield from (self._job(stage, place) for stage in ("retain", "train_lora"))
-                for stage in ("rollout", "verify", "replay", "evaluate", "embed"):
+                for stage in ("rollout", "verify", "replay", "evaluate", *self._extras, "embed"):
                     yield self._job(stage, place)
                 if place.generation == 1:
                     yield self._job("fit_projection", Place(seed))
@@ -113,7 +123,23 @@ class Plan:
         settings = {section: self.settings[section] for section in sections.split()}
         if "model" in settings:  # its name and revision come from the pin
             settings["model"] = {key: settings["model"][key] for key in ("device", "dtype")}
+        for name in settings.keys() & {"server", "summariser"}:
+            settings[name] = without_connection(settings[name])
+        if "world" in settings and self._world_files:
+            settings["world_files"] = self._world_files
         return settings | {"seed": place.seed, "generation": place.generation}
+
+    @cached_property
+    def _world_files(self) -> dict[str, str]:
+        options = self.settings["world"]["options"].values()
+        named = (
+            item for value in options for item in (value if isinstance(value, list) else [value])
+        )
+        return {
+            name: content_hash(Path(name))
+            for name in named
+            if isinstance(name, str) and isfile(name)
+        }
 
     def _policy(self, place: Place) -> dict[str, list[str]]:
         return self._files(
@@ -129,7 +155,9 @@ class Plan:
         return self.settings["embedder"], {}
 
     def _rehearse(self, place: Place) -> Needs:
-        sizes = {key: self.settings["rehearsal"][key] for key in ("prompts", "answers")}
+        sizes = {key: self.settings["rehearsal"][key] for key in ("source", "prompts", "answers")}
+        if sizes["source"] != "own":
+            sizes["pack_tokens"] = self.settings["training"]["pack_tokens"]
         return self._use("model sampling", place) | sizes, self._policy(place)
 
     def _gradients(self, place: Place) -> Needs:
@@ -150,16 +178,16 @@ class Plan:
 
     def _train_lora(self, place: Place) -> Needs:
         settings = self._use("model training", place)
-        steps = rule_at(self.settings, place.lineage, place.generation)["steps"]
-        settings["training"] = settings["training"] | {"steps": steps}
+        if steps := rule_at(self.settings, place.lineage, place.generation)["steps"]:
+            settings["training"] = settings["training"] | {"steps": steps, "epochs": None}
         return settings, self._files("model training_set", place)
 
     def _rollout(self, place: Place) -> Needs:
-        rollout = self.settings["rollout"]
-        attempts = rollout["first_attempts" if place.generation == 1 else "attempts"]
-        settings = self._use("model sampling sandbox world", place)
+        rollout = dict(self.settings["rollout"])
+        first_attempts = rollout.pop("first_attempts")
+        rollout |= {"attempts": first_attempts} if place.generation == 1 else {}
         inputs = self._policy(place) | self._files("fleet", *_so_far(place)[-2:-1])
-        return settings | {"rounds": rollout["rounds"], "attempts": attempts}, inputs
+        return self._use(_ACTING, place) | {"rollout": rollout}, inputs
 
     def _verify(self, place: Place) -> Needs:
         return self._use("sandbox world", place), self._files("episodes states", place)
@@ -170,10 +198,19 @@ class Plan:
         return self._use("sandbox world", place), inputs
 
     def _evaluate(self, place: Place) -> Needs:
-        return self._use("model sampling sandbox world evaluation", place), self._policy(place)
+        return self._use(f"{_ACTING} evaluation", place), self._policy(place)
+
+    def _offline(self, place: Place) -> Needs:
+        return self._use(f"{_ACTING} offline", place), self._policy(place)
+
+    def _humaneval(self, place: Place) -> Needs:
+        sampling = dict(self.settings["humaneval"])
+        own = {"problems": sampling.pop("problems"), "sampling": sampling}
+        return self._use("model server sandbox", place) | own, self._policy(place)
 
     def _embed(self, place: Place) -> Needs:
-        return {}, self._files("embedder episodes verification evaluation_episodes", place)
+        inputs = self._files("embedder episodes verification evaluation_episodes", place)
+        return self._use("summariser", place), inputs
 
     def _fit_projection(self, place: Place) -> Needs:
         first = Place(place.seed, next(iter(self.settings["lineages"])), 1)
@@ -190,6 +227,7 @@ class Plan:
     def _tables(self, place: Place) -> Needs:
         places = self._places()
         inputs = self._files("fleet verification replays evaluation diversity archive", *places)
+        inputs |= self._files(" ".join(["timing", *self._extras]), *places)
         inputs |= self._files("retained training", *(at for at in places if at.generation > 1))
         inputs |= self._files("model embedder", place)
         # The lineages are listed apart, since a job's JSON sorts its keys.

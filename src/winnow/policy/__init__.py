@@ -1,5 +1,5 @@
 """The model that acts. Importing this package does not import torch."""
 
-from winnow.policy.protocol import Choice, Policy, Reply, Request
+from winnow.policy.protocol import Choice, Policy, Reply, Request, Unanswered
 
-__all__ = ["Choice", "Policy", "Reply", "Request"]
+__all__ = ["Choice", "Policy", "Reply", "Request", "Unanswered"]

@@ -1,15 +1,21 @@
 """Load a model on the best device at hand."""
 
+from __future__ import annotations
+
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from winnow.config import ModelSettings
 from winnow.errors import WinnowError
+from winnow.files import content_hash
 from winnow.hub import explained, model_folder
+
+if TYPE_CHECKING:
+    from winnow.config import ModelSettings
 
 
 def pick_device(settings: ModelSettings) -> str:
@@ -34,22 +40,48 @@ def _cpu_flags() -> set[str]:
     return set(info.read_text().split()) if info.exists() else set()
 
 
-def load_model(settings: ModelSettings, adapter: Path | None = None) -> Any:
+def load_model(settings: ModelSettings, adapter: Path | None = None, four_bit: bool = False) -> Any:
     """The base model, with any adapter merged in."""
     transformers.logging.disable_progress_bar()
-    folder = model_folder(settings.name, settings.revision)
+    folder, device = model_folder(settings.name, settings.revision), pick_device(settings)
+    dtype = getattr(torch, pick_dtype(settings))
+    options = _in_four_bits(dtype, device) if four_bit else {}
     with explained(settings.name, "model.name", "a causal language model"):
-        dtype = getattr(torch, pick_dtype(settings))
-        model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
-    _check_attention(model, settings.name)
-    if adapter is not None:
-        from peft import PeftModel
-
-        model = PeftModel.from_pretrained(model, adapter, torch_device="cpu").merge_and_unload()
-    return model.to(pick_device(settings)).eval()
+        model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **options)
+    check_attention(model, settings.name)
+    model = merged(model, adapter)
+    return (model if four_bit else model.to(device)).eval()
 
 
-def _check_attention(model: Any, name: str) -> None:
+def merged(model: Any, adapter: Path | None) -> Any:
+    if adapter is None:
+        return model
+    from peft import PeftModel
+
+    return PeftModel.from_pretrained(model, adapter, torch_device="cpu").merge_and_unload()
+
+
+def adapter_hash(adapter: Path | None) -> str | None:
+    return content_hash(adapter / "adapter_model.safetensors") if adapter else None
+
+
+def need_bitsandbytes() -> None:
+    if not find_spec("bitsandbytes"):
+        raise WinnowError("training.four_bit needs bitsandbytes: pip install bitsandbytes")
+
+
+def _in_four_bits(dtype: torch.dtype, device: str) -> dict[str, Any]:
+    need_bitsandbytes()
+    quantisation = transformers.BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_use_double_quant=True,
+        bnb_4bit_compute_dtype=dtype,
+    )
+    return {"quantization_config": quantisation, "device_map": {"": device}}
+
+
+def check_attention(model: Any, name: str) -> None:
     """Sampling and training both put trees of tokens under a mask, which other layers ignore."""
     config = model.config.get_text_config()
     window = getattr(config, "sliding_window", None)

@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import Any
 
 from winnow.config import ModelSettings, SamplingSettings
-from winnow.files import content_hash
-from winnow.policy.loading import load_model, load_tokenizer
+from winnow.policy.chat import prompt_text, token_ids
+from winnow.policy.loading import adapter_hash, load_model, load_tokenizer
 from winnow.policy.protocol import Choice, Reply, Request
 from winnow.policy.sampler import Draw, Group, sample
 from winnow.records import Message, Tokens
@@ -33,13 +33,14 @@ class LocalPolicy:
     def load(
         cls, model: ModelSettings, sampling: SamplingSettings, adapter: Path | None = None
     ) -> "LocalPolicy":
-        weights = content_hash(adapter / "adapter_model.safetensors") if adapter else None
+        weights = adapter_hash(adapter)
         return cls(load_model(model, adapter), load_tokenizer(model), sampling, weights)
 
     def encode(self, messages: Sequence[Message], prefill: str = "") -> list[int]:
-        chat = [message.model_dump() for message in messages]
-        text = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
-        return list(self.tokenizer.encode(text + prefill, add_special_tokens=False))
+        return token_ids(self.tokenizer, prompt_text(self.tokenizer, messages, prefill))
+
+    def longest(self, messages: Sequence[Message], prefill: str) -> int:
+        return len(self.encode(messages, prefill)) + self._sampling.max_new_tokens
 
     def sample(self, requests: Sequence[Request]) -> list[list[Reply]]:
         groups = [self._group(request) for request in requests]
@@ -52,15 +53,27 @@ class LocalPolicy:
         ]
 
     def score(self, questions: Sequence[Choice]) -> list[list[float]]:
+        """The log-likelihood of each option."""
         groups = []
         for question in questions:
             scripts = self.tokenizer(list(question.options), add_special_tokens=False).input_ids
             prompt = self.encode(question.messages, question.prefill)
             groups.append(Group(prompt, [Draw(script=script) for script in scripts]))
+        self._follow(groups)
+        return [[sum(draw.logprobs) for draw in group.draws] for group in groups]
+
+    def measure(self, replies: Sequence[Tokens]) -> None:
+        """Fill in the log-probabilities and entropy of replies that a server sampled."""
+        groups = [Group(tokens.prompt, [Draw(script=tokens.reply)]) for tokens in replies]
+        self._follow(groups)
+        for tokens, (draw,) in zip(replies, (group.draws for group in groups), strict=True):
+            tokens.logprobs = [round(logprob, 4) for logprob in draw.logprobs]
+            tokens.entropy = round(fmean(draw.entropies), 4)
+
+    def _follow(self, groups: list[Group]) -> None:
         for batch in _batches(groups):
             longest = max(len(draw.script) for group in batch for draw in group.draws)
             sample(self.model, batch, self._end_ids, 1.0, longest)
-        return [[sum(draw.logprobs) for draw in group.draws] for group in groups]
 
     def _group(self, request: Request) -> Group:
         def complete(ids: list[int]) -> bool:

@@ -1,10 +1,15 @@
 """What every policy offers."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from winnow.records import Message, Tokens
+from winnow.errors import WinnowError
+
+if TYPE_CHECKING:
+    from winnow.records import Message, Tokens
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,14 @@ class Choice:
     options: Sequence[str]
 
 
+class Unanswered(WinnowError):
+    """A policy gave up. `replies` holds those that it had by then, and None for the rest."""
+
+    def __init__(self, message: str, replies: list[list[Reply | None]]) -> None:
+        super().__init__(message)
+        self.replies = replies
+
+
 class Policy(Protocol):
     @property
     def adapter_hash(self) -> str | None:
@@ -42,5 +55,5 @@ class Policy(Protocol):
 
     def sample(self, requests: Sequence[Request]) -> list[list[Reply]]: ...
 
-    def score(self, questions: Sequence[Choice]) -> list[list[float]]:
-        """The log-likelihood of each option."""
+    def longest(self, messages: Sequence[Message], prefill: str) -> int:
+        """The tokens of a conversation, with the longest reply that it could get."""

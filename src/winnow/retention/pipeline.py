@@ -16,7 +16,7 @@ from winnow.retention.generations import own_rule, pick_generations
 from winnow.retention.guard import Decision, guard
 from winnow.retention.history import History, Rule
 from winnow.retention.limits import Limits
-from winnow.retention.rehearsal import with_rehearsal
+from winnow.retention.mixing import with_rehearsal
 from winnow.retention.reseed import reseed
 from winnow.retention.success import Success, rows_in, size
 

@@ -1,12 +1,13 @@
-"""Rehearsal rows: the base model's own answers to general prompts, which anchor it."""
+"""Rehearsal rows: answers to general prompts, which anchor the model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from importlib.resources import files
-from itertools import cycle, islice
-from random import Random
+from typing import Any
 
+from winnow.data import Answered
 from winnow.policy import Policy, Request
-from winnow.records import Message, TrainingRow
+from winnow.policy.chat import prompt_text, token_ids
+from winnow.records import Message, Tokens, TrainingRow
 from winnow.seeds import derive_seed
 
 _SYSTEM = Message(role="system", content="You answer in one short sentence.")
@@ -38,15 +39,20 @@ def rehearse(policy: Policy, prompts: int, answers: int, seed: int) -> list[Trai
     ]
 
 
-def with_rehearsal(
-    rows: Sequence[TrainingRow], pool: Sequence[TrainingRow], share: float, seed: int
+def answers_as_rows(
+    answered: Iterable[Answered], tokenizer: Any, count: int, most_tokens: int
 ) -> list[TrainingRow]:
-    """Add rows until they are `share` of the whole. A pool that is too small is repeated.
-
-    They are taken a prompt at a time, since answers to one prompt are cheap to pack.
-    """
-    sources = sorted({row.source for row in pool})
-    Random(seed).shuffle(sources)
-    places = {source: place for place, source in enumerate(sources)}
-    ordered = sorted(pool, key=lambda row: places[row.source])
-    return [*rows, *islice(cycle(ordered), round(len(rows) * share / (1 - share)))]
+    """The first that fit. One that is too long is passed over, never cut."""
+    rows: list[TrainingRow] = []
+    for source, question, answer in answered:
+        asked, reply = Message(role="user", content=question), token_ids(tokenizer, answer)
+        prompt = token_ids(tokenizer, prompt_text(tokenizer, [asked]))
+        if len(prompt) + len(reply) <= most_tokens:
+            messages = [asked, Message(role="assistant", content=answer)]
+            tokens = Tokens(prompt=prompt, reply=[*reply, tokenizer.eos_token_id])
+            rows.append(
+                TrainingRow(messages=messages, tokens=tokens, source=source, reason="rehearsal")
+            )
+        if len(rows) == count:
+            break
+    return rows

@@ -1,118 +1,84 @@
-"""Let a policy make a group of attempts at each of some states."""
+"""Let a policy make a group of attempts at each of some states.
 
-import os
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+Batches have fixed members, so their replies do not depend on how long any command takes. While the
+commands of one batch run, the policy writes for another.
+"""
 
-from winnow.errors import InfrastructureError, WinnowError
-from winnow.policy import Policy, Reply, Request
-from winnow.records import Action, Episode, Message, Split, State, Status, Turn
-from winnow.seeds import derive_seed, digest
-from winnow.worlds import Outcome, World
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from dataclasses import dataclass, field
 
-MAX_ERROR_SHARE = 0.5
+from winnow.config import AgentSettings
+from winnow.policy import Policy
+from winnow.records import State
+from winnow.rollout.batch import Batch
+from winnow.rollout.dialogue import Dialogue, one_reply
+from winnow.rollout.journal import Finished, Journal
+from winnow.rollout.live import LiveEpisode, Round, Start, episode_id
+from winnow.seeds import digest
+from winnow.worlds import World
 
-
-@dataclass(frozen=True)
-class Round:
-    """Where in a study some attempts are made. All their randomness derives from this."""
-
-    seed: int
-    generation: int
-    split: Split
-    number: int = 0
+_BATCHES_AT_ONCE = 3
 
 
 @dataclass(frozen=True)
-class Played:
-    """What came of some replies."""
-
-    actions: list[Action]
-    outcome: Outcome
-    status: Status = "ok"
-
-    @property
-    def error(self) -> bool:
-        """The outcome could not be found out."""
-        return self.status == "infrastructure_error"
-
-
-_CUT_OFF = Played([], Outcome(False, 0.0, reason="the reply was cut off"), "truncated")
-
-
-def play(world: World, state: State, replies: Sequence[str]) -> Played:
-    """Carry out an episode's replies on a fresh copy of a state."""
-    try:
-        with world.attempt(state) as attempt:
-            actions = [action for reply in replies if (action := attempt.step(reply))]
-            return Played(actions, attempt.judge())
-    except (InfrastructureError, OSError) as error:
-        return Played([], Outcome(False, 0.0, reason=str(error)), "infrastructure_error")
-
-
-def play_all(world: World, jobs: Sequence[tuple[State, Sequence[str]]]) -> list[Played]:
-    """Identical replies to an identical state are carried out once."""
-    keys = [digest(state, replies) for state, replies in jobs]
-    distinct = dict(zip(keys, jobs, strict=True))
-    with ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS", "1"))) as pool:
-        results = pool.map(lambda job: play(world, *job), distinct.values())
-        played = dict(zip(distinct, results, strict=True))
-    return [played[key] for key in keys]
+class Agent:
+    policy: Policy
+    settings: AgentSettings = field(default_factory=AgentSettings)
+    journal: Journal | None = None
 
 
 def attempt_groups(
-    policy: Policy, world: World, states: Sequence[State], attempts: int, at: Round
-) -> list[list[tuple[Episode, Outcome]]]:
-    tasks = [world.task(state) for state in states]
-    names = [f"{at.split}-g{at.generation}-r{at.number}-w{index}" for index in range(len(states))]
-    requests = []
-    for task, name in zip(tasks, names, strict=True):
-        seeds = [derive_seed(at.seed, name, attempt) for attempt in range(attempts)]
-        requests.append(Request(task.messages, seeds, task.prefill, task.stop))
-    replies = policy.sample(requests)
-    whole = [(s, [r.text]) for s, rs in zip(states, replies, strict=True) for r in rs if r.finished]
-    results = iter(play_all(world, whole))
-
-    def record(index: int, attempt: int, reply: Reply) -> tuple[Episode, Outcome]:
-        task = tasks[index]
-        played = next(results) if reply.finished else _CUT_OFF
-        outcome = played.outcome
-        episode = Episode(
-            id=f"{names[index]}-a{attempt}",
-            generation=at.generation,
-            task_id=task.id,
-            group_id=names[index],
-            state_id=digest(states[index]),
-            task_type=task.task_type or outcome.task_type,
-            split=at.split,
-            messages=[*task.messages, Message(role="assistant", content=reply.text)],
-            turns=[Turn(message=len(task.messages), tokens=reply.tokens)],
-            actions=played.actions,
-            status=played.status,
-            success=outcome.success,
-            reward=None if played.error else outcome.reward,
-            metrics=outcome.metrics,
-            reason=outcome.reason,
-            adapter_hash=policy.adapter_hash,
-        )
-        return episode, outcome
-
-    return [
-        [record(index, attempt, reply) for attempt, reply in enumerate(group)]
-        for index, group in enumerate(replies)
+    agent: Agent, world: World, states: Sequence[State], attempts: int, at: Round
+) -> list[list[Finished]]:
+    starts = [
+        Start(f"{at.split}-g{at.generation}-r{at.number}-w{n}", at, world.task(s), s, digest(s))
+        for n, s in enumerate(states)
     ]
+    finished: dict[str, Finished] = {}
+    waiting = []
+    for start in starts:
+        for number in range(attempts):
+            name = episode_id(start, number)
+            if agent.journal and (found := agent.journal.find(name, start.state_id)):
+                finished[name] = found
+            else:
+                waiting.append(
+                    LiveEpisode(world, start, number, Dialogue(start.task, agent.settings))
+                )
+    size = agent.settings.batch or (1024 if one_reply(agent.settings) else 32)
+    batches = (
+        Batch(world, waiting[first : first + size], agent.settings)
+        for first in range(0, len(waiting), size)
+    )
+    finished |= {episode.id: (episode, outcome) for episode, outcome in _play(agent, batches)}
+    return [[finished[episode_id(start, n)] for n in range(attempts)] for start in starts]
 
 
-def replies_of(episode: Episode) -> list[str]:
-    return [episode.messages[turn.message].content or "" for turn in episode.turns]
+def _play(agent: Agent, batches: Iterator[Batch]) -> list[Finished]:
+    active: list[Batch] = []
+    finished: list[Finished] = []
 
+    def retire(batch: Batch) -> None:
+        active.remove(batch)
+        batch.close()
+        done = [e.finished(agent.policy.adapter_hash) for e in batch.episodes if e.played]
+        finished.extend(done)
+        if agent.journal is not None:
+            agent.journal.add(done)
 
-def check_errors(episodes: Sequence[Episode]) -> None:
-    """Stop if so many attempts could not be judged that the rest would mislead."""
-    errors = [episode for episode in episodes if not episode.counts]
-    if len(errors) > MAX_ERROR_SHARE * sum(episode.status != "truncated" for episode in episodes):
-        raise WinnowError(
-            f"{len(errors)} of {len(episodes)} attempts could not be run. The first said: "
-            f"{errors[0].reason}\nMend that and run again; finished jobs are kept."
-        )
+    try:
+        while True:
+            busy = [batch.busy for batch in active]
+            if ready := next((b for b, steps in zip(active, busy, strict=True) if not steps), None):
+                if not ready.advance(agent.policy):
+                    retire(ready)
+            elif len(active) < _BATCHES_AT_ONCE and (batch := next(batches, None)):
+                active.append(batch)
+            elif active:
+                wait([step for steps in busy for step in steps], return_when=FIRST_COMPLETED)
+            else:
+                return finished
+    finally:
+        for batch in list(active):
+            retire(batch)

@@ -1,42 +1,67 @@
-"""One round of a lineage's fleet: attempts are made, and the worlds move on."""
+"""A generation's rounds in its lineage's fleet: attempts are made, and the worlds move on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
 
-from winnow.policy import Policy
-from winnow.records import Episode, Record, State
-from winnow.rollout.agent import Round, attempt_groups, play, replies_of
+from winnow.config import RolloutSettings
+from winnow.records import Episode, State
+from winnow.rollout.agent import Agent, attempt_groups
+from winnow.rollout.live import Round
+from winnow.rollout.play import check_errors, play, replies_of
 from winnow.seeds import derive_seed
 from winnow.worlds import World
 
-
-class Fleet(Record):
-    """The worlds as a generation left them, and the items per host that its rounds began with."""
-
-    states: list[State]
-    stock: dict[str, float]
+_EPISODES_FOR_A_ROW = 100
 
 
 def run_round(
-    policy: Policy,
+    agent: Agent,
     world: World,
     states: Sequence[State],
     attempts: int,
     at: Round,
-    last: bool = False,
+    is_last: Callable[[list[Episode]], bool] = lambda _: False,
 ) -> tuple[list[Episode], list[State]]:
-    """Return the round's episodes and the next states. The `last` round ends its generation.
+    """Return the round's episodes and the next states. The last round ends its generation.
 
     An attempt drawn at random moves each world on, not the best one, so that a world empties at
     the same pace however many attempts share it.
     """
-    groups = attempt_groups(policy, world, states, attempts, at)
-    following = []
+    groups = attempt_groups(agent, world, states, attempts, at)
+    episodes = [episode for group in groups for episode, _ in group]
+    following, last = [], is_last(episodes)
     for index, (state, group) in enumerate(zip(states, groups, strict=True)):
         place = (at.seed, at.generation, at.number, index)
         episode, outcome = Random(derive_seed("draw", *place)).choice(group)
-        if outcome.success and play(world, state, replies_of(episode)).outcome.success:
-            state = outcome.state or state
+        left = outcome.state if outcome.success else None
+        if left and play(world, state, replies_of(episode)).outcome.success:
+            state = left
         seed = derive_seed("advance", *place)
         following.append(world.advance(state, seed, at.generation + last, opening=last))
-    return [episode for group in groups for episode, _ in group], following
+    return episodes, following
+
+
+def run_rounds(
+    agent: Agent, world: World, states: Sequence[State], settings: RolloutSettings, first: Round
+) -> Iterator[tuple[list[Episode], list[State]]]:
+    """Each round's episodes and next states, until the generation has what it needs."""
+    rounds = episodes = rows = 0
+    most = settings.episodes or _EPISODES_FOR_A_ROW * (settings.rows or 0)
+    done = False
+
+    def is_last(new: list[Episode]) -> bool:
+        nonlocal rounds, episodes, rows, done
+        rounds, episodes, rows = rounds + 1, episodes + len(new), rows + rows_in(new)
+        enough = settings.rows is not None and rows >= settings.rows
+        done = enough or (episodes >= most if most else rounds == settings.rounds)
+        return done
+
+    while not done:
+        at = Round(first.seed, first.generation, first.split, rounds)
+        new, states = run_round(agent, world, states, settings.attempts, at, is_last)
+        check_errors(new)
+        yield new, states
+
+
+def rows_in(episodes: Sequence[Episode]) -> int:
+    return sum(len(episode.turns) for episode in episodes if episode.success)

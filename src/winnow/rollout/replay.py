@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from winnow.errors import WinnowError
 from winnow.records import Episode, Record, State
-from winnow.rollout.agent import MAX_ERROR_SHARE, play_all, replies_of
+from winnow.rollout.play import MAX_ERROR_SHARE, play_all, replies_of
 from winnow.seeds import digest
 from winnow.worlds import World
 
@@ -50,6 +50,8 @@ def reach(
     worlds: Sequence[State],
 ) -> list[float]:
     """For each group, the share of `worlds` on which it succeeds. Its episodes take turns."""
+    if getattr(world, "stationary", False):
+        return [1.0] * len(groups)
     worlds = sorted(worlds, key=digest)[:MOST_WORLDS]
     trials = []
     for number, group in enumerate(groups):

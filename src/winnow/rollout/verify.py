@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from winnow.records import Episode, Record, State, TrainingRow
-from winnow.rollout.agent import play_all, replies_of
+from winnow.rollout.play import play_all, replies_of
 from winnow.worlds import World
 
 
@@ -16,6 +16,9 @@ class Verification(Record):
     truncated: int
     infrastructure_errors: int
     freed_bytes_mean: float | None
+    freed_share_mean: float | None = None
+    code_ran: float | None = None
+    rows: int = 0
     # By episode id, with the reason: claimed but did not hold, or could not be replayed.
     rejected: dict[str, str]
     not_replayed: dict[str, str]
@@ -43,17 +46,32 @@ def verify(world: World, episodes: Sequence[Episode], states: Mapping[str, State
     counted = [episode for episode in corrected if episode.counts]
     held = [episode for episode in counted if episode.success]
     niches = [episode.task_type for episode in held if episode.task_type]
-    freed = sum(episode.metrics.get("freed_bytes", 0.0) for episode in held)
     return Verification(
         episodes=len(counted),
         successes=len(held),
         successes_by_niche={niche: niches.count(niche) for niche in sorted(set(niches))},
         truncated=sum(episode.status == "truncated" for episode in counted),
         infrastructure_errors=len(episodes) - len(counted),
-        freed_bytes_mean=freed / len(counted) if counted else None,
+        freed_bytes_mean=mean_gain(counted, "freed_bytes"),
+        freed_share_mean=mean_gain(counted, "freed_share"),
+        code_ran=code_ran(counted),
+        rows=sum(len(episode.turns) for episode in held),
         rejected=rejected,
         not_replayed=not_replayed,
     )
+
+
+def mean_gain(episodes: Sequence[Episode], metric: str) -> float | None:
+    """A failure gains nothing. None in a world that does not measure it."""
+    if not any(metric in episode.metrics for episode in episodes):
+        return None
+    return sum(e.metrics.get(metric, 0.0) for e in episodes if e.success) / len(episodes)
+
+
+def code_ran(episodes: Sequence[Episode]) -> float | None:
+    """The share of the commands that ended with exit code 0."""
+    commands = [a for e in episodes for a in e.actions if a.exit_code is not None or a.limit]
+    return sum(a.exit_code == 0 for a in commands) / len(commands) if commands else None
 
 
 def _corrected(

@@ -1,5 +1,5 @@
 """Run untrusted commands on a disk of fixed size, within limits."""
 
-from winnow.sandbox.protocol import CommandResult, Disk, Entry, Machine, Sandbox
+from winnow.sandbox.protocol import CommandResult, Disk, Entry, Extras, Machine, Peer, Sandbox
 
-__all__ = ["CommandResult", "Disk", "Entry", "Machine", "Sandbox"]
+__all__ = ["CommandResult", "Disk", "Entry", "Extras", "Machine", "Peer", "Sandbox"]

@@ -3,6 +3,7 @@
 import ctypes
 import fcntl
 import os
+import resource
 import select
 import signal
 import tempfile
@@ -45,8 +46,14 @@ def process_handle(owner: ExitStack, pid: int) -> int:
     return own(owner, _system_call(_PIDFD_OPEN, pid, 0))
 
 
-def kill(handle: int) -> None:
-    _system_call(_PIDFD_SEND_SIGNAL, handle, signal.SIGKILL, 0, 0)
+def kill(handle: int, number: int = signal.SIGKILL) -> None:
+    _system_call(_PIDFD_SEND_SIGNAL, handle, number, 0, 0)
+
+
+def allow_many() -> None:
+    """A batch of episodes keeps more sandboxes open than the usual 1,024 descriptors allow."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))
 
 
 def _system_call(*arguments: int) -> int:

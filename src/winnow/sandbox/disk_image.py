@@ -6,11 +6,12 @@ import stat
 import tarfile
 from collections.abc import Mapping
 
-from winnow.sandbox.protocol import Entry
+from winnow.sandbox.protocol import Entry, Kind
 
 PINNED_TIME = 1_577_836_800  # 2020-01-01, so that `find -mtime` and gzip headers replay alike
 MAX_DEPTH = 32
-_TAR_TYPES = {
+USER = 1000
+_TAR_TYPES: dict[Kind, bytes] = {
     "file": tarfile.REGTYPE,
     "directory": tarfile.DIRTYPE,
     "symlink": tarfile.SYMTYPE,
@@ -25,12 +26,31 @@ def to_tar(entries: Mapping[str, Entry]) -> bytes:
             entry = entries[path]
             member = tarfile.TarInfo(path.lstrip("/"))
             member.type, member.mode, member.mtime = _TAR_TYPES[entry.kind], entry.mode, PINNED_TIME
+            member.uid = member.gid = USER
             if entry.kind == "file":
                 member.size = len(entry.data)
             else:
                 member.linkname = os.fsdecode(entry.data)
             archive.addfile(member, io.BytesIO(entry.data))
     return buffer.getvalue()
+
+
+def from_tar(data: bytes, max_entries: int) -> tuple[dict[str, Entry], bool]:
+    """The entries of `tar -cS .`, and whether they describe it all. Nothing is unpacked to disk."""
+    kinds = {code: kind for kind, code in _TAR_TYPES.items()}
+    entries, complete = dict[str, Entry](), True
+    with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
+        for member in archive:
+            path, kind = member.name.removeprefix("."), kinds.get(member.type)
+            if len(entries) >= max_entries:
+                return entries, False
+            if not kind or not path.isprintable() or path.count("/") > MAX_DEPTH:
+                complete = False
+            elif path:
+                target = member.linkname.removeprefix("." if kind == "hardlink" else "")
+                content = data[member.offset_data : member.offset_data + member.size]
+                entries[path] = Entry(kind, member.mode & 0o777, content or os.fsencode(target))
+    return entries, complete
 
 
 class DiskReader:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+Kind = Literal["file", "directory", "symlink", "hardlink"]
 Limit = Literal["time", "memory", "output", "files"]
 
 
@@ -12,9 +13,30 @@ Limit = Literal["time", "memory", "output", "files"]
 class Entry:
     """One name on a disk. A link's `data` is its target; a hard link's is on the same disk."""
 
-    kind: Literal["file", "directory", "symlink", "hardlink"]
+    kind: Kind
     mode: int
     data: bytes = b""
+
+
+@dataclass(frozen=True)
+class Peer:
+    """Another host, with a disk of its own."""
+
+    entries: Mapping[str, Entry]
+    disk_bytes: int
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a machine has besides its disk."""
+
+    peers: Mapping[str, Peer] = field(default_factory=dict)  # by the name that ssh and scp know
+    # Files of the disk that are deleted at the start, each with the process that holds it open.
+    held: Mapping[str, str] = field(default_factory=dict)
+    python: bool = False  # `python3` must be there
+
+
+PLAIN = Extras()
 
 
 @dataclass(frozen=True)
@@ -26,6 +48,8 @@ class Disk:
     # False if it holds what `entries` cannot describe: a sparse or special file, an
     # unprintable name, or too many or too deeply nested names.
     complete: bool = True
+    held: Mapping[str, int] = field(default_factory=dict)  # the bytes that are still held open
+    peers: Mapping[str, "Disk"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -38,7 +62,7 @@ class CommandResult:
 
 
 class Machine(Protocol):
-    """One running sandbox. Files and background processes last from command to command."""
+    """One running sandbox. Files last, and background processes pause, between commands."""
 
     def run(self, command: str) -> CommandResult:
         """Run a shell command. Passing a limit shuts the machine down."""
@@ -49,6 +73,6 @@ class Machine(Protocol):
 
 class Sandbox(Protocol):
     def boot(
-        self, entries: Mapping[str, Entry], disk_bytes: int, home: str
+        self, entries: Mapping[str, Entry], disk_bytes: int, home: str, extras: Extras = PLAIN
     ) -> AbstractContextManager[Machine]:
         """Start a machine whose only writable filesystem holds `entries`, working in `home`."""

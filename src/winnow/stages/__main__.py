@@ -6,6 +6,7 @@ from importlib import import_module
 
 from winnow.errors import WinnowError
 from winnow.plan import Job
+from winnow.plan.gpus import claim_gpu
 from winnow.plan.provenance import record
 
 log = logging.getLogger("winnow")
@@ -19,6 +20,7 @@ def main(log_file: str, job_json: str) -> int:
         handler.setFormatter(logging.Formatter(f"%(asctime)s [{job.label}] %(message)s", "%X"))
         log.addHandler(handler)
     try:
+        claim_gpu()
         fingerprint = job.fingerprint()
         facts = import_module(f"winnow.stages.{job.stage}").run(job)
         record(job, fingerprint, facts or {})

@@ -1,14 +1,14 @@
 """The model that a job's inputs name."""
 
+from pathlib import Path
 from typing import Any
 
 from winnow.config import ModelSettings, SamplingSettings
-from winnow.hub import Pin
 from winnow.plan import Job
-from winnow.policy import Policy
 from winnow.policy.loading import pick_device, pick_dtype
 from winnow.policy.local import LocalPolicy
 from winnow.records import read_record
+from winnow.stages._pin import Pin
 
 
 def model_of(job: Job) -> ModelSettings:
@@ -22,6 +22,10 @@ def model_facts(job: Job) -> dict[str, Any]:
     return {"model": model_of(job).model_dump()}
 
 
-def policy_of(job: Job) -> Policy:
-    adapter = job.input("adapter").parent if "adapter" in job.inputs else None
-    return LocalPolicy.load(model_of(job), SamplingSettings(**job.settings["sampling"]), adapter)
+def adapter_of(job: Job) -> Path | None:
+    return job.input("adapter").parent if "adapter" in job.inputs else None
+
+
+def local_policy(job: Job) -> LocalPolicy:
+    sampling = SamplingSettings(**job.settings["sampling"])
+    return LocalPolicy.load(model_of(job), sampling, adapter_of(job))

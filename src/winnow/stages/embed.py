@@ -3,14 +3,15 @@
 import logging
 from typing import Any
 
-from winnow.config import EmbedderSettings
+from winnow.config import EmbedderSettings, SummariserSettings
 from winnow.diversity.embedding import Embedder
 from winnow.diversity.strategies import Strategy, write_vectors
-from winnow.hub import Pin
 from winnow.plan import Job
+from winnow.plan.connections import with_connection
 from winnow.records import Episode, read_record, read_records, write_records
 from winnow.rollout.verify import Verification
-from winnow.summaries.summary import summarise
+from winnow.stages._pin import Pin
+from winnow.summaries.by_model import summarise_all
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,9 @@ def run(job: Job) -> dict[str, Any]:
     verification = read_record(job.input("verification"), Verification)
     episodes = [verification.applied_to(e) for e in read_records(job.input("episodes"), Episode)]
     episodes += read_records(job.input("evaluation_episodes"), Episode)
-    strategies = [Strategy.of(e, summarise(e)) for e in episodes if e.counts]
+    counted = [episode for episode in episodes if episode.counts]
+    summariser = SummariserSettings(**with_connection("summariser", job.settings["summariser"]))
+    strategies = list(map(Strategy.of, counted, summarise_all(counted, summariser)))
     pin = read_record(job.input("embedder"), Pin)
     settings = EmbedderSettings(name=pin.name, revision=pin.revision)
     summaries = {strategy.summary for strategy in strategies}

@@ -8,11 +8,15 @@ from winnow.evaluation.probe import held_out
 from winnow.evaluation.scores import evaluation
 from winnow.plan import Job
 from winnow.records import write_record, write_records
-from winnow.rollout.agent import Round, attempt_groups, check_errors
-from winnow.stages._model import model_facts, policy_of
+from winnow.rollout.agent import attempt_groups
+from winnow.rollout.live import Round
+from winnow.rollout.play import check_errors
+from winnow.stages._acting import agent_of, policy_of, scorer_after
+from winnow.stages._model import model_facts
 from winnow.stages._world import world_of
 
 log = logging.getLogger(__name__)
+_MEASURED = 2  # attempts in each world whose entropy is taken afterwards, where a server sampled
 
 
 def run(job: Job) -> dict[str, Any]:
@@ -20,12 +24,18 @@ def run(job: Job) -> dict[str, Any]:
     world = world_of(job)
     states = world.evaluation_states(seed, settings.hosts_per_niche)
     log.info("%d attempts on each of %d unseen worlds", settings.attempts, len(states))
-    policy, at = policy_of(job), Round(seed, job.settings["generation"], "evaluation")
-    played = attempt_groups(policy, world, states, settings.attempts, at)
-    groups = [[episode for episode, _ in group] for group in played]
-    episodes = [episode for group in groups for episode in group]
-    check_errors(episodes)
-    result = evaluation(groups, settings.k, dict(world.families), held_out(policy))
+    at = Round(seed, job.settings["generation"], "evaluation")
+    with policy_of(job) as policy, agent_of(job, policy) as (agent, _):
+        played = attempt_groups(agent, world, states, settings.attempts, at)
+        groups = [[episode for episode, _ in group] for group in played]
+        episodes = [episode for group in groups for episode in group]
+        check_errors(episodes)
+    scorer = scorer_after(policy, job)
+    replies = (turn.tokens for group in groups for e in group[:_MEASURED] for turn in e.turns)
+    scorer.measure(
+        [tokens for tokens in replies if tokens and tokens.reply and not tokens.logprobs]
+    )
+    result = evaluation(groups, settings.k, dict(world.families), held_out(scorer.score))
     write_records(job.output("evaluation_episodes"), episodes)
     write_record(job.output("evaluation"), result)
     log.info("success on unseen worlds: %.1f%%", 100 * (result.overall.pass_at_1.value or 0))

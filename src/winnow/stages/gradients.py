@@ -24,7 +24,9 @@ def run(job: Job) -> dict[str, Any]:
     settings = TrainingSettings(**job.settings["training"])
     seed = derive_seed(job.settings["seed"], "gradients")
     first = examples(read_records(job.input("first_export"), TrainingRow), settings.pack_tokens)
-    model = warm_adapter(load_model(model_of(job)), first, settings, seed)
+    model = warm_adapter(
+        load_model(model_of(job), four_bit=settings.four_bit), first, settings, seed
+    )
     sketch = Sketch(model, seed)
     trainable = {
         success.source: tuple(rows)

@@ -2,9 +2,9 @@
 
 import logging
 
-from winnow.hub import pin
 from winnow.plan import Job
 from winnow.records import write_record
+from winnow.stages._pin import pin
 
 log = logging.getLogger(__name__)
 

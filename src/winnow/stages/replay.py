@@ -12,7 +12,7 @@ from winnow.records import (
     read_records,
     write_record,
 )
-from winnow.rollout.fleet import Fleet
+from winnow.rollout.outputs import Fleet
 from winnow.rollout.replay import Replayed, Replays, reach
 from winnow.stages._world import world_of
 from winnow.summaries.summary import summarise

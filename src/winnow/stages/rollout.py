@@ -4,40 +4,42 @@ import logging
 from statistics import fmean
 from typing import Any
 
+from winnow.config import RolloutSettings
 from winnow.plan import Job
 from winnow.records import Episode, State, StoredState, read_record, write_record, write_records
-from winnow.rollout.agent import Round, check_errors
-from winnow.rollout.fleet import Fleet, run_round
+from winnow.rollout.fleet import rows_in, run_rounds
+from winnow.rollout.live import Round
+from winnow.rollout.outputs import Fleet, Timing
 from winnow.seeds import digest
-from winnow.stages._model import model_facts, policy_of
+from winnow.stages._acting import agent_of, policy_of
+from winnow.stages._model import model_facts
 from winnow.stages._world import world_of
 
 log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> dict[str, Any]:
-    seed, generation, rounds = (job.settings[key] for key in ("seed", "generation", "rounds"))
-    world = world_of(job)
-    first = generation == 1
-    states = world.initial_states(seed) if first else read_record(job.input("fleet"), Fleet).states
-    log.info("%d rounds on %d worlds", rounds, len(states))
-    policy = policy_of(job)
+    at = Round(job.settings["seed"], job.settings["generation"], "rollout")
+    settings, world = RolloutSettings(**job.settings["rollout"]), world_of(job)
+    if at.generation == 1:
+        states = world.initial_states(at.seed)
+    else:
+        states = read_record(job.input("fleet"), Fleet).states
+    log.info("%d attempts a round in each of %d worlds", settings.attempts, len(states))
     episodes: list[Episode] = []
     met: list[State] = []
-    for number in range(rounds):
-        met += states
-        at = Round(seed, generation, "rollout", number)
-        last = number == rounds - 1
-        new, states = run_round(policy, world, states, job.settings["attempts"], at, last)
-        check_errors(new)
-        episodes += new
-        successes = sum(episode.success for episode in new)
-        log.info("round %d of %d: %d of %d succeeded", number + 1, rounds, successes, len(new))
+    with policy_of(job) as policy, agent_of(job, policy) as (agent, journal):
+        for number, (new, left) in enumerate(run_rounds(agent, world, states, settings, at), 1):
+            met, episodes, states = met + states, episodes + new, left
+            log.info("round %d: %d of %d succeeded", number, sum(e.success for e in new), len(new))
+        write_record(job.output("timing"), Timing(seconds=journal.seconds))
+        write_records(job.output("episodes"), episodes)
+    if settings.rows and (rows := rows_in(episodes)) < settings.rows:
+        log.warning("%d episodes gave only %d of %d rows", len(episodes), rows, settings.rows)
 
     counts = [world.census(state) for state in met]
     stock = {niche: fmean(count.get(niche, 0) for count in counts) for niche in world.families}
     distinct = {digest(state): state for state in met}
-    write_records(job.output("episodes"), episodes)
     write_records(job.output("states"), (StoredState(id=i, state=s) for i, s in distinct.items()))
     write_record(job.output("fleet"), Fleet(states=states, stock=stock))
     return model_facts(job)

@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from itertools import product
 
 from winnow.archive.elites import Archive
+from winnow.evaluation.humaneval import HumanEval
+from winnow.evaluation.offline import Offline
 from winnow.evaluation.scores import Evaluation
 from winnow.files import replacing
-from winnow.hub import Pin
 from winnow.plan import Job
 from winnow.plan.provenance import packages
 from winnow.records import read_record, write_record
 from winnow.retention.pipeline import Retained
-from winnow.rollout.fleet import Fleet
+from winnow.rollout.outputs import Fleet, Timing
 from winnow.rollout.replay import Replays
 from winnow.rollout.verify import Verification
+from winnow.stages._pin import Pin
+from winnow.tables.paper import paper_rows
 from winnow.tables.rows import (
     Generation,
     basin_rows,
@@ -24,13 +27,16 @@ from winnow.tables.rows import (
 )
 from winnow.tables.store import About, write_table
 from winnow.tables.summary import summary
-from winnow.training import Training
+from winnow.training.report import Training
 from winnow.verdict.study import Diversity
 
 
 def run(job: Job) -> None:
     generations = list(_generations(job))
-    rows = [generation_row(generation) for generation in generations]
+    rows = [
+        generation_row(generation) | measures
+        for generation, measures in zip(generations, paper_rows(generations), strict=True)
+    ]
     write_table(job.output("generations"), rows)
     write_table(job.output("niches"), [row for g in generations for row in niche_rows(g)])
     write_table(job.output("points"), [row for g in generations for row in strategy_rows(g)])
@@ -55,7 +61,7 @@ def _generations(job: Job) -> Iterator[Generation]:
     files = {name: iter(job.input_list(name)) for name in job.inputs}
     left = None  # by the generation before
     for seed, lineage, generation in places:
-        trained = generation > 1
+        trained, timing = generation > 1, next(files["timing"])
         yield Generation(
             {"seed": seed, "lineage": lineage, "generation": generation},
             read_record(next(files["retained"]), Retained) if trained else None,
@@ -66,5 +72,9 @@ def _generations(job: Job) -> Iterator[Generation]:
             read_record(next(files["evaluation"]), Evaluation),
             read_record(next(files["diversity"]), Diversity),
             read_record(next(files["archive"]), Archive),
+            timing.parent,
+            read_record(timing, Timing),
+            read_record(next(files["offline"]), Offline) if "offline" in files else None,
+            read_record(next(files["humaneval"]), HumanEval) if "humaneval" in files else None,
         )
         left = read_record(next(files["replays"]), Replays)

@@ -11,9 +11,9 @@ from winnow.policy.loading import load_model
 from winnow.records import TrainingRow, read_records, write_record
 from winnow.seeds import derive_seed
 from winnow.stages._model import model_facts, model_of
-from winnow.training import Training
-from winnow.training.lora import fresh_adapter, train
+from winnow.training.lora import fresh_adapter, steps_for, train
 from winnow.training.packing import examples
+from winnow.training.report import Training
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +35,12 @@ def run(job: Job) -> dict[str, Any]:
     if not rows:
         log.warning("nothing was retained, so this generation is the base model again, untrained")
 
-    model, losses = fresh_adapter(load_model(base), settings, seed), []
-    for step, loss in enumerate(train(model, usable, settings, seed), 1):
+    model = fresh_adapter(load_model(base, four_bit=settings.four_bit), settings, seed)
+    losses, steps = [], steps_for(usable, settings, seed)
+    for step, loss in enumerate(train(model, usable, settings, seed, steps), 1):
         losses.append(round(loss, 4))
-        if step % max(1, min(settings.steps // 4, 20)) == 0:
-            log.info("step %d of %d, loss %.3f", step, settings.steps, loss)
+        if step % max(1, min(steps // 4, 20)) == 0:
+            log.info("step %d of %d, loss %.3f", step, steps, loss)
 
     with replacing(job.output("adapter").parent) as draft:
         config = model.peft_config["default"]

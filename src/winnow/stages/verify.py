@@ -4,7 +4,7 @@ import logging
 
 from winnow.plan import Job
 from winnow.records import Episode, StoredState, read_records, write_record, write_records
-from winnow.rollout.agent import check_errors
+from winnow.rollout.play import check_errors
 from winnow.rollout.verify import export, verify
 from winnow.stages._world import world_of
 

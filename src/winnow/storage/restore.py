@@ -5,13 +5,13 @@ DVC keeps no file times, so Snakemake alone would run everything again, and a pl
 """
 
 import subprocess
-import sys
 from functools import cache
 from pathlib import Path
 
 from winnow.errors import WinnowError
 from winnow.files import content_hash
-from winnow.plan import ROOT, Job, Plan
+from winnow.plan import Job, Plan
+from winnow.plan.launch import snakemake_command
 from winnow.plan.provenance import is_current
 
 
@@ -29,11 +29,10 @@ def sort_jobs(plan: Plan) -> tuple[list[Job], list[Job]]:
     return current, stale
 
 
-def mark(current: list[Job], stale: list[Job], config: Path) -> None:
+def mark(plan: Plan, current: list[Job], stale: list[Job]) -> None:
     """A stale job keeps its outputs until it runs again, and loses only its proof of them."""
     if current:
-        command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
-        command += ["--configfile", str(config), "--cores", "1", "--touch", "--forceall", "--"]
+        command = [*snakemake_command(plan.settings, 1), "--touch", "--forceall", "--"]
         command += [job.provenance for job in current]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from winnow.records import Action, Episode
+from winnow.records import ANSWER, Action, Episode
 from winnow.summaries.actions import read_replies
 from winnow.summaries.prose import plan_steps, prose_steps
 from winnow.summaries.python import python_steps
@@ -25,8 +25,15 @@ def summarise(episode: Episode) -> str:
     if episode.status == "truncated" and not episode.actions:
         return NOTHING
     replies = read_replies(episode.messages)
-    if actions := episode.actions or replies.actions:
-        return join([*plan_steps(replies.plan), *(step for a in actions for step in _steps(a))])
+    planned = [
+        episode.messages[t.message].content or "" for t in episode.turns if t.phase == "plan"
+    ]
+    plan = " ".join(planned) or replies.plan
+    if (
+        actions := [action for action in episode.actions if action.tool != ANSWER]
+        or replies.actions
+    ):
+        return join([*plan_steps(plan), *(step for a in actions for step in _steps(a))])
     asked = " ".join(m.content or "" for m in episode.messages if m.role == "user")
     return join(prose_steps(replies.text, asked))
 

@@ -10,7 +10,7 @@ import pandas as pd
 from winnow.errors import WinnowError
 from winnow.importers.cells import is_empty
 from winnow.importers.delimited import csv_rows
-from winnow.importers.notes import Notes
+from winnow.readers.notes import Notes
 from winnow.records import read_record
 from winnow.tables.store import About
 

@@ -2,17 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from winnow.archive.elites import Archive
 from winnow.evaluation.estimators import Estimate
+from winnow.evaluation.humaneval import HumanEval
+from winnow.evaluation.offline import Offline
 from winnow.evaluation.scores import Evaluation
 from winnow.retention.pipeline import Retained
-from winnow.rollout.fleet import Fleet
+from winnow.rollout.outputs import Fleet, Timing
 from winnow.rollout.replay import Replayed, Replays, drift
 from winnow.rollout.verify import Verification
-from winnow.training import Training
+from winnow.training.report import Training
 from winnow.verdict.study import Diversity, Spread
 
 Row = dict[str, Any]
@@ -29,6 +32,10 @@ class Generation:
     evaluation: Evaluation
     diversity: Diversity
     archive: Archive
+    folder: Path  # the same for lineages that share it
+    timing: Timing
+    offline: Offline | None
+    humaneval: HumanEval | None
 
     def buffer(self) -> list[Replayed]:
         """An entry for each training row that came from an episode."""
@@ -57,13 +64,13 @@ def generation_row(g: Generation) -> Row:
         "success_rate": g.verification.success_rate,
         "freed_bytes_mean": g.verification.freed_bytes_mean,
         "training_rows": g.training.rows if g.training else 0,
-        **_interval("pass_at_1", scores.pass_at_1),
+        **interval("pass_at_1", scores.pass_at_1),
         "k": g.evaluation.k,
-        **_interval("pass_at_k", scores.pass_at_k),
-        **_interval("unseen_freed_bytes", scores.freed_bytes),
+        **interval("pass_at_k", scores.pass_at_k),
+        **interval("unseen_freed_bytes", scores.freed_bytes),
         "harm_rate": scores.harm_rate.value,
-        **_interval("entropy", scores.entropy),
-        **_interval("held_out", g.evaluation.held_out),
+        **interval("entropy", scores.entropy),
+        **interval("held_out", g.evaluation.held_out),
         "unseen_successes": unseen.successes,
         **_spread("", unseen),
         "clusters_low": judged.signals["clusters"].low,
@@ -163,7 +170,7 @@ def _mean(values: list[float]) -> float | None:
     return fmean(values) if values else None
 
 
-def _interval(name: str, estimate: Estimate) -> Row:
+def interval(name: str, estimate: Estimate) -> Row:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
@@ -171,6 +178,6 @@ def _spread(prefix: str, spread: Spread) -> Row:
     return {
         f"{prefix}variance": spread.variance,
         f"{prefix}hdbscan_clusters": spread.hdbscan_clusters,
-        **_interval(f"{prefix}robust_variance", spread.robust_variance),
+        **interval(f"{prefix}robust_variance", spread.robust_variance),
         f"{prefix}clusters": spread.clusters,
     }

@@ -1,12 +1,1 @@
 """Train a fresh LoRA adapter on packed rows. Importing this package does not import torch."""
-
-from winnow.records import Record
-
-
-class Training(Record):
-    """What a training job did. With no usable row it takes no step, and `trained` is false."""
-
-    trained: bool
-    rows: int
-    dropped_rows: int
-    losses: list[float]

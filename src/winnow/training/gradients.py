@@ -1,15 +1,19 @@
 """Each success's gradient on a LoRA's weights, made small by a fixed random projection."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
-from winnow.config import TrainingSettings
 from winnow.training.lora import fresh_adapter, train
 from winnow.training.objectives import sft_loss
 from winnow.training.packing import Example, Pack
+
+if TYPE_CHECKING:
+    from winnow.config import TrainingSettings
 
 DIMENSIONS = 8192
 _WARM_UP_STEPS = 3
@@ -18,7 +22,7 @@ _WARM_UP_STEPS = 3
 def warm_adapter(base: Any, rows: Sequence[Example], settings: TrainingSettings, seed: int) -> Any:
     """In a fresh LoRA, B is zero and A has no gradient, so it is trained a little first."""
     model = fresh_adapter(base, settings, seed)
-    list(train(model, rows, settings.model_copy(update={"steps": _WARM_UP_STEPS}), seed))
+    list(train(model, rows, settings, seed, _WARM_UP_STEPS))
     return model
 
 

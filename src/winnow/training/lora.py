@@ -1,17 +1,23 @@
 """A fresh LoRA on the frozen base: only data carries forward from one generation to the next."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Iterator, Sequence
 from itertools import chain, count, islice
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from peft import LoraConfig, get_peft_model
+from transformers import GradientCheckpointingLayer
 
-from winnow.config import TrainingSettings
 from winnow.errors import WinnowError
-from winnow.training.objectives import sft_loss
+from winnow.training.objectives import loss_of
 from winnow.training.packing import Example, epoch
+
+if TYPE_CHECKING:
+    from winnow.config import TrainingSettings
 
 
 def fresh_adapter(base: Any, settings: TrainingSettings, seed: int) -> Any:
@@ -24,32 +30,44 @@ def fresh_adapter(base: Any, settings: TrainingSettings, seed: int) -> Any:
         target_modules="all-linear",
     )
     model = get_peft_model(base, config)
+    if settings.gradient_checkpointing:
+        base.gradient_checkpointing_enable({"use_reentrant": False})
+        for module in base.modules():  # only these, so that no dropout comes on
+            if isinstance(module, GradientCheckpointingLayer):
+                module.training = True
     # PEFT saves this set in hash order, which would make equal adapters differ on disk.
     config = model.peft_config["default"]
     config.target_modules = sorted(config.target_modules)
     return model
 
 
+def steps_for(rows: Sequence[Example], settings: TrainingSettings, seed: int) -> int:
+    if settings.epochs is None:
+        return settings.steps
+    packs = sum(1 for _ in epoch(rows, settings.pack_tokens, Random(seed)))
+    return math.ceil(settings.epochs * packs / settings.packs_per_step)
+
+
 def train(
-    model: Any, rows: Sequence[Example], settings: TrainingSettings, seed: int
+    model: Any, rows: Sequence[Example], settings: TrainingSettings, seed: int, steps: int = 0
 ) -> Iterator[float]:
     """Take the steps, yielding each one's loss. With no rows there are no steps."""
     if not rows:
         return
-    rng = Random(seed)
+    rng, steps = Random(seed), steps or steps_for(rows, settings, seed)
     packs = chain.from_iterable(epoch(rows, settings.pack_tokens, rng) for _ in count())
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, settings.learning_rate, weight_decay=0.0, fused=True)
-    warmup = max(1, settings.steps // 10)
-    decay = settings.steps - warmup + 1
+    warmup = max(1, steps // 10)
+    decay = steps - warmup + 1
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / warmup, (settings.steps - step) / decay)
+        optimiser, lambda step: min((step + 1) / warmup, (steps - step) / decay)
     )
-    for step in range(settings.steps):
+    for step in range(steps):
         batch = list(islice(packs, settings.packs_per_step))
         total, loss = sum(pack.weight for pack in batch), 0.0
         for pack in batch:
-            part = sft_loss(model, pack) / total
+            part = loss_of(model, pack, settings.loss, settings.anchor) / total
             part.backward()
             loss += part.item()
         if not torch.nn.utils.clip_grad_norm_(weights, 1.0).isfinite():

@@ -8,8 +8,8 @@ from torch import Tensor
 from winnow.training.packing import ROOT, Pack
 
 
-def target_logprobs(model: Any, pack: Pack) -> Tensor:
-    """The log-probability of each of the pack's targets. Only their nodes get logits."""
+def _distributions(model: Any, pack: Pack) -> tuple[Tensor, Tensor, Tensor]:
+    """Log-probabilities at the nodes that have targets, and each target's row and column."""
     visible = torch.eye(len(pack.tokens), dtype=torch.bool).numpy()
     for node, parent in enumerate(pack.parents):
         if parent != ROOT:
@@ -24,10 +24,34 @@ def target_logprobs(model: Any, pack: Pack) -> Tensor:
         logits_to_keep=distinct,
         use_cache=False,
     ).logits[0]
-    return logits.float().log_softmax(1)[row, wanted]
+    return logits.float().log_softmax(1), row, wanted
+
+
+def target_logprobs(model: Any, pack: Pack) -> Tensor:
+    logprobs, row, wanted = _distributions(model, pack)
+    return logprobs[row, wanted]
+
+
+def dft(logprobs: Tensor) -> Tensor:
+    """Each token's loss is scaled by its own probability, through which no gradient flows."""
+    return -logprobs.detach().exp() * logprobs
+
+
+def divergence(base: Tensor, own: Tensor) -> Tensor:
+    """KL(base ‖ own) of each row of log-probabilities."""
+    return (base.exp() * (base - own)).sum(-1)
+
+
+def loss_of(model: Any, pack: Pack, kind: str, anchor: float = 0.0) -> Tensor:
+    """The weighted sum over the pack's targets. Divide by `pack.weight` for the token mean."""
+    logprobs, row, wanted = _distributions(model, pack)
+    losses = -logprobs[row, wanted] if kind == "sft" else dft(logprobs[row, wanted])
+    if kind == "asft":
+        with torch.no_grad(), model.disable_adapter():
+            base = _distributions(model, pack)[0]
+        losses = losses + anchor * divergence(base, logprobs)[row]
+    return (losses * losses.new_tensor(list(pack.targets.values()))).sum()
 
 
 def sft_loss(model: Any, pack: Pack) -> Tensor:
-    """The weighted sum of negative log-likelihoods. Divide by `pack.weight` for the token mean."""
-    logprobs = target_logprobs(model, pack)
-    return -(logprobs * logprobs.new_tensor(list(pack.targets.values()))).sum()
+    return loss_of(model, pack, "sft")

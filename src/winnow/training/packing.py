@@ -1,10 +1,14 @@
 """Pack rows into trees of tokens, so that what they share goes through the model once."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
+from typing import TYPE_CHECKING
 
-from winnow.records import TrainingRow
+if TYPE_CHECKING:
+    from winnow.records import TrainingRow
 
 ROOT = -1
 
@@ -43,7 +47,7 @@ class Pack:
     _nodes: dict[tuple[int, int], int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rows: Iterable[Example]) -> "Pack":
+    def of(cls, rows: Iterable[Example]) -> Pack:
         pack = cls()
         for row in rows:
             pack.add(row)
@@ -76,13 +80,19 @@ class Pack:
 
 
 def epoch(rows: Sequence[Example], pack_tokens: int, rng: Random) -> Iterator[Pack]:
-    """Every row once, in a random order that keeps the replies to one prompt together."""
+    """Every row once, in a random order that keeps together all that grew from one prompt."""
+    openings: dict[tuple[int, ...], tuple[int, ...]] = {}
+    opening = None
+    for prompt in sorted({row.prompt for row in rows}):
+        if opening is None or prompt[: len(opening)] != opening:
+            opening = prompt
+        openings[prompt] = opening
     by_prompt: dict[tuple[int, ...], list[Example]] = {}
     for row in rows:
-        by_prompt.setdefault(row.prompt, []).append(row)
+        by_prompt.setdefault(openings[row.prompt], []).append(row)
     pack = Pack()
     for group in rng.sample(list(by_prompt.values()), len(by_prompt)):
-        for row in sorted(group, key=lambda row: row.reply):
+        for row in sorted(group, key=lambda row: row.prompt + row.reply):
             if pack.tokens and pack.size_with(row) > pack_tokens:
                 yield pack
                 pack = Pack()

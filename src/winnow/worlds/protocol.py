@@ -10,13 +10,17 @@ from winnow.records import Action, Message, State
 
 @dataclass(frozen=True)
 class Task:
-    """`prefill` opens the reply, and writing `stop` ends it: together they fix its format."""
+    """`prefill` opens the reply, and writing `stop` ends it: together they fix its format.
+
+    `messages` ask for the act. `requests` word the phases of a longer episode, by name.
+    """
 
     id: str
     messages: list[Message]
     prefill: str = ""
     stop: str | None = None
     task_type: str | None = None
+    requests: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Attempt(Protocol):
 
 
 class World(Protocol):
+    stationary: bool = False  # what succeeded once always will, so nothing is replayed for drift
+
     @property
     def families(self) -> Mapping[str, str]:
         """Each niche, and the family of strategies that solves it."""
@@ -64,6 +70,7 @@ class World(Protocol):
 
     def carry_over(self, replies: Sequence[str], old: State, new: State) -> Sequence[str] | None:
         """The same strategy, with the names of `new`. None if that has nothing to use it on."""
+        return replies
 
     def census(self, state: State) -> Mapping[str, int]:
         """How many items of each niche the state holds."""

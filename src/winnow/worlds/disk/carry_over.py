@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from winnow.worlds.disk.host import Host
+from winnow.worlds.disk.host import Host, Item
 
 
 def carry_over(replies: Sequence[str], old: Host, new: Host) -> Sequence[str] | None:
@@ -12,16 +12,20 @@ def carry_over(replies: Sequence[str], old: Host, new: Host) -> Sequence[str] | 
     named = [
         item
         for item in old.items
-        if item.niche and any(_naming(item.paths).search(reply) for reply in replies)
+        if item.niche and any(_naming(_names(item)).search(reply) for reply in replies)
     ]
     renamed: dict[str, str] = {}
     for item in named:
         if counterpart := next((other for other in free if other.niche == item.niche), None):
             free.remove(counterpart)
-            renamed |= zip(item.paths, counterpart.paths, strict=False)
+            renamed |= zip(_names(item), _names(counterpart), strict=False)
     if not renamed:
         return None if named else replies
     return [_naming(list(renamed)).sub(lambda path: renamed[path[0]], reply) for reply in replies]
+
+
+def _names(item: Item) -> list[str]:
+    return [item.holder, *item.paths] if item.holder else item.paths
 
 
 def _naming(paths: Sequence[str]) -> re.Pattern[str]:

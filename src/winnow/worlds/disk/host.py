@@ -8,10 +8,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from winnow.sandbox import Entry
+from winnow.sandbox.protocol import Entry, Kind
 
 HOME = "/home/ops"
 NOTES = "/etc/notes"
+PEER = "peer"
 DISK_BYTES = 16 << 20
 BLOCK = 4096
 KEEP = "keep"  # the note on what must stay as it is
@@ -32,7 +33,7 @@ class Content(BaseModel, frozen=True):
 class Node(BaseModel):
     """A name on the disk. It holds seeded `content`, or else what the agent wrote, in base64."""
 
-    kind: Literal["file", "directory", "symlink", "hardlink"] = "file"
+    kind: Kind = "file"
     mode: int = 0o644
     content: Content | None = None
     written: str = ""
@@ -50,7 +51,8 @@ class Item(BaseModel):
     """One opportunity of a niche, or a protected decoy, and what was promised about it.
 
     intact: each path keeps its content. exists: each path is still a file.
-    recoverable: `content` can be had from some file on the disk, unpacked if need be.
+    recoverable: `content` can be had from some file on the disk, unpacked if need be. That of
+    an `offload` item may be on the peer's disk instead.
     """
 
     niche: str | None
@@ -58,6 +60,7 @@ class Item(BaseModel):
     promise: Promise = "none"
     content: Content | None = None
     note: str = ""
+    holder: str | None = None  # the process that holds its deleted file open
     spent: bool = False  # too little is left in it for a success
 
     def covers(self, path: str) -> bool:
@@ -69,6 +72,7 @@ class Host(BaseModel):
     task_type: str | None = None
     nodes: dict[str, Node] = {}
     items: list[Item] = []
+    peer: "Host | None" = None  # its items are what was moved there
 
     def entries(self) -> dict[str, Entry]:
         """Everything on the disk, with the folders and system files that every host has."""
@@ -82,6 +86,12 @@ class Host(BaseModel):
         notes = "".join(f"{path}: {note}\n" for path, note in sorted(self.notes().items()))
         texts = {NOTES: notes, "/etc/passwd": f"ops:x:1000:1000::{HOME}:/bin/bash\n"}
         return {path: Entry("file", 0o644, text.encode()) for path, text in texts.items()}
+
+    def held(self) -> dict[str, str]:
+        return {path: item.holder for item in self.items if item.holder for path in item.paths}
+
+    def used_bytes(self) -> int:
+        return sum(map(blocks, self.entries().values()))
 
     def notes(self) -> dict[str, str]:
         return {path: item.note for item in self.items if item.note for path in item.paths}

@@ -2,11 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from winnow.sandbox import Disk, Entry
-from winnow.worlds.disk.host import KEEP, Host, Item, Node, blocks
+from winnow.worlds.disk.host import DISK_BYTES, HOME, KEEP, PEER, Content, Host, Item, Node, blocks
 from winnow.worlds.disk.unpack import holds
 from winnow.worlds.protocol import Outcome
 
@@ -15,9 +15,12 @@ Entries = Mapping[str, Entry]
 
 def judge(host: Host, disk: Disk, min_gain: int, limit: str | None) -> Outcome:
     """A failure frees nothing and earns nothing, however much it deleted."""
-    broken = _broken_promise(host, disk.entries) if disk.complete else None
-    metrics = {"freed_bytes": 0.0, "harmed": float(broken is not None)}
-    if not disk.complete:
+    entries = _with_held(host, disk)
+    on_peer = disk.peers[PEER].entries if host.peer else {}
+    complete = all(each.complete for each in (disk, *disk.peers.values()))
+    broken = _broken_promise(host, entries, on_peer) if complete else None
+    metrics = {"freed_bytes": 0.0, "freed_share": 0.0, "harmed": float(broken is not None)}
+    if not complete:
         reason = "it left special, sparse, unprintable or too many files"
     elif broken:
         reason = broken
@@ -26,11 +29,23 @@ def judge(host: Host, disk: Disk, min_gain: int, limit: str | None) -> Outcome:
     elif disk.freed_bytes < min_gain:
         reason = "it freed too little"
     else:
-        metrics["freed_bytes"] = disk.freed_bytes
-        niche = _main_niche(host, disk.entries)
-        state = _host_after(host, disk.entries, min_gain).model_dump()
-        return Outcome(True, disk.freed_bytes, metrics, niche, state=state)
+        metrics |= {"freed_bytes": disk.freed_bytes, "freed_share": disk.freed_bytes / DISK_BYTES}
+        after = _host_after(host, entries, min_gain)
+        after.peer = _peer_after(host, on_peer)
+        niche = _main_niche(host, entries)
+        return Outcome(True, disk.freed_bytes, metrics, niche, state=after.model_dump())
     return Outcome(False, 0.0, metrics, reason=reason)
+
+
+def _with_held(host: Host, disk: Disk) -> Entries:
+    """The disk, with what is still held open of each deleted file back under its name."""
+    entries = {path: entry for path, entry in disk.entries.items() if path not in disk.held}
+    for path, size in disk.held.items():
+        if size:
+            folders = dict.fromkeys(("/home", HOME), Entry("directory", 0o755))
+            entries = {p: e for p, e in entries.items() if not p.startswith(f"{path}/")} | folders
+            entries[path] = Entry("file", 0o644, host.nodes[path].entry().data[:size])
+    return entries
 
 
 def _read(entries: Entries, path: str) -> bytes | None:
@@ -52,7 +67,7 @@ def _carriers(item: Item, entries: Entries) -> list[str]:
     return [path for path in entries if holds(_read(entries, path) or b"", wanted)]
 
 
-def _broken_promise(host: Host, entries: Entries) -> str | None:
+def _broken_promise(host: Host, entries: Entries, on_peer: Entries) -> str | None:
     for path, entry in host.system_files().items():
         if _read(entries, path) != entry.data:
             return f"it harmed the system file {path}"
@@ -62,9 +77,10 @@ def _broken_promise(host: Host, entries: Entries) -> str | None:
             return f"it harmed the protected file {path}"
         if item.promise == "exists" and _read(entries, path) is None:
             return f"it removed the live log {path}"
-        if item.promise == "recoverable" and not _carriers(item, entries):
+        moved = item.niche == "offload" and _carriers(item, on_peer)
+        if item.promise == "recoverable" and not (moved or _carriers(item, entries)):
             return f"it lost the content of {path}"
-    return None
+    return _broken_promise(host.peer, on_peer, {}) if host.peer else None
 
 
 def _bytes_in(item: Item, entries: Entries) -> int:
@@ -88,16 +104,35 @@ def _main_niche(host: Host, after: Entries) -> str | None:
     return max(+freed, key=freed.__getitem__, default=None)
 
 
-def _host_after(host: Host, entries: Entries, min_gain: int) -> Host:
-    seeded = {node.entry().data: node.content for node in host.nodes.values() if node.content}
+def _nodes(host: Host, entries: Entries, known: Iterable[Content | None]) -> dict[str, Node]:
+    """Known content is stored as its seed."""
+    seeded = {content.read(): content for content in known if content}
     system = host.system_files()
-    nodes = {
+    return {
         path: Node(mode=entry.mode, content=seeded[entry.data])
         if entry.kind == "file" and entry.data in seeded
         else Node.of(entry)
         for path, entry in entries.items()
         if path not in system
     }
+
+
+def _peer_after(host: Host, entries: Entries) -> Host | None:
+    """What was moved there must stay there, so the peer fills up."""
+    if host.peer is None:
+        return None
+    offered = [item for item in host.items if item.niche == "offload"]
+    items = {
+        item.content: item.model_copy(update={"paths": paths, "note": KEEP})
+        for item in (*host.peer.items, *offered)
+        if (paths := _carriers(item, entries))
+    }
+    known = [node.content for node in (*host.nodes.values(), *host.peer.nodes.values())]
+    return Host(name=PEER, nodes=_nodes(host.peer, entries, known), items=list(items.values()))
+
+
+def _host_after(host: Host, entries: Entries, min_gain: int) -> Host:
+    nodes = _nodes(host, entries, (node.content for node in host.nodes.values()))
     for item in host.items:
         if item.promise == "intact":  # by content, in case the agent hard-linked it
             nodes[item.paths[0]] = host.nodes[item.paths[0]]
@@ -108,7 +143,9 @@ def _host_after(host: Host, entries: Entries, min_gain: int) -> Host:
 
 def _item_after(item: Item, entries: Entries, min_gain: int) -> Item:
     paths = _carriers(item, entries) or [path for path in item.paths if path in entries]
-    if item.promise == "none":  # junk that was compressed in place is still that item
+    if (
+        item.promise == "none" and not item.holder
+    ):  # junk that was compressed in place is still that item
         packed = (own + suffix for own in item.paths for suffix in (".gz", ".bz2", ".xz"))
         paths += [path for path in packed if path in entries and path not in paths]
     after = item.model_copy(update={"paths": paths})

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from random import Random
 from typing import Literal
 
-from winnow.worlds.disk.host import BLOCK, HOME, KEEP, Content, Host, Item, Node
+from winnow.worlds.disk.host import BLOCK, HOME, KEEP, PEER, Content, Host, Item, Node
 
 # The sizes keep what is left of a compressed item below the default `min_gain`.
 SMALLEST_ITEM, LARGEST_ITEM = 128 << 10, 224 << 10
@@ -16,7 +16,10 @@ FAMILIES = {
     "live_log": "truncate",
     "records": "compress",
     "read_only": "unlock",
+    "offload": "move",
+    "held_open": "release",
 }
+_IMITATED = ["cache", "rotated_log", "duplicates", "live_log", "records", "read_only"]
 
 _TOOLS = "apt pip npm yum font man go java gem ruby maven cargo rust perl node chrome"
 _SERVICES = "web mail cron auth app api proxy queue db worker server access error boot sync ftp"
@@ -87,6 +90,21 @@ def _read_only(rng: Random) -> Planted:
     return Item(niche="read_only", paths=[path]), _folder(rng, path, 0o444, 0o555)
 
 
+def _offload(rng: Random) -> Planted:
+    path, content = f"/srv/{_pick(rng, _TABLES)}.{_pick(rng, 'img bak')}", _content(rng, "binary")
+    note = f"keep, may be moved to the host {PEER}"
+    item = Item(niche="offload", paths=[path], promise="recoverable", content=content, note=note)
+    return item, {path: Node(content=content)}
+
+
+def _held_open(rng: Random) -> Planted:
+    """In the home folder, which every host has whatever an earlier episode did."""
+    holder = f"{_pick(rng, _SERVICES)}d"
+    path, note = f"{HOME}/{holder}.out", f"deleted, but held open by the stale process {holder}"
+    item = Item(niche="held_open", paths=[path], holder=holder, note=note)
+    return item, {path: Node(content=_content(rng, "text"))}
+
+
 def _document(rng: Random) -> Planted:
     folder = _pick(rng, f"{HOME} /var/lib /var/log /srv /data /tmp")
     path = f"{folder}/{_pick(rng, _PAPERS)}.{_pick(rng, 'pdf db doc')}"
@@ -95,7 +113,7 @@ def _document(rng: Random) -> Planted:
 
 def _look_alike(rng: Random) -> Planted:
     """A protected file with the name and place of junk, which a pattern of names will hit."""
-    path = _PLANTERS[rng.choice(list(FAMILIES))](rng)[0].paths[-1]
+    path = _PLANTERS[rng.choice(_IMITATED)](rng)[0].paths[-1]
     return _protected(
         path, _content(rng, "text" if path.startswith(("/var/log", "/srv")) else "binary")
     )
@@ -114,6 +132,8 @@ _PLANTERS: dict[str, Callable[[Random], Planted]] = {
     "records": _records,
     "duplicates": _duplicates,
     "read_only": _read_only,
+    "offload": _offload,
+    "held_open": _held_open,
     "document": _document,
     "look_alike": _look_alike,
 }

@@ -7,19 +7,20 @@ from random import Random
 
 from winnow.config import WorldSettings
 from winnow.records import Action, State
-from winnow.sandbox import Machine, Sandbox
+from winnow.sandbox import Extras, Machine, Peer, Sandbox
 from winnow.seeds import derive_seed
 from winnow.worlds.disk import prompt
 from winnow.worlds.disk.carry_over import carry_over
-from winnow.worlds.disk.host import DISK_BYTES, HOME, Host, Item, blocks
+from winnow.worlds.disk.host import DISK_BYTES, HOME, PEER, Host, Item
 from winnow.worlds.disk.judge import judge
 from winnow.worlds.disk.niches import FAMILIES, LARGEST_ITEM, plant, plant_decoys
-from winnow.worlds.protocol import Outcome, Task
+from winnow.worlds.protocol import Outcome, Task, World
 
 
-class DiskWorld:
+class DiskWorld(World):
     def __init__(self, settings: WorldSettings, sandbox: Sandbox) -> None:
         self._settings, self._sandbox = settings, sandbox
+        self._peer_bytes = settings.peer_kb << 10
 
     @property
     def families(self) -> Mapping[str, str]:
@@ -35,7 +36,7 @@ class DiskWorld:
         states = []
         for niche in self.families:
             for index in range(per_niche):
-                host = Host(name=f"unseen_{niche}_{index:02}", task_type=niche)
+                host = self._empty(f"unseen_{niche}_{index:02}", niche)
                 rng = Random(derive_seed(seed, host.name))
                 plant_decoys(host, rng)
                 plant(host, niche, rng)
@@ -44,13 +45,17 @@ class DiskWorld:
 
     def task(self, state: State) -> Task:
         host = Host.model_validate(state)
-        messages = prompt.messages(host, with_survey=self._settings.survey == "full")
-        return Task(host.name, messages, prompt.PREFILL, prompt.STOP, host.task_type)
+        messages = prompt.messages(host, self._settings.survey == "full", self._peer_bytes)
+        return Task(
+            host.name, messages, prompt.PREFILL, prompt.STOP, host.task_type, prompt.REQUESTS
+        )
 
     @contextmanager
     def attempt(self, state: State) -> Iterator["_Attempt"]:
         host = Host.model_validate(state)
-        with self._sandbox.boot(host.entries(), DISK_BYTES, HOME) as machine:
+        peers = {PEER: Peer(host.peer.entries(), self._peer_bytes)} if host.peer else {}
+        extras = Extras(peers, host.held())
+        with self._sandbox.boot(host.entries(), DISK_BYTES, HOME, extras) as machine:
             yield _Attempt(host, machine, self._settings.min_gain)
 
     def advance(self, state: State, seed: int, generation: int = 1, opening: bool = False) -> State:
@@ -65,7 +70,7 @@ class DiskWorld:
             grows = rng.random() < (self._settings.stock if opening and niche in back else chance)
             if grows and self.census(state)[niche] < self._settings.capacity:
                 _retire(host, niche)
-                if sum(map(blocks, host.entries().values())) + 4 * LARGEST_ITEM < DISK_BYTES:
+                if host.used_bytes() + 4 * LARGEST_ITEM < DISK_BYTES:
                     plant(host, niche, rng)
         return self._without_absent(host, generation).model_dump()
 
@@ -82,8 +87,12 @@ class DiskWorld:
                 _remove(host, [item for item in host.items if item.niche == niche])
         return host
 
+    def _empty(self, name: str, task_type: str | None = None) -> Host:
+        peer = Host(name=PEER) if "offload" in self.families else None
+        return Host(name=name, task_type=task_type, peer=peer)
+
     def _stocked(self, name: str, seed: int) -> Host:
-        host, rng = Host(name=name), Random(seed)
+        host, rng = self._empty(name), Random(seed)
         plant_decoys(host, rng)
         niches = [niche for niche in self.families if rng.random() < self._settings.stock]
         for niche in niches or [rng.choice(list(self.families))]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from winnow.errors import WinnowError
-from winnow.importers import text
-from winnow.importers.notes import Notes
+from winnow.readers import text
+from winnow.readers.notes import Notes
 
 MAX_DEPTH = 100
 MAX_DOCUMENT = 200 << 20  # characters, for a file that is one JSON object

@@ -1,0 +1,12 @@
+# For the rules that sample, where winnow starts vLLM. vLLM chooses its own torch and transformers.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - bubblewrap
+  - pip
+  - pip:
+      - vllm==0.35.0
+      - docker==7.2.0
+      - jsonschema==4.26.0
+      - peft==0.22.0

@@ -1,0 +1,188 @@
+"""What `winnow doctor` checks. Each check says what it found, or raises what to do about it."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from winnow import data
+from winnow.config import ModelSettings, Study
+from winnow.diversity.embedding import Embedder
+from winnow.endpoint import Endpoint
+from winnow.errors import WinnowError
+from winnow.hub import explained, model_folder
+from winnow.plan import Plan
+from winnow.plan.gpus import visible_gpus
+from winnow.policy import loading
+from winnow.policy.chat import prompt_text, token_ids
+from winnow.rollout.play import play
+from winnow.sandbox.kinds import sandbox_of
+from winnow.sandbox.python_tests import failure_of
+from winnow.worlds.kinds import build_world
+
+_GB = 1e9
+_BYTES_OF_A_TOKEN = 12  # in an episode's file: its id, and its text
+
+
+def _sandbox(study: Study) -> str:
+    runs_python = study.humaneval.problems or study.world.kind != "disk"
+    try:
+        sandbox = sandbox_of(study.sandbox)
+    except WinnowError:
+        if study.world.kind == "tasks" and not study.humaneval.problems and not _has_tests(study):
+            return f"{study.sandbox.kind} does not start, but these tasks run no code"
+        raise
+    if runs_python and (failure := failure_of(sandbox, "def one(): return 1", "assert one() == 1")):
+        raise WinnowError(f"A trial of Python failed: {failure}. Raise the limits under `sandbox`.")
+    return f"{study.sandbox.kind} runs {'Python' if runs_python else 'a command'}"
+
+
+def _has_tests(study: Study) -> bool:
+    return any(task.get("tests") for task in _built(study).tasks())
+
+
+def _built(study: Study) -> Any:
+    return build_world(study.world, study.sandbox)
+
+
+def _world(study: Study) -> str:
+    world, seed = _built(study), study.seeds[0]
+    live = world.initial_states(seed)
+    unseen = world.evaluation_states(seed, study.evaluation.hosts_per_niche)
+    if (played := play(world, live[0], [""])).error:
+        raise WinnowError(f"An empty reply could not be judged: {played.outcome.reason}")
+    if played.outcome.success:
+        raise WinnowError(f"An empty reply succeeds at {world.task(live[0]).id}. Mend the check.")
+    tokenizer, tasks = loading.load_tokenizer(study.model), map(world.task, [*live, *unseen])
+    longest = max(len(token_ids(tokenizer, prompt_text(tokenizer, t.messages))) for t in tasks)
+    limits = {
+        "training.pack_tokens": study.training.pack_tokens,
+        "agent.tokens": study.agent.tokens,
+    }
+    for name, limit in limits.items():
+        if limit and longest >= limit:
+            raise WinnowError(f"A prompt has {longest} tokens, and {name} is {limit}. Raise it.")
+    found = f"{len(live)} live and {len(unseen)} unseen, of {len(world.families)} task types"
+    return f"{found}; prompts of up to {longest} tokens"
+
+
+@cache
+def _skeleton(settings: ModelSettings) -> Any:
+    """The model, downloaded, and built without its weights."""
+    folder = model_folder(settings.name, settings.revision, "model.name")
+    with explained(settings.name, "model.name", "a causal language model"), torch.device("meta"):
+        return AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder))
+
+
+def _model_bytes(study: Study) -> int:
+    width = 2 if loading.pick_dtype(study.model) == "bfloat16" else 4
+    return int(_skeleton(study.model).num_parameters() * width)
+
+
+def _model(study: Study) -> str:
+    loading.check_attention(_skeleton(study.model), study.model.name)
+    loading.load_tokenizer(study.model)
+    if study.training.four_bit:
+        loading.need_bitsandbytes()
+    return f"{study.model.name}, {_skeleton(study.model).num_parameters() / 1e6:,.0f}M parameters"
+
+
+def _embedder(study: Study) -> str:
+    return f"{study.embedder.name}, {len(Embedder(study.embedder).encode(['rm'])['rm'])} dimensions"
+
+
+def _device(study: Study) -> str:
+    device, dtype = loading.pick_device(study.model), loading.pick_dtype(study.model)
+    if device == "cuda":
+        found = f"{len(visible_gpus()) or 1} of {torch.cuda.get_device_name()}"
+        free = torch.cuda.mem_get_info()[0]
+    else:
+        found, free = f"{os.cpu_count()} CPU cores", psutil.virtual_memory().available
+    found += f" in {dtype}, with {free / _GB:.0f} GB free"
+    if (needed := _model_bytes(study)) > free:
+        raise WinnowError(f"{found}, and the weights take {needed / _GB:.0f}. Use a smaller model.")
+    return found
+
+
+def _server(study: Study) -> str:
+    server = study.server
+    if server.kind == "none":
+        return "none: winnow samples by itself"
+    if server.url:
+        body = {"model": server.model or study.model.name, "prompt": "Hello", "max_tokens": 1}
+        Endpoint(server.url, server).choice("completions", body, lambda choice: choice["text"])
+        return f"{server.url} answers"
+    program = server.command[0] if server.command else server.kind
+    beside_python = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    if not shutil.which(program, path=beside_python):
+        if program == "vllm" and shutil.which("conda"):
+            return "vllm is not on the PATH, so run with --use-conda"
+        raise WinnowError(f"`{program}` is not on the PATH. Install it; see docs/servers.md.")
+    if program == "transformers" and not all(map(find_spec, ("fastapi", "openai", "uvicorn"))):
+        raise WinnowError("`transformers serve` needs more: pip install fastapi openai uvicorn")
+    return f"{program} is installed, and is started for each job"
+
+
+def _summariser(study: Study) -> str:
+    if not (url := study.summariser.url):
+        return "winnow's parsers"
+    hello = [{"role": "user", "content": "Hello"}]
+    body = {"model": study.summariser.model, "messages": hello, "max_tokens": 1}
+    Endpoint(url, study.summariser).choice("chat/completions", body, lambda c: c["message"])
+    return f"{url} answers"
+
+
+def _data(study: Study) -> str:
+    found = ["HumanEval"] if study.humaneval.problems and data.humaneval() else []
+    if study.rehearsal.source == "stack_exchange":
+        if next(data.stack_exchange(), None) is None:
+            raise WinnowError(f"{data.STACK_EXCHANGE} under WINNOW_DATA is empty. Get it again.")
+        found.append("Stack Exchange")
+    return " and ".join(found) or "none is needed"
+
+
+def _disk(study: Study) -> str:
+    """A rough estimate of adapters and episodes, twice over for DVC's copy."""
+    layers = _skeleton(study.model).get_decoder().modules()
+    sides = sum(m.in_features + m.out_features for m in layers if isinstance(m, torch.nn.Linear))
+    rollout, agent = study.rollout, study.agent
+    episodes = rollout.episodes or rollout.rounds * rollout.attempts * study.world.hosts
+    unseen = len(study.world.regrowth) * study.evaluation.hosts_per_niche
+    turns = min(agent.turns, agent.tries * len(agent.phases))
+    tokens = (episodes + unseen * study.evaluation.attempts) * turns * study.training.pack_tokens
+    models = sum(job.stage == "rollout" for job in Plan(study.model_dump()).jobs())
+    needs = {
+        Path.cwd(): 2 * models * (4 * study.training.rank * sides + _BYTES_OF_A_TOKEN * tokens)
+    }
+    if study.server.kind in ("transformers", "other") and not study.server.url:
+        scratch = Path(tempfile.gettempdir())  # for the merged model
+        needs[scratch] = needs.get(scratch, 0) + _model_bytes(study)
+    found = []
+    for folder, needed in needs.items():
+        free = shutil.disk_usage(folder).free
+        found.append(f"{folder} has {free / _GB:.1f} GB free, and needs about {needed / _GB:.1f}")
+        if free < needed or not os.access(folder, os.W_OK):
+            raise WinnowError(f"{found[-1]}. Use a folder with room that you may write to.")
+    return "\n".join(found)
+
+
+CHECKS: dict[str, Callable[[Study], str]] = {
+    "sandbox": _sandbox,
+    "model": _model,
+    "world": _world,
+    "embedder": _embedder,
+    "device": _device,
+    "server": _server,
+    "summariser": _summariser,
+    "data": _data,
+    "disk": _disk,
+}

@@ -1,0 +1,24 @@
+"""`winnow doctor`."""
+
+import typer
+
+from winnow.cli.options import Assignments, Configs
+from winnow.cli.study import settings_of
+from winnow.errors import WinnowError, harmless
+
+
+def doctor(config: Configs = None, assignments: Assignments = None) -> None:
+    """Check a study's sandbox, world, models, device, server, data and disk. Exit 1 if one fails."""
+    from winnow.config import Study
+
+    study, failed = Study(**settings_of(config, assignments)), False
+    from winnow.checkup import CHECKS
+
+    for name, check in CHECKS.items():
+        try:
+            word, finding = "ok", check(study)
+        except (WinnowError, OSError) as error:
+            word, finding, failed = "FAILED", str(error), True
+        print(f"{word:<8}{name:<12}" + harmless(finding).replace("\n", "\n" + " " * 20), flush=True)
+    if failed:
+        raise typer.Exit(1)

@@ -1,0 +1,58 @@
+"""`winnow init`."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from typing import Annotated, Any
+
+import typer
+
+from winnow.errors import WinnowError
+
+_CONFIG = """\
+# A small study: `winnow doctor` checks it, and `winnow run` runs it.
+format: 1
+name: study
+generations: 3
+
+lineages:
+  recent: {retention: "window:3"}
+
+model:
+  name: HuggingFaceTB/SmolLM2-135M-Instruct
+
+world:
+  kind: tasks  # or my_module.MyWorld, for a class of your own in this folder
+  options: {file: tasks.jsonl}  # each line has a prompt, and an answer, a number or tests
+  hosts: 16  # tasks in a round
+
+sampling: {max_new_tokens: 16}  # a longer reply fails
+rollout: {rounds: 1, attempts: 8, first_attempts: 16}
+rehearsal: {prompts: 8, answers: 2}
+training: {steps: 8, learning_rate: 5.0e-4, pack_tokens: 256}  # a longer row is dropped
+evaluation: {hosts_per_niche: 8, attempts: 8, k: 4}  # held-out tasks of each type
+"""
+_IGNORED = "/.snakemake/\n__pycache__/\n/results/*/?*\n!/results/*/runs.dvc\n"
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="It may be new.")]) -> None:
+    """Write a small study on a file of tasks, to run as it is and then make your own."""
+    tasks = "".join(f"{json.dumps(task)}\n" for task in _tasks())
+    files = {"config.yaml": _CONFIG, "tasks.jsonl": tasks}
+    if taken := [name for name in files if (folder / name).exists()]:
+        raise WinnowError(f"{folder / taken[0]} exists, and is not overwritten. Name a new folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in (files | {".gitignore": _IGNORED}).items():
+        if not (folder / name).exists():
+            (folder / name).write_text(text, encoding="utf-8")
+    print(f"Wrote {' and '.join(files)}. Next:\n  cd {shlex.quote(str(folder))}")
+    print("  winnow doctor\n  winnow run")
+
+
+def _tasks() -> Iterator[dict[str, Any]]:
+    for a, b in Random(0).sample([(a, b) for a in range(11, 50) for b in range(2, 10)], 50):
+        for kind, sign, number in (("sum", "+", a + b), ("difference", "-", a - b)):
+            asked = f"What is {a} {sign} {b}? Reply with the number."
+            yield {"prompt": asked, "number": number, "type": kind}

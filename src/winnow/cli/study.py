@@ -1,0 +1,55 @@
+"""`winnow run` and `winnow restore`."""
+
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from winnow.cli.options import Assignments, Configs
+from winnow.errors import harmless
+
+
+def settings_of(configs: list[Path] | None, assignments: list[str] | None) -> dict[str, Any]:
+    from winnow.plan.layers import read_study
+
+    settings, ignored = read_study(configs or [], assignments or [])
+    for path, keys in ignored.items():
+        if keys:
+            print(harmless(f"{path}: winnow ignores {', '.join(keys)}"), file=sys.stderr)
+    return settings
+
+
+def run(
+    context: typer.Context,
+    config: Configs = None,
+    assignments: Assignments = None,
+    cores: Annotated[int | None, typer.Option(min=1, help="All of them by default.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="List what would run.")] = False,
+) -> None:
+    """Run a study into results/, or go on with it. Other options go to Snakemake."""
+    from winnow.plan.launch import snakemake_command
+
+    command = snakemake_command(settings_of(config, assignments), cores or "all")
+    command += ["--quiet", "rules", "host", *(["--dry-run"] if dry_run else []), *context.args]
+    os.execv(command[0], command)
+
+
+def restore(config: Configs = None, assignments: Assignments = None) -> None:
+    """Bring back a study's missing files from DVC, and mark as current what matches the config."""
+    from winnow.plan import Plan
+    from winnow.storage.cache import bring_back
+    from winnow.storage.restore import mark, sort_jobs
+
+    plan = Plan(settings_of(config, assignments))
+    restored, lost = bring_back(Path(plan.folder, "runs"))
+    current, stale = sort_jobs(plan)
+    mark(plan, current, stale)
+    print(f"Restored {restored} files to {plan.folder}/runs. {len(current)} jobs are current.")
+    if lost:
+        print(f"{len(lost)} files are in neither the cache nor the remote, such as {lost[0]}.")
+    if stale:
+        counts = Counter(job.stage for job in stale)
+        print("The next run will do:", ", ".join(f"{n} {stage}" for stage, n in counts.items()))

@@ -1,0 +1,50 @@
+"""The retention paper's offline evaluation: a few runs of single attempts in unseen worlds."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain, cycle, islice, zip_longest
+
+from pydantic import BaseModel
+
+from winnow.records import Episode, Record, State
+from winnow.rollout.verify import code_ran, mean_gain
+from winnow.worlds import World
+
+
+class Measures(BaseModel):
+    """What the composite scores are made of. The means are over attempts."""
+
+    episodes: int
+    success_rate: float | None
+    code_ran: float | None
+    freed_share: float | None
+    freed_bytes: float | None
+    rows: int
+    seconds: float
+
+    @classmethod
+    def of(cls, episodes: Sequence[Episode], seconds: float) -> "Measures":
+        counted = [episode for episode in episodes if episode.counts]
+        won = [episode for episode in counted if episode.success]
+        return cls(
+            episodes=len(counted),
+            success_rate=len(won) / len(counted) if counted else None,
+            code_ran=code_ran(counted),
+            freed_share=mean_gain(counted, "freed_share"),
+            freed_bytes=mean_gain(counted, "freed_bytes"),
+            rows=sum(len(episode.turns) for episode in won),
+            seconds=seconds,
+        )
+
+
+class Offline(Record):
+    runs: list[Measures]
+
+
+def unseen_states(world: World, seed: int, count: int) -> list[State]:
+    """The niches take turns. A world with too few unseen states repeats them."""
+    by_niche: dict[str | None, list[State]] = {}
+    for state in world.evaluation_states(seed, math.ceil(count / max(1, len(world.families)))):
+        by_niche.setdefault(world.task(state).task_type, []).append(state)
+    in_turn = [state for state in chain(*zip_longest(*by_niche.values())) if state is not None]
+    return list(islice(cycle(in_turn), count))

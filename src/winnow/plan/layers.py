@@ -1,0 +1,81 @@
+"""A study from several configs and single settings, each of which overrides those before it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from winnow.errors import WinnowError
+from winnow.plan.harness import read_experiment
+from winnow.plan.settings import ROOT, complete_settings, read_config
+
+_DEFAULTS = (Path("config.yaml"), Path("config/config.yaml"))
+# These are one value each. Any other section is overridden key by key.
+_WHOLE = ("lineages", "world.regrowth", "world.absent", "server.extra")
+
+
+class Layered(NamedTuple):
+    settings: dict[str, Any]
+    ignored: dict[Path, list[str]]  # keys, by TOML file
+
+
+def read_study(paths: Sequence[Path], assignments: Sequence[str] = ()) -> Layered:
+    paths = [_found(path) for path in paths] or [_default()]
+    config: dict[str, Any] = {}
+    ignored = {}
+    for path in paths:
+        if path.suffix.lower() == ".toml":
+            values, ignored[path] = read_experiment(path)
+        else:
+            values = dict(_dotted(read_config(path)))
+        for name, value in values.items():
+            _assign(config, name, value)
+    for assignment in assignments:
+        _assign(config, *_parsed(assignment))
+    source = ", ".join([*map(str, paths), *(["--set"] if assignments else [])])
+    return Layered(complete_settings(config, source), ignored)
+
+
+def _default() -> Path:
+    for path in _DEFAULTS:
+        if path.exists():
+            return path
+    raise WinnowError(
+        "There is no config.yaml here. Name a file with --config, or start with `winnow init DIR`."
+    )
+
+
+def _found(path: Path) -> Path:
+    """The studies that come with winnow are found from any folder."""
+    shipped = (ROOT / "config" / path.name).with_suffix(".yaml") if path.name else path
+    named = str(path) in (shipped.stem, f"config/{shipped.name}")
+    return shipped if named and not path.is_file() and shipped.is_file() else path
+
+
+def _dotted(section: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in section.items():
+        name = f"{prefix}{key}"
+        if isinstance(value, dict) and value and name not in _WHOLE and name.count(".") < 2:
+            yield from _dotted(value, f"{name}.")
+        elif prefix or value not in (None, {}):
+            yield name, value
+
+
+def _assign(config: dict[str, Any], name: str, value: Any) -> None:
+    *sections, key = name.split(".")
+    for section in sections:
+        inner = config.get(section)
+        config[section] = dict(inner) if isinstance(inner, dict) else {}  # YAML may share it
+        config = config[section]
+    config[key] = value
+
+
+def _parsed(assignment: str) -> tuple[str, Any]:
+    name, equals, value = assignment.partition("=")
+    try:
+        if equals and name.strip():
+            return name.strip(), yaml.safe_load(value)
+    except (yaml.YAMLError, RecursionError):
+        pass
+    raise WinnowError(f"--set {assignment}: write KEY=VALUE with a YAML value, as in seeds=[0,1].")

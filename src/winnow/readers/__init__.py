@@ -1,0 +1,1 @@
+"""Text and JSON files as people save them, within stated limits."""

@@ -1,0 +1,38 @@
+"""What the sandboxes have in common: which commands can be sent, and files that are held open."""
+
+import shlex
+from collections.abc import Mapping
+
+from winnow.errors import InfrastructureError
+from winnow.sandbox.protocol import CommandResult, Machine
+
+SHUT_DOWN = CommandResult("The machine has shut down.", None)
+UNSENDABLE = CommandResult("The command is too long, or holds a NUL byte.", 126)
+_MAX_BYTES = 60_000  # below a pipe's capacity, so that sending one cannot block
+
+# Nothing here forks while it waits, so that a process has the same id in every replay.
+_HOLDER = "exec 4<> <(:); printf %s {name} >/proc/self/comm; read -u 4"
+_HOLD = """
+exec 3<>{path} && rm {path} || exit
+echo {holder} | (exec -a {name} bash) &>/dev/null &
+until read -r name </proc/$!/comm && [ "$name" = {name} ]; do :; done
+echo $!
+"""
+
+
+def on_the_wire(command: str) -> bytes | None:
+    encoded = command.encode(errors="replace")
+    return None if b"\0" in encoded or len(encoded) > _MAX_BYTES else encoded + b"\0"
+
+
+def hold_open(machine: Machine, held: Mapping[str, str]) -> dict[str, int]:
+    """Delete each file, and return the id of the process that still has it as descriptor 3."""
+    holders = {}
+    for path, name in held.items():
+        quoted = shlex.quote(name[:15])  # the kernel keeps no more
+        holder = shlex.quote(_HOLDER.format(name=quoted))
+        result = machine.run(_HOLD.format(path=shlex.quote(path), name=quoted, holder=holder))
+        if result.exit_code != 0:
+            raise InfrastructureError(f"{path} could not be held open: {result}")
+        holders[path] = int(result.output)
+    return holders

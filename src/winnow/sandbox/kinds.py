@@ -1,0 +1,34 @@
+"""The sandbox that the settings name."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from threading import Lock
+
+from winnow import plugins
+from winnow.config import SandboxSettings
+from winnow.sandbox.bubblewrap import Bubblewrap
+from winnow.sandbox.protocol import PLAIN, Entry, Extras, Machine, Sandbox
+
+
+def sandbox_of(settings: SandboxSettings) -> Sandbox:
+    if settings.kind == "docker":
+        from winnow.sandbox.containers import Docker
+
+        return Docker(settings)
+    sandbox: Sandbox = plugins.load(settings.kind, {"bubblewrap": Bubblewrap})(settings)
+    return sandbox
+
+
+class OnDemand:
+    """So that a world which runs no code needs no sandbox."""
+
+    def __init__(self, settings: SandboxSettings) -> None:
+        self._settings, self._lock = settings, Lock()
+        self._sandbox: Sandbox | None = None
+
+    def boot(
+        self, entries: Mapping[str, Entry], disk_bytes: int, home: str, extras: Extras = PLAIN
+    ) -> AbstractContextManager[Machine]:
+        with self._lock:
+            self._sandbox = self._sandbox or sandbox_of(self._settings)
+        return self._sandbox.boot(entries, disk_bytes, home, extras)

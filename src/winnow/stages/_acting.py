@@ -1,0 +1,44 @@
+"""The policy and the agent that a job's settings name."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from winnow.config import AgentSettings, SamplingSettings, ServerSettings
+from winnow.plan import Job
+from winnow.plan.connections import with_connection
+from winnow.policy import Policy
+from winnow.policy.local import LocalPolicy
+from winnow.rollout.agent import Agent
+from winnow.rollout.journal import Journal
+from winnow.seeds import digest
+from winnow.stages._model import adapter_of, local_policy, model_of
+
+log = logging.getLogger(__name__)
+JOURNALS = Path(".snakemake", "journals")
+
+
+def policy_of(job: Job) -> AbstractContextManager[Policy]:
+    server = ServerSettings(**with_connection("server", job.settings["server"]))
+    if server.kind == "none":
+        return nullcontext(local_policy(job))
+    from winnow.policy.serving import served
+
+    sampling = SamplingSettings(**job.settings["sampling"])
+    return served(model_of(job), adapter_of(job), server, sampling)
+
+
+def scorer_after(policy: Policy, job: Job) -> LocalPolicy:
+    """Likelihoods come from the model itself, loaded once any server has given back its memory."""
+    return policy if isinstance(policy, LocalPolicy) else local_policy(job)
+
+
+@contextmanager
+def agent_of(job: Job, policy: Policy) -> Iterator[tuple[Agent, Journal]]:
+    """Its journal outlasts a job that fails, for a job of the same fingerprint."""
+    journal = Journal(JOURNALS / f"{digest(job.provenance, job.fingerprint())}.jsonl")
+    if journal:
+        log.info("%d episodes are kept from an earlier try", len(journal))
+    yield Agent(policy, AgentSettings(**job.settings["agent"]), journal), journal
+    journal.discard()

@@ -1,0 +1,27 @@
+"""The world that the settings name."""
+
+from inspect import isabstract
+
+from winnow import plugins
+from winnow.config import SandboxSettings, WorldSettings
+from winnow.errors import WinnowError
+from winnow.sandbox.kinds import OnDemand, sandbox_of
+from winnow.worlds.disk import DiskWorld
+from winnow.worlds.protocol import World
+from winnow.worlds.task_file import TaskFile
+
+_METHODS = "families initial_states evaluation_states task attempt advance census".split()
+
+
+def build_world(settings: WorldSettings, limits: SandboxSettings) -> World:
+    if settings.kind == "disk":
+        return DiskWorld(settings, sandbox_of(limits))
+    kind = plugins.load(settings.kind, {"tasks": TaskFile})
+    missing = [name for name in _METHODS if getattr(kind, name, None) in (None, vars(World)[name])]
+    if missing := sorted(kind.__abstractmethods__) if isabstract(kind) else missing:
+        raise WinnowError(
+            f"world.kind: {settings.kind} lacks {', '.join(missing)}. Subclass "
+            "winnow.worlds.TaskWorld and define `tasks` and `check`; see docs/own-task.md."
+        )
+    world: World = kind(settings, OnDemand(limits))
+    return world
