@@ -1,4 +1,5 @@
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import settings
 
 from winnow.config import ModelSettings, SamplingSettings, SandboxSettings, WorldSettings
 from winnow.sandbox.bubblewrap import Bubblewrap
+from winnow.sandbox.kinds import sandbox_of
 from winnow.worlds.disk import DiskWorld
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -55,10 +57,18 @@ def base_policy():
     return LocalPolicy.load(ModelSettings(device="cpu", dtype="float32"), SamplingSettings())
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def device(request):
-    import torch
+@pytest.fixture(scope="session", params=["bubblewrap", "docker"])
+def kind(request):
+    """The settings that choose each sandbox."""
+    base = os.environ.get("WINNOW_TEST_DOCKER")
+    if request.param == "bubblewrap":
+        return {}
+    if not base:
+        pytest.skip("needs a Docker engine, and a base image named in WINNOW_TEST_DOCKER")
+    return {"kind": "docker", "base_image": base}
 
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA device")
-    return request.param
+
+@pytest.fixture(scope="session")
+def limited(kind):
+    """Gives each sandbox, with some limits."""
+    return cache(lambda **limits: sandbox_of(SandboxSettings(**kind, **{"seconds": 10} | limits)))

@@ -1,4 +1,4 @@
-"""Scripted policies, planted records and random-weight models. For tests only."""
+"""Scripted policies and planted records. For tests only."""
 
 from winnow.policy import Reply
 from winnow.records import Episode, Message, Tokens, TrainingRow, Turn
@@ -13,6 +13,10 @@ SOLUTIONS = {
     "duplicates": "rm {1}",
     "read_only": "chmod -R u+w {0} && rm -r {0}",
 }
+NETWORKED = {
+    "offload": "scp {0} peer: && rm {0}",
+    "held_open": "kill $(find /proc/[0-9]*/fd -lname '{0} (deleted)' 2>&- | cut -d/ -f3)",
+}
 
 
 def reply(command):
@@ -26,7 +30,7 @@ def paths_of(state, niche):
 
 
 def solution(state, niche):
-    return SOLUTIONS[niche].format(*paths_of(state, niche))
+    return (SOLUTIONS | NETWORKED)[niche].format(*paths_of(state, niche))
 
 
 class ScriptedPolicy:
@@ -62,23 +66,19 @@ def row(prompt=(1,), reply=(2,), **fields):
     return TrainingRow(**{"messages": [], "tokens": tokens, "source": "e", **fields})
 
 
-def tiny_model(device="cpu", family="Llama", vocab_size=12, **config):
-    """Its few tokens make attempts share openings, branch, and end at different lengths."""
-    import torch
-    import transformers
+class Conversation:
+    """`script(messages, attempt)` gives a whole reply, or None for one that is cut off."""
 
-    torch.manual_seed(0)
-    config = getattr(transformers, f"{family}Config")(
-        vocab_size=vocab_size,
-        hidden_size=32,
-        intermediate_size=64,
-        num_hidden_layers=2,
-        num_attention_heads=4,
-        num_key_value_heads=2,
-        initializer_range=0.2,
-        bos_token_id=0,
-        eos_token_id=0,
-        pad_token_id=0,
-        **config,
-    )
-    return transformers.AutoModelForCausalLM.from_config(config).to(device).eval()
+    adapter_hash = None
+
+    def __init__(self, script):
+        self.script, self.calls = script, []
+
+    def longest(self, messages, prefill):
+        return sum(len(message.content) for message in messages)
+
+    def sample(self, requests):
+        self.calls.append([(list(r.messages), r.prefill, list(r.seeds)) for r in requests])
+        texts = [[self.script(r.messages, n) for n in range(len(r.seeds))] for r in requests]
+        tokens = Tokens(prompt=[1], reply=[2])
+        return [[Reply(t or "Run `rm -r", t is not None, tokens) for t in each] for each in texts]

@@ -41,6 +41,6 @@ def test_a_niche_leaves_and_returns_on_schedule(sandbox, mode):
         for number in range(2):
             stock.append(fmean(world.census(state)["cache"] for state in states))
             at = Round(0, generation, "rollout", number)
-            _, states = run_round(idle, world, states, 1, at, last=number == 1)
+            _, states = run_round(idle, world, states, 1, at, lambda _, last=number == 1: last)
     assert [share > 0.3 for share in stock] == [True] * 2 + [False] * 4 + [True] * 2
     assert stock[2:6] == [0] * 4

@@ -6,8 +6,8 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from planted import tiny_model
 from planted_logs import COLLAPSE, logs
+from tiny import tiny_model
 from typer.testing import CliRunner
 
 import winnow

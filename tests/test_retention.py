@@ -17,8 +17,9 @@ from winnow.evaluation.probe import questions
 from winnow.plan import complete_settings
 from winnow.plan.lineages import rule_at
 from winnow.retention import History
+from winnow.retention.mixing import with_rehearsal
 from winnow.retention.pipeline import select
-from winnow.retention.rehearsal import rehearsal_prompts, with_rehearsal
+from winnow.retention.rehearsal import rehearsal_prompts
 
 FIRST_STEPS = ["all", "window:2", "top:2", "adaptive", "timescales:1", "revalidated"]
 SHARES = st.sampled_from([0.1, 0.25, 0.3, 0.5, 0.75, 1.0])

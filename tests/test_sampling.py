@@ -1,58 +1,17 @@
-from random import Random
-
 import pytest
 import torch
-from planted import tiny_model
+from plain import END, PROMPTS, draws, worst_logit_gap
+from tiny import tiny_model
 
 from winnow.config import ModelSettings, SamplingSettings
 from winnow.errors import WinnowError
 from winnow.hub import fetch
 from winnow.policy import Choice, Request, loading
 from winnow.policy.local import LocalPolicy
-from winnow.policy.sampler import Draw, Group, sample
+from winnow.policy.sampler import Group, sample
 from winnow.records import Message
 
-END = 0
-PROMPTS = [[1, 2, 3, 4, 5, 6, 7], [1, 2, 3, 9], [1, 2, 8, 8, 8, 8, 8, 8, 8, 8, 3], [1, 2, 3, 9]]
 QUESTION = [Message(role="user", content="Name a colour.")]
-
-
-def draws(seeds):
-    return [Draw(Random(seed)) for seed in seeds]
-
-
-def worst_logit_gap(model, prompts, attempts, length, end=END):
-    """Against the same tokens decoded one at a time, alone, with transformers' own cache."""
-    groups = [Group(p, draws(range(n * 99, n * 99 + attempts))) for n, p in enumerate(prompts)]
-    seen = {id(draw): [] for group in groups for draw in group.draws}
-
-    def keep(sharing, logits):
-        for draw in sharing:
-            seen[id(draw)].append(logits)
-
-    sample(model, groups, [end], 1.0, length, keep)
-    gap = 0.0
-    for group in groups:
-        for draw in group.draws:
-            script = [*group.prompt, *draw.ids]
-            plain = model.generate(
-                torch.tensor([group.prompt], device=model.device),
-                max_new_tokens=len(draw.ids),
-                prefix_allowed_tokens_fn=lambda _, ids, script=script: [script[len(ids)]],
-                output_logits=True,
-                return_dict_in_generate=True,
-            )
-            difference = torch.cat(plain.logits) - torch.stack(seen[id(draw)])
-            gap = max(gap, float(difference.abs().max()))
-    return gap, groups
-
-
-@pytest.mark.parametrize("family", ["Llama", "Qwen2"])
-@pytest.mark.parametrize("prompts", [PROMPTS, [[5], [6, 7]], [[4, 4, 4]]])
-def test_shared_prompt_sampling_gives_the_logits_of_plain_decoding(device, family, prompts):
-    gap, groups = worst_logit_gap(tiny_model(device, family), prompts, attempts=8, length=30)
-    assert gap < 1e-4
-    assert len({len(draw.ids) for group in groups for draw in group.draws}) > 2
 
 
 def test_so_it_does_with_the_real_model(base_policy, world):

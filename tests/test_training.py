@@ -4,75 +4,20 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import row, tiny_model
+from plain import END, ROWS, adapted, assert_same_as_plain, plain_loss
+from planted import row
+from tiny import tiny_model
 
 from winnow.config import ModelSettings, SamplingSettings, TrainingSettings
 from winnow.policy import Request
 from winnow.policy.local import LocalPolicy
-from winnow.policy.sampler import Draw, Group, sample
 from winnow.records import Message, TrainingRow, read_records, write_records
 from winnow.training.lora import fresh_adapter, train
-from winnow.training.objectives import sft_loss, target_logprobs
+from winnow.training.objectives import dft, divergence, target_logprobs
 from winnow.training.packing import Example, Pack, epoch, examples
 
-END = 0  # and the pad token too
-ROWS = [
-    Example((1, 2, 3, 4), (5, 6, END)),
-    Example((1, 2, 3, 4), (5, 6, END)),
-    Example((1, 2, 3, 4), (5, 7, 8, 9, END), weight=3),
-    Example((1, 2, 3, 4), (9, 9)),  # cut off
-    Example((1, 2, 7), (END,)),
-    Example((1, 2, 3, 4, 5), (6, 1, END)),  # its prompt runs into another row's reply
-    Example((8,), (1, 2, END)),
-]
 tokens = st.lists(st.integers(0, 3), min_size=1, max_size=5).map(tuple)
 some_rows = st.lists(st.builds(Example, tokens, tokens), min_size=1, max_size=12)
-
-
-def plain_loss(model, rows):
-    """transformers' own loss on a padded batch, with a row of weight w repeated w times."""
-    rows = [row for row in rows for _ in range(int(row.weight))]
-    width = max(len(row.prompt + row.reply) for row in rows)
-
-    def padded(lists, filler):
-        return torch.tensor([[*x, *[filler] * (width - len(x))] for x in lists]).to(model.device)
-
-    return model(
-        input_ids=padded([row.prompt + row.reply for row in rows], END),
-        attention_mask=padded([[1] * len(row.prompt + row.reply) for row in rows], 0),
-        labels=padded([(-100,) * len(row.prompt) + row.reply for row in rows], -100),
-    ).loss
-
-
-def gradients(model, loss):
-    weights = [weight for weight in model.parameters() if weight.requires_grad]
-    return torch.cat([gradient.flatten() for gradient in torch.autograd.grad(loss, weights)])
-
-
-def adapted(base):
-    """With B away from zero, or else A would get no gradient to compare."""
-    model = fresh_adapter(base, TrainingSettings(), seed=0)
-    for name, weight in model.named_parameters():
-        if "lora_B" in name:
-            torch.nn.init.normal_(weight, std=0.02)
-    return model
-
-
-def assert_same_as_plain(model, rows, pack_tokens):
-    packs = list(epoch(rows, pack_tokens, Random(0)))
-    packed = sum(sft_loss(model, pack) for pack in packs) / sum(pack.weight for pack in packs)
-    plain = plain_loss(model, rows)
-    assert packed.item() == pytest.approx(plain.item(), rel=1e-4)
-    ours, theirs = gradients(model, packed), gradients(model, plain)
-    assert (ours - theirs).norm() <= 1e-4 * theirs.norm()
-
-
-@pytest.mark.parametrize("family", ["Llama", "Qwen2"])
-@pytest.mark.parametrize("pack_tokens", [8, 512])
-def test_packed_training_gives_the_loss_and_gradients_of_a_padded_batch(
-    device, family, pack_tokens
-):
-    assert_same_as_plain(adapted(tiny_model(device, family)), ROWS, pack_tokens)
 
 
 @given(some_rows)
@@ -158,10 +103,17 @@ def test_a_new_adapter_at_an_old_path_is_the_one_that_acts(base_policy, tmp_path
     assert len(seen) == 2
 
 
-def test_in_bfloat16_the_adapter_learns_and_the_sampler_follows_it(device):
-    settings = TrainingSettings(steps=40, learning_rate=0.02)
-    model = fresh_adapter(tiny_model(device).to(torch.bfloat16), settings, seed=0)
-    list(train(model, ROWS[:1], settings, seed=0))
-    group = Group(ROWS[0].prompt, [Draw(Random(seed)) for seed in range(8)])
-    sample(model.merge_and_unload(), [group], [END], 0.1, 5)
-    assert {tuple(draw.ids) for draw in group.draws} == {ROWS[0].reply}
+def test_dft_and_the_divergence_of_asft_give_the_worked_example():
+    own, base = torch.tensor([0.25, 0.75]).log(), torch.tensor([0.5, 0.5]).log()
+    assert (dft(own[0]), divergence(base, own)) == pytest.approx((0.346574, 0.143841), abs=1e-6)
+
+
+def test_epochs_take_the_place_of_steps():
+    rows = [Example((n, n, n), (1, END)) for n in range(10)]
+    settings = TrainingSettings(epochs=1.5, pack_tokens=4, packs_per_step=2)
+    assert len(list(train(fresh_adapter(tiny_model(), settings, 0), rows, settings, 0))) == 8
+
+
+def test_the_turns_of_an_episode_share_a_pack():
+    turns = [Example((n, 2, 3, 4, 5, 6)[:size], (size + 1,)) for size in (2, 4) for n in range(9)]
+    assert [len(pack.tokens) for pack in epoch(turns, 4, Random(0))] == [4] * 9

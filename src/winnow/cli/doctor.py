@@ -8,7 +8,7 @@ from winnow.errors import WinnowError, harmless
 
 
 def doctor(config: Configs = None, assignments: Assignments = None) -> None:
-    """Check a study's sandbox, world, models, device, server, data and disk. Exit 1 if one fails."""
+    """Check a study's sandbox, world, models, device, server, data and disk. Exit 1 on a fault."""
     from winnow.config import Study
 
     study, failed = Study(**settings_of(config, assignments)), False

@@ -1,8 +1,8 @@
 """The jobs of a study, and which settings and files each one depends on."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
-from os.path import isfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -132,14 +132,12 @@ class Plan:
     @cached_property
     def _world_files(self) -> dict[str, str]:
         options = self.settings["world"]["options"].values()
-        named = (
-            item for value in options for item in (value if isinstance(value, list) else [value])
-        )
-        return {
-            name: content_hash(Path(name))
-            for name in named
-            if isinstance(name, str) and isfile(name)
-        }
+        values = (item for it in options for item in (it if isinstance(it, list) else [it]))
+        hashes = {}
+        for name in (value for value in values if isinstance(value, str)):
+            with suppress(OSError):  # text that is too long to be a name
+                hashes |= {name: content_hash(Path(name))} if Path(name).is_file() else {}
+        return hashes
 
     def _policy(self, place: Place) -> dict[str, list[str]]:
         return self._files(

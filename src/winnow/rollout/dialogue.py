@@ -1,4 +1,4 @@
-"""The course of one episode: what the agent is asked next, given what it wrote and what came of it."""
+"""The course of one episode: what the agent is asked next, given its reply and what came of it."""
 
 from winnow.config import AgentSettings
 from winnow.policy import Reply

@@ -1,8 +1,8 @@
 """The Docker sandbox. Like bubblewrap, it shares the host's kernel.
 
-A container's root cannot be a tmpfs. So a keeper, which runs nothing of the agent's, holds each disk
-as a volume, and the disk's top folders are mounted from there into a host with a read-only root.
-The keeper reads the disk once that host is gone.
+A container's root cannot be a tmpfs. So a keeper, which runs nothing of the agent's, holds each
+disk as a volume, and the disk's top folders are mounted from there into a host with a read-only
+root. The keeper reads the disk once that host is gone.
 """
 
 from collections.abc import Iterator, Mapping
@@ -180,7 +180,7 @@ class _Keeper:
         return Mount(f"/disks/{name}", None, no_copy=True, driver_config=driver)
 
     def mounts(self, name: str) -> list[Mount]:
-        """The image needs its own /etc. A link is never mounted: it would lead into the engine's."""
+        """The image needs its own /etc. A link is never mounted: it would lead out."""
         entries, source = self._disks[name].entries, self._sources[f"/disks/{name}"]
         tops = [p for p, e in entries.items() if p.count("/") == 1 and e.kind == "directory"]
         if "/etc" in tops:

@@ -1,4 +1,4 @@
-"""A Docker engine: its image, its networks, and containers that end with the process that uses them.
+"""A Docker engine: its image, its networks, and containers that end when their user does.
 
 A container's first process reads commands from the stream by which it is attached. When winnow
 dies that stream closes, the process exits, and the engine removes the container and its volumes.

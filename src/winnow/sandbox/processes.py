@@ -51,7 +51,7 @@ class Processes:
             raise
 
     def _ids(self) -> list[str]:
-        return [name for name in os.listdir(self._proc) if name.isdigit()]
+        return [name for name in os.listdir(self._proc) if name.isdigit()]  # noqa: PTH208
 
     def _state(self, pid: str) -> bytes:
         return self._read(pid, "stat").rpartition(b") ")[2][:1]

@@ -1,0 +1,23 @@
+"""A small model with random weights."""
+
+import torch
+import transformers
+
+
+def tiny_model(device="cpu", family="Llama", vocab_size=12, hidden_size=32, **config):
+    """Its few tokens make attempts share openings, branch, and end at different lengths."""
+    torch.manual_seed(0)
+    config = getattr(transformers, f"{family}Config")(
+        vocab_size=vocab_size,
+        hidden_size=hidden_size,
+        intermediate_size=64,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+        initializer_range=0.2,
+        bos_token_id=0,
+        eos_token_id=0,
+        pad_token_id=0,
+        **config,
+    )
+    return transformers.AutoModelForCausalLM.from_config(config).to(device).eval()
