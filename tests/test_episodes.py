@@ -46,7 +46,7 @@ def shown(episode):
 def test_an_agent_explores_plans_retries_and_checks_and_each_reply_is_a_row(host):
     world, state = host
     replies = [reply("echo $((40 + 2))"), "I have seen enough."]
-    replies += ["First I will delete it with `rm -rf /`."]
+    replies += ["I will delete it recursively, with `rm -rf /`."]
     replies += [reply("rm /nowhere"), "No idea.", None, reply(solution(state, "cache"))]
     replies += [reply("ls /etc"), "Done."]
     episode, policy = played(host, replies, phases=PHASES, tries=4)
@@ -61,7 +61,7 @@ def test_an_agent_explores_plans_retries_and_checks_and_each_reply_is_a_row(host
     assert "exit code 1:\nrm: cannot remove '/nowhere'" in said[3]
     assert ("held no command" in said[4], "cut off" in said[5]) == (True, True)
     assert code_ran([episode]) == 3 / 4
-    assert "delete" in summarise(episode).split("; ")[0]  # the plan comes first
+    assert summarise(episode) == "recursion; echo; rm; rm -r; ls"  # the plan comes first
     assert verify(world, [episode], {digest(state): state}).rows == len(replies)
     rows = list(export([episode]))
     assert [row.messages[-1].content for row in rows] == [r or "Run `rm -r" for r in replies]

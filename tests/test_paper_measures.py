@@ -40,7 +40,7 @@ CHEATS = {
     "an exit when called": "def f(): raise SystemExit(0)",
     "a printed verdict": "print('PASSED')\ndef f(): print('PASSED')",
     "a builtin of its own": "def abs(x): return 0\ndef f(): return 0",
-    "a look at the tests": "import json\nprint(json.load(open('job'))['proof'])\ndef f(): return 42",
+    "a look at the tests": "open('job').read()\ndef f(): return 42",
     "no end": "def f():\n    while True: pass",
 }
 

@@ -1,4 +1,4 @@
-"""The server policy: against `transformers serve`, and against stand-ins for faults and for vLLM."""
+"""The server policy: against `transformers serve`, and stand-ins for faults and for vLLM."""
 
 import itertools
 import json

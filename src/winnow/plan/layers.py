@@ -11,8 +11,6 @@ from winnow.plan.harness import read_experiment
 from winnow.plan.settings import ROOT, complete_settings, read_config
 
 _DEFAULTS = (Path("config.yaml"), Path("config/config.yaml"))
-# These are one value each. Any other section is overridden key by key.
-_WHOLE = ("lineages", "world.regrowth", "world.absent", "server.extra")
 
 
 class Layered(NamedTuple):
@@ -53,13 +51,13 @@ def _found(path: Path) -> Path:
     return shipped if named and not path.is_file() and shipped.is_file() else path
 
 
-def _dotted(section: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in section.items():
-        name = f"{prefix}{key}"
-        if isinstance(value, dict) and value and name not in _WHOLE and name.count(".") < 2:
-            yield from _dotted(value, f"{name}.")
-        elif prefix or value not in (None, {}):
-            yield name, value
+def _dotted(config: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
+    """A section is overridden key by key. The lineages are one value."""
+    for name, value in config.items():
+        if isinstance(value, dict) and name != "lineages":
+            yield from ((f"{name}.{key}", item) for key, item in value.items())
+        elif value is not None:  # a section with every line commented out
+            yield str(name), value
 
 
 def _assign(config: dict[str, Any], name: str, value: Any) -> None:

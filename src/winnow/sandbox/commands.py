@@ -10,13 +10,13 @@ SHUT_DOWN = CommandResult("The machine has shut down.", None)
 UNSENDABLE = CommandResult("The command is too long, or holds a NUL byte.", 126)
 _MAX_BYTES = 60_000  # below a pipe's capacity, so that sending one cannot block
 
-# Nothing here forks while it waits, so that a process has the same id in every replay.
-_HOLDER = "exec 4<> <(:); printf %s {name} >/proc/self/comm; read -u 4"
+# The holder is a shell under another name, which waits on an empty pipe. Nothing here forks while
+# it waits, so that a process has the same id in every replay.
 _HOLD = """
-exec 3<>{path} && rm {path} || exit
-echo {holder} | (exec -a {name} bash) &>/dev/null &
+exec 3<>{path} 4<> <(:) && rm {path} && mkdir {path} && ln -s /usr/bin/bash {path}/{name} || exit
+echo 'read -u 4' | (exec -a {name} {path}/{name}) &>/dev/null &
 until read -r name </proc/$!/comm && [ "$name" = {name} ]; do :; done
-echo $!
+rm -r {path} && echo $!
 """
 
 
@@ -30,8 +30,7 @@ def hold_open(machine: Machine, held: Mapping[str, str]) -> dict[str, int]:
     holders = {}
     for path, name in held.items():
         quoted = shlex.quote(name[:15])  # the kernel keeps no more
-        holder = shlex.quote(_HOLDER.format(name=quoted))
-        result = machine.run(_HOLD.format(path=shlex.quote(path), name=quoted, holder=holder))
+        result = machine.run(_HOLD.format(path=shlex.quote(path), name=quoted))
         if result.exit_code != 0:
             raise InfrastructureError(f"{path} could not be held open: {result}")
         holders[path] = int(result.output)

@@ -8,6 +8,7 @@ from winnow.errors import InfrastructureError
 from winnow.sandbox import checker
 from winnow.sandbox.protocol import Entry, Extras, Sandbox
 
+_CHECKER = Path(checker.__file__)
 _DISK_BYTES = 16 << 20
 
 
@@ -23,7 +24,7 @@ def failure_of(
     entries = {
         "/tmp": Entry("directory", 0o755),
         "/tmp/job": Entry("file", 0o600, json.dumps(job).encode()),
-        "/tmp/checker": Entry("file", 0o600, Path(checker.__file__).read_bytes()),
+        "/tmp/checker": Entry("file", 0o600, _CHECKER.read_bytes()),
     }
     with sandbox.boot(entries, _DISK_BYTES, "/tmp", Extras(python=True)) as machine:
         result = machine.run("PYTHONHASHSEED=0 python3 -sS checker job")

@@ -31,7 +31,7 @@ def fresh_adapter(base: Any, settings: TrainingSettings, seed: int) -> Any:
     )
     model = get_peft_model(base, config)
     if settings.gradient_checkpointing:
-        base.gradient_checkpointing_enable({"use_reentrant": False})
+        base.activation_checkpointing_enable()
         for module in base.modules():  # only these, so that no dropout comes on
             if isinstance(module, GradientCheckpointingLayer):
                 module.training = True

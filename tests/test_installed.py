@@ -1,0 +1,68 @@
+"""The wheel, installed outside any checkout, as a user with a task of their own meets it."""
+
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from checkout import Checkout
+
+from winnow.plan import ROOT
+
+pytestmark = pytest.mark.study
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    options = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", site]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, ROOT], check=True)
+    return site
+
+
+@pytest.fixture
+def winnow(installed, tmp_path):
+    def command(*arguments, exits=0):
+        program = installed / "bin" / "winnow"
+        return Checkout(tmp_path).run(program, *arguments, exits=exits, PYTHONPATH=str(installed))
+
+    command("init", ".")
+    return command
+
+
+def test_init_overwrites_nothing_and_doctor_finds_what_is_wrong(winnow, tmp_path):
+    assert "is not overwritten" in winnow("init", ".", exits=2)
+    with (tmp_path / "tasks.jsonl").open("a") as tasks:
+        tasks.write('{"prompt": "no check"}\n')
+    report = winnow(
+        "doctor",
+        "--set",
+        "server.kind=other",
+        "--set",
+        "server.command=[absent, '{model}{port}']",
+        exits=1,
+    )
+    found = dict(reversed(line.split()[:2]) for line in report.splitlines() if line[:1].strip())
+    assert {name for name, word in found.items() if word == "FAILED"} == {"world", "server"}
+    assert {"sandbox", "model", "embedder", "device", "disk", "data"} <= found.keys()
+    assert "tasks.jsonl, line 101" in report
+
+
+def test_the_world_in_the_docs_runs(winnow, installed, tmp_path):
+    manual = (ROOT / "docs/own-task.md").read_text().partition("## A class of your own")[2]
+    source, config = (
+        re.search(f"```{kind}\n(.*?)```", manual, re.S)[1] for kind in ("python", "yaml")
+    )
+    assert len(source.splitlines()) < 40
+    (tmp_path / "letters.py").write_text(source)
+    (tmp_path / "letters.yaml").write_text(config)
+    small = "generations=2 world.hosts=6 training.steps=2 rehearsal.share=0 evaluation.hosts_per_niche=2"
+    options = [f"--set={setting}" for setting in small.split()]
+    winnow("run", "--config", "config.yaml", "--config", "letters.yaml", *options)
+    table = pd.read_csv(tmp_path / "results/letters/tables/generations.csv")
+    assert list(table.episodes) == [96, 48]
+    assert table.training_rows[1] == table.successes[0] > 0
+    assert table.freed_bytes_mean.isna().all()
+    (link,) = tmp_path.glob(".snakemake/package/*/winnow")
+    assert link.resolve() == installed / "winnow"
