@@ -57,7 +57,8 @@ def test_the_world_in_the_docs_runs(winnow, installed, tmp_path):
     assert len(source.splitlines()) < 40
     (tmp_path / "letters.py").write_text(source)
     (tmp_path / "letters.yaml").write_text(config)
-    small = "generations=2 world.hosts=6 training.steps=2 rehearsal.share=0 evaluation.hosts_per_niche=2"
+    small = "generations=2 world.hosts=6 training.steps=2 rehearsal.share=0"
+    small += " evaluation.hosts_per_niche=2"
     options = [f"--set={setting}" for setting in small.split()]
     winnow("run", "--config", "config.yaml", "--config", "letters.yaml", *options)
     table = pd.read_csv(tmp_path / "results/letters/tables/generations.csv")

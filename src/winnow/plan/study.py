@@ -133,7 +133,7 @@ class Plan:
     def _world_files(self) -> dict[str, str]:
         options = self.settings["world"]["options"].values()
         values = (item for it in options for item in (it if isinstance(it, list) else [it]))
-        hashes = {}
+        hashes: dict[str, str] = {}
         for name in (value for value in values if isinstance(value, str)):
             with suppress(OSError):  # text that is too long to be a name
                 hashes |= {name: content_hash(Path(name))} if Path(name).is_file() else {}

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 _SET_DUMPABLE = 4
-_PLAIN = (bool, int, float, str, bytes)
+_PLAIN: tuple[type, ...] = (bool, int, float, str, bytes)
 
 
 class _DataOnly(pickle.Unpickler):
