@@ -7,6 +7,7 @@ dependencies:
   - pip
   - pip:
       - accelerate==1.16.0
+      - bitsandbytes==0.50.2
       - docker==7.2.0
       - fastapi==0.168.4
       - huggingface_hub==2.8.0

@@ -6,7 +6,7 @@ root=$(mktemp -d)
 trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 debootstrap --variant=minbase \
-    --include=bzip2,lsof,openssh-client,openssh-server,procps,python3,xz-utils \
+    --include=bzip2,lsof,openssh-client,openssh-server,procps,psmisc,python3,xz-utils \
     bookworm "$root" ${2:+"$2"}
 tar -cC "$root" --exclude=./var/cache/apt --exclude=./usr/share/doc . |
     docker import - "${1:-winnow-base}"

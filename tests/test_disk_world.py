@@ -250,7 +250,8 @@ def test_the_prompt_shows_only_what_the_host_shows(sandbox):
         assert item.paths[0] in prompt
         assert not item.note or f"{item.paths[0]}: {item.note}" in notes
     blind, state = full_host(sandbox, survey="none")
-    assert "/" not in blind.task(state).messages[-1].content
+    told = blind.task(state).messages[-1].content
+    assert not any(item.paths[0] in told for item in Host(**state).items)
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,14 @@ def test_one_setting_swaps_the_sandbox_and_keeps_the_peers():
     assert "offload" in swapped["world"]["regrowth"]
 
 
+def test_one_setting_leaves_its_neighbours_alone():
+    changes = ["lineages.miri.retention.cap=0.5", "world.regrowth.offload=0.2", "training.steps=9"]
+    assert len(read_study([Path("config")], changes).settings["world"]["regrowth"]) == 7
+    settings = read_study([PAPER], changes).settings
+    assert settings["lineages"]["miri"]["retention"]["generations"] == "window:3"
+    assert (settings["training"]["steps"], settings["training"]["epochs"]) == (9, None)
+
+
 def test_how_a_server_is_reached_reruns_nothing_and_what_it_is_does():
     assert changed("server.url=http://127.0.0.1:1/v1", "server.seconds=9") == set()
     assert changed("server.kind=none") == {"rollout", "evaluate", "offline", "humaneval"}
@@ -87,6 +95,8 @@ def test_a_bad_toml_is_explained(text, message):
     ("assignments", "message"),
     [
         ("seeds", "write KEY=VALUE"),
+        ("sampling.max_new_tokens=2048", "no room for a prompt"),
+        ("world.options.since=2020-01-01", "in quotes"),
         ("agent.phases=[plan]", "has no `act`"),
         ("server.kind=other", "{port}"),
         ("server.kind=transformers server.url=http://a/v1", "only a running vLLM"),

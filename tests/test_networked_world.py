@@ -82,3 +82,9 @@ def test_a_file_stays_held_from_round_to_round_until_it_is_let_go(sandbox):
     emptied = "find /proc/[0-9]*/fd -lname '*.out (deleted)' -exec truncate -s 0 {} + 2>&-"
     result = outcome(world, state, emptied)
     assert (result.task_type, world.census(result.state)["held_open"]) == ("held_open", 0)
+
+
+def test_a_peer_that_was_filled_to_the_brim_still_boots(sandbox):
+    world, state = one_host(sandbox, "offload")
+    state = outcome(world, state, solution(state, "offload") + "; ssh peer 'yes > full'").state
+    assert outcome(world, state, "ssh peer true").reason == "it freed too little"

@@ -239,6 +239,20 @@ def test_a_lasting_fault_stops_the_job_and_costs_no_finished_episode(tokenizer, 
     assert len(asked) == 5
 
 
+def test_a_restart_that_fails_keeps_the_replies_in_hand(tokenizer):
+    def revive():
+        raise WinnowError("it exited")
+
+    with stub(lambda _, body, __: completion("a") if body["seed"] < 3 else None) as url:
+        server = ServerSettings(kind="other", retries=0, concurrency=1)
+        policy = ServerPolicy(
+            Endpoint(url, server), "m", tokenizer, (server, SAMPLING), None, revive
+        )
+        with pytest.raises(Unanswered, match="it exited") as caught:
+            policy.sample([Request(HELLO, [1, 2, 3])])
+    assert [bool(reply) for reply in caught.value.replies[0]] == [True, True, False]
+
+
 def test_no_more_requests_are_open_than_the_concurrency(tokenizer):
     open_now, most = set(), []
 

@@ -10,6 +10,11 @@ from winnow.worlds.kinds import build_world
 
 SUMS = [{"prompt": f"{n} + 1", "number": n + 1, "type": "ab"[n % 2]} for n in range(20)]
 ADD = ["assert add(1, 2) == 3", "assert add(0, 0) == 0"]
+ADDS = "def add(a, b): return a + b"
+UNITTEST = """import unittest
+class T(unittest.TestCase):
+    def test(self): self.assertEqual(add(1, 2), 3)
+if __name__ == "__main__": unittest.main()"""
 
 
 @pytest.fixture
@@ -32,6 +37,16 @@ def from_file(tmp_path):
         ({"answer": ["a", "b"], "prefill": "It is `", "stop": "`"}, ["It is `B`."], ["It is `c`"]),
         ({"number": 1234.5}, ["2 of them: 1,234.50.", "2469/2"], ["1234.5 or 2", "-1234.5", "no"]),
         ({"number": 5}, ["12-5", "5.0", "x = 5."], ["-5", "0.5", ".5", "15"]),
+        ({"number": 7006652}, ["$7,006,652"], ["7006657", "-$7006652"]),
+        ({"number": 0.5}, [r"\boxed{\frac{1}{2}}"], [r"\frac{1}{0.5}x \frac{1}{4}"]),
+        ({"tests": f"def test_add(): {ADD[0]}"}, [ADDS], ["", "add = max"]),
+        (
+            {"tests": "def check(f): assert f(1, 2) == 3", "entry_point": "add"},
+            [ADDS],
+            ["add = max"],
+        ),
+        ({"tests": UNITTEST}, [ADDS], ["add = max"]),
+        ({"tests": "assert pow(2, 3) == 8"}, [], ["def pow(a, b): return 0"]),
         ({"number": "0", "tolerance": 0.1}, ["-.05"], ["0.2", "1e999"]),
         (
             {"tests": ADD},
@@ -99,6 +114,9 @@ def test_a_check_that_crashes_is_no_failure_of_the_model():
 
     world = Crashing(WorldSettings(), None)
     assert play(world, world.initial_states(0)[0], ["five"]).error
+    world.check = lambda task, reply: (False, "wrong")
+    with pytest.raises(WinnowError, match="Return True, False"):
+        play(world, world.initial_states(0)[0], ["5"])
 
 
 @pytest.mark.parametrize(

@@ -117,3 +117,9 @@ def test_epochs_take_the_place_of_steps():
 def test_the_turns_of_an_episode_share_a_pack():
     turns = [Example((n, 2, 3, 4, 5, 6)[:size], (size + 1,)) for size in (2, 4) for n in range(9)]
     assert [len(pack.tokens) for pack in epoch(turns, 4, Random(0))] == [4] * 9
+
+
+def test_the_packs_of_one_large_group_are_mixed_with_the_rest():
+    rows = [Example((1,), (n, n, END)) for n in range(30)] + [Example((2,), (3, 4, END))]
+    orders = [[pack.tokens for pack in epoch(rows, 3, Random(seed))] for seed in range(4)]
+    assert {order.index([2, 3, 4]) for order in orders} - {0, 30}

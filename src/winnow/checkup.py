@@ -64,13 +64,13 @@ def _world(study: Study) -> str:
         raise WinnowError(f"An empty reply succeeds at {world.task(live[0]).id}. Mend the check.")
     tokenizer, tasks = loading.load_tokenizer(study.model), map(world.task, [*live, *unseen])
     longest = max(len(token_ids(tokenizer, prompt_text(tokenizer, t.messages))) for t in tasks)
-    limits = {
-        "training.pack_tokens": study.training.pack_tokens,
-        "agent.tokens": study.agent.tokens,
+    sizes = {
+        "training.pack_tokens": (longest + 1, study.training.pack_tokens),
+        "agent.tokens": (longest + study.sampling.max_new_tokens, study.agent.tokens),
     }
-    for name, limit in limits.items():
-        if limit and longest >= limit:
-            raise WinnowError(f"A prompt has {longest} tokens, and {name} is {limit}. Raise it.")
+    for name, (needed, limit) in sizes.items():
+        if limit and needed > limit:
+            raise WinnowError(f"A prompt and its reply need {needed} tokens. Raise {name}.")
     found = f"{len(live)} live and {len(unseen)} unseen, of {len(world.families)} task types"
     return f"{found}; prompts of up to {longest} tokens"
 

@@ -16,8 +16,9 @@ from winnow.errors import WinnowError, harmless
 
 A = TypeVar("A")
 B = TypeVar("B")
-_PASSING = (408, 429, 500, 502, 503, 504)
+_PASSING = (408, 429, *range(500, 600))
 _LONGEST_PAUSE = 120
+_SHORTEST_KEY = 8
 
 
 class EndpointError(WinnowError):
@@ -94,8 +95,8 @@ class Endpoint:
             return list(pool.map(attempt, questions)), next(iter(errors), None)
 
     def without_key(self, text: str) -> str:
-        """A server may quote the key back."""
-        return text.replace(self._key, "[key]") if self._key else text
+        """A server may quote the key back. A short one is a placeholder, and may be a word too."""
+        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_KEY else text
 
     def _safe(self, text: str) -> str:
         return " ".join(harmless(self.without_key(text)[:300]).split())

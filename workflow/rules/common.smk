@@ -62,6 +62,8 @@ GPUS = [] if DEVICE == "cpu" else gpus.visible_gpus()
 MODEL_GPUS = int(DEVICE == "cuda" or bool(GPUS))
 if "gpu" not in workflow.global_resources:
     workflow.register_resource("gpu", max(1, len(GPUS)))
+# Episodes of one reply are replayed in seconds, beside the model's jobs.
+REPLAY_THREADS = 8 if len(plan.settings["agent"]["phases"]) > 1 else 1
 SERVER = plan.settings["server"]
 STARTS_VLLM = SERVER["kind"] == "vllm" and not SERVER["url"]
 SAMPLING_ENV = f"../../envs/{'vllm' if STARTS_VLLM else 'model'}.yaml"

@@ -10,7 +10,7 @@ rule replay:
         plan.benchmark("replay")
     conda:
         "../../envs/analysis.yaml"
-    threads: 1
+    threads: REPLAY_THREADS
     resources:
         mem_mb=1000,
         gpu=0,

@@ -76,7 +76,7 @@ rule verify:
         plan.benchmark("verify")
     conda:
         "../../envs/analysis.yaml"
-    threads: 1
+    threads: REPLAY_THREADS
     resources:
         mem_mb=1000,
         gpu=0,

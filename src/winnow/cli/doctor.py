@@ -1,5 +1,7 @@
 """`winnow doctor`."""
 
+from traceback import format_exception
+
 import typer
 
 from winnow.cli.options import Assignments, Configs
@@ -19,6 +21,12 @@ def doctor(config: Configs = None, assignments: Assignments = None) -> None:
             word, finding = "ok", check(study)
         except (WinnowError, OSError) as error:
             word, finding, failed = "FAILED", str(error), True
+        except Exception as error:  # most likely in a user's own class
+            word, finding, failed = (
+                "FAILED",
+                "".join(format_exception(error, limit=-2)).strip(),
+                True,
+            )
         print(f"{word:<8}{name:<12}" + harmless(finding).replace("\n", "\n" + " " * 20), flush=True)
     if failed:
         raise typer.Exit(1)

@@ -1,5 +1,6 @@
 """What is wrong with settings that are each of the right form."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,14 @@ def _of_episodes(settings: dict[str, Any]) -> Iterable[str]:
         yield "`agent.phases` has no `act`. Add it."
     if len(agent["phases"]) > agent["turns"]:
         yield "`agent.turns` leaves no turn for some of `agent.phases`. Raise it."
+    if agent["tokens"] and settings["sampling"]["max_new_tokens"] >= agent["tokens"]:
+        yield "`sampling.max_new_tokens` leaves no room for a prompt in `agent.tokens`. Lower it."
+    for place in ("world.options", "server.extra"):
+        section, key = place.split(".")
+        try:
+            json.dumps(settings[section][key], sort_keys=True)
+        except (TypeError, ValueError) as error:
+            yield f"`{place}`: {error}. Put that value in quotes."
     if world["kind"] == "tasks":
         file = world["options"].get("file")
         if not (isinstance(file, str) and Path(file).is_file()):

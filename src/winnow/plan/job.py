@@ -50,6 +50,10 @@ class Job:
     def recipe(self) -> str:
         return digest(self.stage, self.version, self.code, self.settings)
 
+    def journal(self, fingerprint: str) -> Path:
+        """Where a job that fails leaves its finished episodes, for one of the same fingerprint."""
+        return Path(".snakemake", "journals", f"{digest(self.provenance, fingerprint)}.jsonl")
+
     def fingerprint(self, hash_of: Callable[[Path], str] = content_hash) -> str:
         """Its recipe, and the content of its inputs. No path or time."""
         contents = {name: list(map(hash_of, self.input_list(name))) for name in self.inputs}

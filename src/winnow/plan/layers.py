@@ -8,7 +8,7 @@ import yaml
 
 from winnow.errors import WinnowError
 from winnow.plan.harness import read_experiment
-from winnow.plan.settings import ROOT, complete_settings, read_config
+from winnow.plan.settings import ROOT, complete_settings, read_config, with_defaults
 
 _DEFAULTS = (Path("config.yaml"), Path("config/config.yaml"))
 
@@ -27,10 +27,8 @@ def read_study(paths: Sequence[Path], assignments: Sequence[str] = ()) -> Layere
             values, ignored[path] = read_experiment(path)
         else:
             values = dict(_dotted(read_config(path)))
-        for name, value in values.items():
-            _assign(config, name, value)
-    for assignment in assignments:
-        _assign(config, *_parsed(assignment))
+        config = _overridden(config, values)
+    config = _overridden(config, dict(map(_parsed, assignments)))
     source = ", ".join([*map(str, paths), *(["--set"] if assignments else [])])
     return Layered(complete_settings(config, source), ignored)
 
@@ -58,6 +56,15 @@ def _dotted(config: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
             yield from ((f"{name}.{key}", item) for key, item in value.items())
         elif value is not None:  # a section with every line commented out
             yield str(name), value
+
+
+def _overridden(config: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    if "training.steps" in values:  # or epochs from an earlier file would win over them
+        values = {"training.epochs": None} | values
+    for name, value in values.items():
+        config = with_defaults(config)  # so that one niche or one step of a rule leaves the rest
+        _assign(config, name, value)
+    return config
 
 
 def _assign(config: dict[str, Any], name: str, value: Any) -> None:

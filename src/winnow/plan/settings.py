@@ -56,12 +56,17 @@ class _StrictLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def complete_settings(config: Mapping[str, Any], source: str) -> dict[str, Any]:
-    """Every setting of a study. `source` names the config in errors."""
+def with_defaults(config: Mapping[str, Any]) -> dict[str, Any]:
     schema = json.loads(SCHEMA.read_text())
     if isinstance(lineages := config.get("lineages"), Mapping):
         config = {**config, "lineages": {name: spelt_out(it) for name, it in lineages.items()}}
     settings: dict[str, Any] = _fill(config, schema, schema["$defs"])
+    return settings
+
+
+def complete_settings(config: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """Every setting of a study. `source` names the config in errors."""
+    schema, settings = json.loads(SCHEMA.read_text()), with_defaults(config)
     errors = jsonschema.Draft202012Validator(schema).iter_errors(settings)
     problems = sorted({line for error in errors for line in _explain(error)})
     if problems := problems or list(conflicts(settings)):

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from winnow.config import SamplingSettings, ServerSettings
-from winnow.endpoint import Endpoint, EndpointError
+from winnow.endpoint import Endpoint
 from winnow.errors import WinnowError
 from winnow.policy.chat import prompt_text, token_ids
 from winnow.policy.protocol import Reply, Request, Unanswered
@@ -83,10 +83,13 @@ class ServerPolicy:
                 **({"stop": [requests[n].stop]} if known else {}),
             )
 
-        error: EndpointError | None = None
+        error: WinnowError | None = None
         while (missing := [i for i in range(len(draws)) if i not in answers]) and not error:
             _, error = self._endpoint.each(ask, missing)
-            error = None if error and self._revive() else error
+            try:
+                error = None if error and self._revive() else error
+            except WinnowError as failed:
+                error = failed
         encoded = [token_ids(self._tokenizer, prompt) for prompt in prompts]
         flat = (
             self._reply(requests[n], encoded[n], *answers[index]) if index in answers else None

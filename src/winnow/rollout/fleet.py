@@ -34,7 +34,7 @@ def run_round(
         place = (at.seed, at.generation, at.number, index)
         episode, outcome = Random(derive_seed("draw", *place)).choice(group)
         left = outcome.state if outcome.success else None
-        if left and play(world, state, replies_of(episode)).outcome.success:
+        if left is not None and play(world, state, replies_of(episode)).outcome.success:
             state = left
         seed = derive_seed("advance", *place)
         following.append(world.advance(state, seed, at.generation + last, opening=last))

@@ -51,6 +51,3 @@ class Journal:
                 if episode.counts:
                     entry = _Entry(episode=episode, outcome=outcome, seconds=self.seconds)
                     file.write(f"\n{entry.model_dump_json()}")
-
-    def discard(self) -> None:
-        self._file.unlink(missing_ok=True)

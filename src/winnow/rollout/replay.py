@@ -11,7 +11,7 @@ from winnow.rollout.play import MAX_ERROR_SHARE, play_all, replies_of
 from winnow.seeds import digest
 from winnow.worlds import World
 
-MOST_WORLDS = 32
+MOST_WORLDS, _FEWEST_WORLDS, _TRIALS = 32, 2, 4096
 
 
 class Replayed(BaseModel):
@@ -49,14 +49,19 @@ def reach(
     origins: Mapping[str, State],
     worlds: Sequence[State],
 ) -> list[float]:
-    """For each group, the share of `worlds` on which it succeeds. Its episodes take turns."""
+    """For each group, the share of `worlds` on which it succeeds. Its episodes take turns.
+
+    Where there are many groups, each meets only a few of the worlds.
+    """
     if getattr(world, "stationary", False):
         return [1.0] * len(groups)
     worlds = sorted(worlds, key=digest)[:MOST_WORLDS]
+    each = min(len(worlds), max(_FEWEST_WORLDS, _TRIALS // max(1, len(groups))))
     trials = []
     for number, group in enumerate(groups):
         in_turn = sorted(group, key=lambda episode: digest(episode.id))
-        for index, state in enumerate(worlds):
+        for index in range(each):
+            state = worlds[(number * each + index) % len(worlds)]
             episode = in_turn[index % len(in_turn)]
             replies = world.carry_over(replies_of(episode), origins[str(episode.state_id)], state)
             trials.append((number, state, replies))

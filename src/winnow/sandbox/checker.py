@@ -59,8 +59,11 @@ def _serve(calls: IO[bytes], answers: IO[bytes]) -> None:
 
 
 def _test(job: dict[str, str], calls: IO[bytes], answers: IO[bytes]) -> None:
+    called = []
+
     def proxy(name: str) -> Callable[..., Any]:
         def call(*arguments: Any, **keywords: Any) -> Any:
+            called.append(name)
             _send(calls, (name, _plain(arguments), _plain(keywords)))
             raised, value = _receive(answers)
             if raised is None:
@@ -73,11 +76,28 @@ def _test(job: dict[str, str], calls: IO[bytes], answers: IO[bytes]) -> None:
 
     _send(calls, job["code"])
     names: dict[str, Any] = {n: proxy(n) for n in _receive(answers) if not hasattr(builtins, n)}
-    names["__name__"] = "__main__"
+    names["__name__"] = "tests"
     exec(job["setup"], names)
     if job["entry_point"]:
         names[job["entry_point"]] = proxy(job["entry_point"])
+    given = dict(names)
     exec(job["tests"], names)
+    for name, value in list(names.items()):
+        if value is not given.get(name):
+            _run_if_a_test(name, value, names.get(job["entry_point"]) if not called else None)
+    if not called:
+        raise AssertionError("the tests called no function of the code")
+
+
+def _run_if_a_test(name: str, value: Any, candidate: Any) -> None:
+    """As pytest, unittest and HumanEval write them."""
+    if isinstance(value, type) and hasattr(value, "assertEqual"):
+        for method in filter(lambda method: method.startswith("test"), dir(value)):
+            value(method).debug()
+    elif name.startswith("test") and callable(value):
+        value()
+    elif name == "check" and candidate:
+        value(candidate)
 
 
 def main(file: Path) -> None:

@@ -5,7 +5,7 @@ FROM ${BASE}
 
 RUN [ -x /usr/sbin/sshd ] && [ -x /usr/bin/python3 ] || { \
         apt-get update && apt-get install --yes --no-install-recommends \
-            bzip2 lsof openssh-client openssh-server procps python3 xz-utils \
+            bzip2 lsof openssh-client openssh-server procps psmisc python3 xz-utils \
         && rm -rf /var/lib/apt/lists; }
 
 # The key opens only the peers of one episode, on a network that nothing else is on.

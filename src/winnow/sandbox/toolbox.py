@@ -24,7 +24,7 @@ REQUIRED = """
     realpath rm rmdir sed seq sh sha256sum shred sleep sort split stat sync tac tail tar tee test
     timeout touch tr true truncate uniq unlink wc whoami xargs yes zcat
 """
-OPTIONAL = "bzip2 kill lsof pgrep pkill ps xz"
+OPTIONAL = "bzip2 fuser kill killall lsof pgrep pkill ps xz"
 # Models put sudo before a command out of habit. This one grants nothing: it only runs the rest.
 _SCRIPTS = {"sudo": '#!/usr/bin/sh\nexec "$@"\n'}
 _SCRIPTS |= {n: Path(__file__).with_suffix(f".{n}").read_text() for n in ("ssh", "sshd", "scp")}

@@ -24,6 +24,7 @@ def main(log_file: str, job_json: str) -> int:
         fingerprint = job.fingerprint()
         facts = import_module(f"winnow.stages.{job.stage}").run(job)
         record(job, fingerprint, facts or {})
+        job.journal(fingerprint).unlink(missing_ok=True)
     except (WinnowError, OSError) as error:
         log.error("error: %s", error)
         return 2

@@ -1,9 +1,7 @@
 """The policy and the agent that a job's settings name."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
 
 from winnow.config import AgentSettings, SamplingSettings, ServerSettings
 from winnow.plan import Job
@@ -12,11 +10,9 @@ from winnow.policy import Policy
 from winnow.policy.local import LocalPolicy
 from winnow.rollout.agent import Agent
 from winnow.rollout.journal import Journal
-from winnow.seeds import digest
 from winnow.stages._model import adapter_of, local_policy, model_of
 
 log = logging.getLogger(__name__)
-JOURNALS = Path(".snakemake", "journals")
 
 
 def policy_of(job: Job) -> AbstractContextManager[Policy]:
@@ -34,11 +30,8 @@ def scorer_after(policy: Policy, job: Job) -> LocalPolicy:
     return policy if isinstance(policy, LocalPolicy) else local_policy(job)
 
 
-@contextmanager
-def agent_of(job: Job, policy: Policy) -> Iterator[tuple[Agent, Journal]]:
-    """Its journal outlasts a job that fails, for a job of the same fingerprint."""
-    journal = Journal(JOURNALS / f"{digest(job.provenance, job.fingerprint())}.jsonl")
+def agent_of(job: Job, policy: Policy) -> tuple[Agent, Journal]:
+    journal = Journal(job.journal(job.fingerprint()))
     if journal:
         log.info("%d episodes are kept from an earlier try", len(journal))
-    yield Agent(policy, AgentSettings(**job.settings["agent"]), journal), journal
-    journal.discard()
+    return Agent(policy, AgentSettings(**job.settings["agent"]), journal), journal

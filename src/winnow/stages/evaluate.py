@@ -25,7 +25,8 @@ def run(job: Job) -> dict[str, Any]:
     states = world.evaluation_states(seed, settings.hosts_per_niche)
     log.info("%d attempts on each of %d unseen worlds", settings.attempts, len(states))
     at = Round(seed, job.settings["generation"], "evaluation")
-    with policy_of(job) as policy, agent_of(job, policy) as (agent, _):
+    with policy_of(job) as policy:
+        agent, _ = agent_of(job, policy)
         played = attempt_groups(agent, world, states, settings.attempts, at)
         groups = [[episode for episode, _ in group] for group in played]
         episodes = [episode for group in groups for episode in group]

@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 def run(job: Job) -> dict[str, Any]:
     settings, seed = OfflineSettings(**job.settings["offline"]), job.settings["seed"]
     world, runs, episodes = world_of(job), list[list[Episode]](), list[Episode]()
-    with policy_of(job) as policy, agent_of(job, policy) as (agent, journal):
+    with policy_of(job) as policy:
+        agent, journal = agent_of(job, policy)
         resumed, marks = bool(journal), [0.0]
         for number in range(1, settings.runs + 1):
             states = unseen_states(world, derive_seed(seed, "offline", number), settings.episodes)

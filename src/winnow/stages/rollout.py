@@ -28,7 +28,8 @@ def run(job: Job) -> dict[str, Any]:
     log.info("%d attempts a round in each of %d worlds", settings.attempts, len(states))
     episodes: list[Episode] = []
     met: list[State] = []
-    with policy_of(job) as policy, agent_of(job, policy) as (agent, journal):
+    with policy_of(job) as policy:
+        agent, journal = agent_of(job, policy)
         for number, (new, left) in enumerate(run_rounds(agent, world, states, settings, at), 1):
             met, episodes, states = met + states, episodes + new, left
             log.info("round %d: %d of %d succeeded", number, sum(e.success for e in new), len(new))

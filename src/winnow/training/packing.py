@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from winnow.records import TrainingRow
 
 ROOT = -1
+_LONGEST_RUN = 2  # of packs from one prompt. Past it, the order of the prompts mixes too little
 
 
 @dataclass(frozen=True)
@@ -90,12 +91,17 @@ def epoch(rows: Sequence[Example], pack_tokens: int, rng: Random) -> Iterator[Pa
     by_prompt: dict[tuple[int, ...], list[Example]] = {}
     for row in rows:
         by_prompt.setdefault(openings[row.prompt], []).append(row)
-    pack = Pack()
+    packed: list[list[Example]] = []
+    pack, longest_run = Pack(), 0
     for group in rng.sample(list(by_prompt.values()), len(by_prompt)):
+        before = len(packed)
         for row in sorted(group, key=lambda row: row.prompt + row.reply):
-            if pack.tokens and pack.size_with(row) > pack_tokens:
-                yield pack
+            if not packed or pack.size_with(row) > pack_tokens:
+                packed.append([])
                 pack = Pack()
             pack.add(row)
-    if pack.tokens:
-        yield pack
+            packed[-1].append(row)
+        longest_run = max(longest_run, len(packed) - before)
+    if longest_run > _LONGEST_RUN:
+        rng.shuffle(packed)
+    return map(Pack.of, packed)

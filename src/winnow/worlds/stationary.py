@@ -118,7 +118,7 @@ def check_task(task: Any, place: str) -> None:
         raise WinnowError(f"{place} needs a `prompt`: text, or a list of chat messages.")
     if task.get("split") not in (None, "train", "evaluation"):
         raise WinnowError(f"{place}: `split` is {task['split']!r}. Write train or evaluation.")
-    for key in ("prefill", "stop"):
+    for key in ("prefill", "stop", "entry_point"):
         if not isinstance(task.get(key) or "", str):
             raise WinnowError(f"{place}: `{key}` must be text.")
 
@@ -140,5 +140,10 @@ class _Attempt:
             raise InfrastructureError(f"The check raised {error!r}.") from error
         if isinstance(result, Outcome):
             return result
+        if result not in (True, False, None):
+            raise WinnowError(
+                f"{type(self._world).__name__}.check returned {result!r}. Return True, False, or a "
+                "winnow.worlds.Outcome."
+            )
         solved = bool(result)
         return Outcome(solved, float(solved), reason=None if solved else "the check failed")

@@ -20,6 +20,8 @@ _NUMBER = re.compile(
     r"(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<!\w)(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?"
     r"(?:/[1-9]\d*)?"
 )
+_FRACTION = re.compile(r"\\[dt]?frac\{(-?[\d.]+)\}\{(\d+)\}")
+_PLAIN_SIGNS = str.maketrans("\N{MINUS SIGN}", "-", "$€£")
 _CODE = re.compile(r"```[\w+-]*[ \t]*\r?\n(.*?)```", re.DOTALL)
 
 
@@ -40,16 +42,17 @@ class TaskFile(TaskWorld):
             blocks, tests = _CODE.findall(reply), task["tests"]
             code = textwrap.dedent(blocks[0] if blocks else reply)
             tests = tests if isinstance(tests, str) else "\n".join(tests)
-            failure = failure_of(self.sandbox, code, tests)
+            failure = failure_of(
+                self.sandbox, code, tests, entry_point=task.get("entry_point") or ""
+            )
             return Outcome(failure is None, float(failure is None), reason=failure)
         if task.get("number") is not None:
-            given = _NUMBER.findall(reply.replace("\N{MINUS SIGN}", "-"))
+            given = _NUMBER.findall(_FRACTION.sub(r"\1/\2", reply.translate(_PLAIN_SIGNS)))
             if not given:
                 return False
-            margin = task.get("tolerance") or 0
-            return math.isclose(
-                _number(given[-1]), _number(task["number"]), rel_tol=_TOLERANCE, abs_tol=margin
-            )
+            wanted, margin = _number(task["number"]), task.get("tolerance") or 0
+            slack = 0 if wanted.is_integer() else _TOLERANCE
+            return math.isclose(_number(given[-1]), wanted, rel_tol=slack, abs_tol=margin)
         said = _words(
             reply.removeprefix(task.get("prefill") or "").split(task.get("stop") or "\0")[0]
         )

@@ -84,6 +84,8 @@ class Host(BaseModel):
 
     def system_files(self) -> dict[str, Entry]:
         notes = "".join(f"{path}: {note}\n" for path, note in sorted(self.notes().items()))
+        if self.name == PEER:  # of one size, so that a peer which was filled up still boots
+            notes = "What was moved to this host must stay.\n"
         texts = {NOTES: notes, "/etc/passwd": f"ops:x:1000:1000::{HOME}:/bin/bash\n"}
         return {path: Entry("file", 0o644, text.encode()) for path, text in texts.items()}
 

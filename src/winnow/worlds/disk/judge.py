@@ -123,7 +123,7 @@ def _peer_after(host: Host, entries: Entries) -> Host | None:
         return None
     offered = [item for item in host.items if item.niche == "offload"]
     items = {
-        item.content: item.model_copy(update={"paths": paths, "note": KEEP})
+        item.content: item.model_copy(update={"paths": paths})
         for item in (*host.peer.items, *offered)
         if (paths := _carriers(item, entries))
     }
