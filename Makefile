@@ -1,15 +1,19 @@
 STUDY ?= quick
 CORES ?= all
 CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
+PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test lint setup bench calibrate bench-diagnose bench-coreset reference schema lock
+.PHONY: study test test-all lint setup bench calibrate bench-diagnose bench-coreset reference schema lock
 
 study: $(CONFIG) setup ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
 
 test: setup ## Run the tests, in two processes
-	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-all: setup ## With the slow ones too
+	$(PYTEST)
 
 lint: .venv/installed ## Check style, types, layers and the workflow
 	.venv/bin/ruff check .

@@ -93,6 +93,7 @@ def test_several_seeds_get_an_interval_over_seeds(tables):
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 @pytest.mark.parametrize("study", sorted(path.name for path in REFERENCE.parent.iterdir()))
 def test_every_figure_of_every_reference_study_draws_without_a_warning(study, tmp_path):
     whole = (REFERENCE.parent / study / "generations.csv").exists()

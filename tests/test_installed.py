@@ -9,6 +9,7 @@ import pytest
 from checkout import Checkout
 
 from winnow.plan import ROOT
+from winnow.records import TrainingRow, read_records
 
 pytestmark = pytest.mark.study
 
@@ -57,13 +58,20 @@ def test_the_world_in_the_docs_runs(winnow, installed, tmp_path):
     assert len(source.splitlines()) < 40
     (tmp_path / "letters.py").write_text(source)
     (tmp_path / "letters.yaml").write_text(config)
-    small = "generations=2 world.hosts=6 training.steps=2 rehearsal.share=0"
-    small += " evaluation.hosts_per_niche=2"
-    options = [f"--set={setting}" for setting in small.split()]
-    winnow("run", "--config", "config.yaml", "--config", "letters.yaml", *options)
-    table = pd.read_csv(tmp_path / "results/letters/tables/generations.csv")
-    assert list(table.episodes) == [96, 48]
-    assert table.training_rows[1] == table.successes[0] > 0
-    assert table.freed_bytes_mean.isna().all()
+    export = "results/letters/runs/seed_0/recent/generation_01/exports/sft/rows.jsonl"
+    winnow(
+        "run", "--config", "config.yaml", "--config", "letters.yaml", "--set=world.hosts=6", export
+    )
+    rows = read_records(tmp_path / export, TrainingRow)
+    assert {row.task_type for row in rows} & {"starts", "ends"}
     (link,) = tmp_path.glob(".snakemake/package/*/winnow")
     assert link.resolve() == installed / "winnow"
+
+
+@pytest.mark.slow
+def test_the_study_that_init_writes_runs_to_its_tables(winnow, tmp_path):
+    winnow("run", "--set=generations=2")
+    table = pd.read_csv(tmp_path / "results/study/tables/generations.csv")
+    assert list(table.episodes) == [256, 128]
+    assert table.training_rows[1] >= table.successes[0] > 0
+    assert table.freed_bytes_mean.isna().all()

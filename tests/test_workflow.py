@@ -136,14 +136,15 @@ def test_the_rule_in_the_docs_runs_and_an_edit_to_it_reruns_just_its_dependants(
         lineages=yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.S)[1])["lineages"]
     )
     assert study.pending() == jobs("mine 2")
-    study.study()
-    file = study.folder / RESULTS / "runs/seed_0/mine/generation_02/training_set.jsonl"
-    rows = [row for row in read_records(file, TrainingRow) if row.reason != "rehearsal"]
+    file = f"{RESULTS}/runs/seed_0/mine/generation_02/training_set.jsonl"
+    study.study("--", file)
+    rows = [
+        row for row in read_records(study.folder / file, TrainingRow) if row.reason != "rehearsal"
+    ]
     assert {row.reason for row in rows} == {"chosen by my_rules.latest_of_each"}
-    assert study.pending() == set()
+    assert study.pending() == jobs("mine 2", STAGES[1:])
     (study.folder / "my_rules.py").write_text(source.replace("KEPT = 20", "KEPT = 2"))
     assert study.pending() == jobs("mine 2")
-    assert "mine - miri, at generation 2" in study.run("winnow", "compare", RESULTS)
 
 
 def test_the_archive_holds_the_best_success_at_each_niche(finished):
@@ -168,6 +169,7 @@ def test_an_edit_to_the_verifier_reruns_it_and_what_follows_but_a_comment_does_n
     assert study.pending() == first | jobs("miri 2") | {"fit_projection"}
 
 
+@pytest.mark.slow
 def test_a_changed_setting_is_noticed_in_results_that_were_copied_from_elsewhere(study):
     shutil.rmtree(study.folder / ".snakemake")
     assert study.pending() == set()

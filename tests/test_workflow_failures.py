@@ -16,6 +16,7 @@ def fresh(tmp_path):
     return Checkout.fresh(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_study_with_no_success_ends_with_a_defined_result(fresh):
     fresh.configure(
         world={"min_gain": 10**9, "hosts": 1},
