@@ -52,8 +52,8 @@ class ServerPolicy:
         answers, error = self._endpoint.each(ask, witness.prompts)
         if error:
             raise error
-        agreed = witness.agreed(answers)
-        if not witness.answers or agreed < witness.needed:
+        agreed = sum(agreement := witness.agreement(answers))
+        if not witness.holds(agreement):
             wanted = f"adapter {self.adapter_hash[:12]}" if self.adapter_hash else "base model"
             raise WinnowError(
                 f"{self._endpoint.url} does not serve the {wanted} as `{self._name}`: it gave "

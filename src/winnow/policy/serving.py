@@ -18,7 +18,7 @@ from winnow.hub import model_folder
 from winnow.policy.loading import adapter_hash, load_model, load_tokenizer, pick_device, pick_dtype
 from winnow.policy.process import HOST, ServerProcess
 from winnow.policy.server import ServerPolicy
-from winnow.policy.witness import Witness, witness
+from winnow.policy.witness import COARSE_MARGIN, FINE_MARGIN, Witness, witness
 
 log = logging.getLogger(__name__)
 _RESTARTS = 2
@@ -33,7 +33,9 @@ def served(
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="winnow-")))
         tokenizer, weights = load_tokenizer(model), adapter_hash(adapter)
         copy = None if server.url or server.kind == "vllm" else scratch / "model"
-        questions = _examine(model, adapter, tokenizer, copy)
+        exact = pick_dtype(model) == "float32" and server.kind != "other" and not server.url
+        margin = FINE_MARGIN if exact else COARSE_MARGIN
+        questions = _examine(model, adapter, tokenizer, copy, margin)
         gc.collect()
         torch.cuda.empty_cache()  # the server needs the memory
         # vLLM keys its prefix cache by an adapter's name, so each set of weights gets its own.
@@ -60,18 +62,18 @@ def served(
 
         policy = ServerPolicy(endpoint, name, tokenizer, (server, sampling), weights, revive)
         agreed, asked = policy.prove(questions), len(questions.answers)
-        base = f", and the base model {questions.like_base}" if adapter else ""
+        base = f", and the base model {asked - sum(questions.unlike_base)}" if adapter else ""
         log.info("the server gives %d of this model's %d answers%s", agreed, asked, base)
-        if adapter and questions.like_base >= questions.needed:
+        if adapter and not any(questions.unlike_base):
             log.warning("the adapter changes so little that the base model would pass for it")
         yield policy
 
 
 def _examine(
-    settings: ModelSettings, adapter: Path | None, tokenizer: Any, copy: Path | None
+    settings: ModelSettings, adapter: Path | None, tokenizer: Any, copy: Path | None, margin: float
 ) -> Witness:
     """The merged model is saved to `copy`, without the checkpoint's defaults for sampling."""
-    questions, model = witness(load_model(settings), tokenizer, adapter)
+    questions, model = witness(load_model(settings), tokenizer, adapter, margin)
     if copy:
         ends = model.generation_config.eos_token_id
         model.generation_config = GenerationConfig(eos_token_id=ends)

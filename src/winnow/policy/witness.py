@@ -1,11 +1,14 @@
 """Questions whose answers show which weights a server has. A name proves nothing.
 
-Each is a chat that trails off into random words, where the likeliest next token is a close call:
-clear enough to survive rounding, and close enough to change with any other adapter.
+Each is a text whose likeliest next token is a close call: clear enough to survive rounding, and
+close enough to change with another adapter. The texts are rows that the adapter was trained on,
+where it differs most from the base, and chats that trail off into random words.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress, islice
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -17,43 +20,57 @@ from winnow.policy.loading import merged
 from winnow.records import Message
 
 _TEXTS, _WORDS, _QUESTIONS = 12, 32, 24
-_LEAST_MARGIN = 0.3  # between the two highest logits; bfloat16 is off by up to about half that
 _AGREEMENT = 0.85
+# Between the two highest logits. bfloat16 is off by up to about half the coarse one.
+COARSE_MARGIN, FINE_MARGIN = 0.3, 0.01
 
 
 @dataclass(frozen=True)
 class Witness:
     prompts: list[str]
     answers: list[str]
-    like_base: int  # how many of the answers the base model gives too
+    unlike_base: list[bool]
 
-    def agreed(self, answers: Sequence[str | None]) -> int:
+    def agreement(self, answers: Sequence[str | None]) -> list[bool]:
         pairs = zip(self.answers, answers, strict=True)
-        return sum(ours == (theirs or "").strip() for ours, theirs in pairs)
+        return [ours == (theirs or "").strip() for ours, theirs in pairs]
 
-    @property
-    def needed(self) -> float:
-        return _AGREEMENT * len(self.answers)
+    def holds(self, agreement: Sequence[bool]) -> bool:
+        """On all the questions, and again on those that the base model answers otherwise."""
+        telling = list(compress(agreement, self.unlike_base))
+        return bool(agreement) and all(sum(a) >= _AGREEMENT * len(a) for a in (agreement, telling))
 
 
-def witness(base: Any, tokenizer: Any, adapter: Path | None) -> tuple[Witness, Any]:
+def witness(
+    base: Any, tokenizer: Any, adapter: Path | None, least_margin: float = COARSE_MARGIN
+) -> tuple[Witness, Any]:
     """Also returns the merged model, which takes the place of `base`."""
-    texts = [token_ids(tokenizer, text) for text in _texts(tokenizer)]
+    texts = [token_ids(tokenizer, text) for text in _texts(tokenizer)] + _trained_on(adapter)
     before = [_calls(base, ids) for ids in texts]
     model = merged(base, adapter)
     after = [_calls(model, ids) for ids in texts] if adapter else before
-    candidates = []
+    candidates = set()
     for ids, old, new in zip(texts, before, after, strict=True):
         for end, (token, margin) in new.items():
             prompt, answer = tokenizer.decode(ids[:end]), tokenizer.decode([token]).strip()
             readable = answer.isascii() and answer and token not in tokenizer.all_special_ids
-            if margin >= _LEAST_MARGIN and readable and token_ids(tokenizer, prompt) == ids[:end]:
-                candidates.append((old[end][0] == token, margin, prompt, answer))
-    # Half are where the base model differs, if there are so many. The rest are the closest calls.
-    chosen = sorted(candidates)[: _QUESTIONS // 2]
-    chosen += sorted(set(candidates) - set(chosen), key=lambda c: c[1:])[: _QUESTIONS // 2]
-    prompts, answers = [c[2] for c in chosen], [c[3] for c in chosen]
-    return Witness(prompts, answers, sum(c[0] for c in chosen)), model
+            if margin >= least_margin and readable and token_ids(tokenizer, prompt) == ids[:end]:
+                candidates.add((margin, prompt, answer, old[end][0] != token))
+    # Up to half are where the base model differs. The rest are the closest calls.
+    closest = list({call[1]: call for call in sorted(candidates)}.values())
+    chosen = [call for call in closest if call[3]][: _QUESTIONS // 2]
+    chosen += [call for call in closest if call not in chosen][: _QUESTIONS - len(chosen)]
+    return Witness([c[1] for c in chosen], [c[2] for c in chosen], [c[3] for c in chosen]), model
+
+
+def _trained_on(adapter: Path | None) -> list[list[int]]:
+    """In a study, an adapter's rows lie beside it."""
+    if adapter is None or not (file := adapter.with_name("training_set.jsonl")).exists():
+        return []
+    with file.open("rb") as lines:
+        rows = [json.loads(line)["tokens"] for line in islice(lines, 500)]
+    distinct = sorted({(*row["prompt"], *row["reply"]) for row in rows if row})
+    return [list(ids) for ids in Random(0).sample(distinct, min(_TEXTS, len(distinct)))]
 
 
 def _texts(tokenizer: Any) -> list[str]:
@@ -76,4 +93,6 @@ def _calls(model: Any, ids: list[int]) -> dict[int, tuple[int, float]]:
     logits = model(torch.tensor([ids], device=model.device), logits_to_keep=_WORDS).logits[0]
     values, tokens = logits.float().topk(2)
     margins = (values[:, 0] - values[:, 1]).tolist()
-    return dict(enumerate(zip(tokens[:, 0].tolist(), margins, strict=True), len(ids) - _WORDS + 1))
+    return dict(
+        enumerate(zip(tokens[:, 0].tolist(), margins, strict=True), len(ids) - len(margins) + 1)
+    )
