@@ -33,7 +33,7 @@ def run(
     from winnow.plan.launch import snakemake_command
 
     command = snakemake_command(settings_of(config, assignments), cores or "all")
-    command += ["--quiet", "rules", "host", *(["--dry-run"] if dry_run else []), *context.args]
+    command += [*(["--dry-run"] if dry_run else []), *context.args]
     os.execv(command[0], command)
 
 

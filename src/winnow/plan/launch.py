@@ -15,4 +15,13 @@ def snakemake_command(settings: dict[str, Any], cores: int | str) -> list[str]:
     with replacing(config) as draft:
         draft.write_text(yaml.safe_dump(settings, sort_keys=False), encoding="utf-8")
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
-    return [*command, "--configfile", str(config), "--cores", str(cores)]
+    return [
+        *command,
+        "--configfile",
+        str(config),
+        "--quiet",
+        "rules",
+        "host",
+        "--cores",
+        str(cores),
+    ]
