@@ -122,7 +122,7 @@ class Console:
 
     def __init__(self, container: Any, mark: str, cleanup: ExitStack) -> None:
         self.container, self._mark = container, mark.encode()
-        stream = container.attach_socket({"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+        stream = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
         self._socket = getattr(stream, "_sock", stream)
         cleanup.callback(stream.close)
         cleanup.callback(self._socket.close)
