@@ -33,7 +33,7 @@ done
 _SUPERVISOR = """
 exec 8<&0 </dev/null 2>&1
 ulimit -v {memory_kb} -n 64 -c 0 -l 0 -q 0 || exit
-trap : INT
+trap : {{1..8}} {{10..16}} {{24..31}}  # or `read -t` would let a signal end it
 while ( ((BASHPID < 40)) ); do :; done
 report() {{
     for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
