@@ -3,6 +3,7 @@
 from winnow.policy import Reply
 from winnow.records import Episode, Message, Tokens, TrainingRow, Turn
 from winnow.rollout.agent import Agent
+from winnow.rollout.play import play
 from winnow.worlds.disk.host import Host
 
 SOLUTIONS = {
@@ -21,6 +22,12 @@ NETWORKED = {
 
 def reply(command):
     return f"```bash\n{command}\n```"
+
+
+def outcome(world, state, command):
+    played = play(world, state, [reply(command)])
+    assert not played.error, played.outcome.reason
+    return played.outcome
 
 
 def paths_of(state, niche):

@@ -2,7 +2,7 @@ import gzip
 import json
 
 import pytest
-from planted import SOLUTIONS, paths_of, reply, solution
+from planted import SOLUTIONS, outcome, paths_of, reply, solution
 
 from winnow.config import WorldSettings
 from winnow.rollout.play import play
@@ -16,12 +16,6 @@ NICHES = list(SOLUTIONS)
 
 def host_with(world, niche, seed=0):
     return next(s for s in world.evaluation_states(seed, 1) if s["task_type"] == niche)
-
-
-def outcome(world, state, command):
-    played = play(world, state, [reply(command)])
-    assert not played.error, played.outcome.reason
-    return played.outcome
 
 
 def full_host(sandbox, **settings):

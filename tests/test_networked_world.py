@@ -3,12 +3,11 @@
 import json
 
 import pytest
-from planted import NETWORKED, SOLUTIONS, Conversation, paths_of, reply, solution
+from planted import NETWORKED, SOLUTIONS, Conversation, outcome, paths_of, reply, solution
 
 from winnow.config import AgentSettings, WorldSettings
 from winnow.rollout.agent import Agent, attempt_groups
 from winnow.rollout.live import Round
-from winnow.rollout.play import play
 from winnow.rollout.verify import verify
 from winnow.seeds import digest
 from winnow.worlds.disk import DiskWorld
@@ -19,12 +18,6 @@ NICHES = [*SOLUTIONS, *NETWORKED]
 def one_host(sandbox, niche, **settings):
     world = DiskWorld(WorldSettings(regrowth={niche: 1.0}, stock=1, hosts=1, **settings), sandbox)
     return world, world.initial_states(0)[0]
-
-
-def outcome(world, state, command):
-    played = play(world, state, [reply(command)])
-    assert not played.error, played.outcome.reason
-    return played.outcome
 
 
 @pytest.mark.parametrize("niche", NICHES)

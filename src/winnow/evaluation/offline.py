@@ -7,6 +7,7 @@ from itertools import chain, cycle, islice, zip_longest
 from pydantic import BaseModel
 
 from winnow.records import Episode, Record, State
+from winnow.rollout.play import rows_in
 from winnow.rollout.verify import code_ran, mean_gain
 from winnow.worlds import World
 
@@ -32,7 +33,7 @@ class Measures(BaseModel):
             code_ran=code_ran(counted),
             freed_share=mean_gain(counted, "freed_share"),
             freed_bytes=mean_gain(counted, "freed_bytes"),
-            rows=sum(len(episode.turns) for episode in won),
+            rows=rows_in(won),
             seconds=seconds,
         )
 

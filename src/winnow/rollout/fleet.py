@@ -7,7 +7,7 @@ from winnow.config import RolloutSettings
 from winnow.records import Episode, State
 from winnow.rollout.agent import Agent, attempt_groups
 from winnow.rollout.live import Round
-from winnow.rollout.play import check_errors, play, replies_of
+from winnow.rollout.play import check_errors, play, replies_of, rows_in
 from winnow.seeds import derive_seed
 from winnow.worlds import World
 
@@ -61,7 +61,3 @@ def run_rounds(
         new, states = run_round(agent, world, states, settings.attempts, at, is_last)
         check_errors(new)
         yield new, states
-
-
-def rows_in(episodes: Sequence[Episode]) -> int:
-    return sum(len(episode.turns) for episode in episodes if episode.success)

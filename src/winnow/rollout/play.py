@@ -61,6 +61,10 @@ def replies_of(episode: Episode) -> list[str]:
     return [episode.messages[t.message].content or "" for t in episode.turns if t.carried_out]
 
 
+def rows_in(episodes: Sequence[Episode]) -> int:
+    return sum(len(episode.turns) for episode in episodes if episode.success)
+
+
 def check_errors(episodes: Sequence[Episode]) -> None:
     """Stop if so many attempts could not be judged that the rest would mislead."""
     errors = [episode for episode in episodes if not episode.counts]

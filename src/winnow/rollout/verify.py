@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from winnow.records import Episode, Record, State, TrainingRow
-from winnow.rollout.play import play_all, replies_of
+from winnow.rollout.play import play_all, replies_of, rows_in
 from winnow.worlds import World
 
 
@@ -55,7 +55,7 @@ def verify(world: World, episodes: Sequence[Episode], states: Mapping[str, State
         freed_bytes_mean=mean_gain(counted, "freed_bytes"),
         freed_share_mean=mean_gain(counted, "freed_share"),
         code_ran=code_ran(counted),
-        rows=sum(len(episode.turns) for episode in held),
+        rows=rows_in(held),
         rejected=rejected,
         not_replayed=not_replayed,
     )

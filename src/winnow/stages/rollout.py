@@ -7,9 +7,10 @@ from typing import Any
 from winnow.config import RolloutSettings
 from winnow.plan import Job
 from winnow.records import Episode, State, StoredState, read_record, write_record, write_records
-from winnow.rollout.fleet import rows_in, run_rounds
+from winnow.rollout.fleet import run_rounds
 from winnow.rollout.live import Round
 from winnow.rollout.outputs import Fleet, Timing
+from winnow.rollout.play import rows_in
 from winnow.seeds import digest
 from winnow.stages._acting import agent_of, policy_of
 from winnow.stages._model import model_facts
