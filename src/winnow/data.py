@@ -20,6 +20,12 @@ HUMANEVAL_URL = (
     "6d43fb980f9fee3c892a914eda09951f772ad10d/data/HumanEval.jsonl.gz"
 )
 _HUMANEVAL_SHA256 = "b796127e635a67f93fb35c04f4cb03cf06f38c8072ee7cee8833d7bee06979ef"
+MATH500 = "math500/test.jsonl"
+_MATH500_URL = (
+    "https://media.githubusercontent.com/media/openai/prm800k/"
+    "7ecc794703b2877f63226f2477a49b34f9b25163/prm800k/math_splits/test.jsonl"
+)
+_MATH500_SHA256 = "35dc41080a3680858b27fa7e0533d2d547825316fc5dafe5d316f4ccc5a06132"
 _PAIRED = "lvwerra/stack-exchange-paired"
 
 
@@ -31,6 +37,13 @@ class Problem(NamedTuple):
     test: str
 
 
+class MathProblem(NamedTuple):
+    unique_id: str
+    problem: str
+    solution: str
+    answer: str
+
+
 class Answered(NamedTuple):
     source: str  # where its authors are credited
     question: str
@@ -38,11 +51,20 @@ class Answered(NamedTuple):
 
 
 def humaneval() -> list[Problem]:
-    file = _at_hand(HUMANEVAL) or _downloaded(HUMANEVAL, HUMANEVAL_URL, _HUMANEVAL_SHA256)
-    if content_hash(file) != _HUMANEVAL_SHA256:
-        raise WinnowError(f"{file} is not HumanEval as published. Get it again: {HUMANEVAL_URL}")
-    rows = json_values(file, True, Notes())
-    return [Problem(*(row[field] for field in Problem._fields)) for _, row in rows]
+    rows = _as_published("HumanEval", HUMANEVAL, HUMANEVAL_URL, _HUMANEVAL_SHA256)
+    return [Problem(*(row[field] for field in Problem._fields)) for row in rows]
+
+
+def math500() -> list[MathProblem]:
+    rows = _as_published("MATH-500", MATH500, _MATH500_URL, _MATH500_SHA256)
+    return [MathProblem(*(row[field] for field in MathProblem._fields)) for row in rows]
+
+
+def _as_published(title: str, name: str, url: str, sha256: str) -> Iterator[Any]:
+    file = _at_hand(name) or _downloaded(name, url, sha256)
+    if content_hash(file) != sha256:
+        raise WinnowError(f"{file} is not {title} as published. Get it again: {url}")
+    return (row for _, row in json_values(file, True, Notes()))
 
 
 def stack_exchange() -> Iterator[Answered]:

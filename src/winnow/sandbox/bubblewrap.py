@@ -63,6 +63,7 @@ class Bubblewrap:
         self, entries: Mapping[str, Entry], disk_bytes: int, home: str, extras: Extras = PLAIN
     ) -> Iterator["_Machine"]:
         design = Design(entries, disk_bytes, toolbox(extras.python), "host", {"HOME": home})
+        design = replace(design, folders=extras.folders)
         with ExitStack() as cleanup:
             try:
                 machine = self._start(design, extras, cleanup)

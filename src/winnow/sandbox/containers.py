@@ -102,8 +102,12 @@ class Docker:
                             "net.ipv6.conf.all.disable_ipv6": "1",
                         },
                     }
+                lent = [
+                    Mount(mount, str(folder), "bind", read_only=True)
+                    for mount, folder in extras.folders.items()
+                ]
                 hosts = {  # they get the network's addresses in this order
-                    name: self._start(name, keeper.mounts(name), disk, home, wiring, cleanup)
+                    name: self._start(name, keeper.mounts(name) + lent, disk, home, wiring, cleanup)
                     for name, disk in disks.items()
                 }
                 machine = _Machine(hosts, keeper, self._settings, extras.held)

@@ -10,7 +10,7 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from winnow.config import SandboxSettings
@@ -54,6 +54,7 @@ class Design:
     hostname: str
     variables: Mapping[str, str]
     wires: Sequence[int] = ()
+    folders: Mapping[str, Path] = field(default_factory=dict)
 
 
 def _launcher(bwrap: int) -> list[str]:
@@ -74,6 +75,8 @@ def _isolation(design: Design) -> list[str]:
     arguments += ["--ro-bind", str(design.programs), "/usr"]
     for name in _PROGRAM_FOLDERS:  # mounts, since links could be deleted
         arguments += ["--ro-bind-try", str(design.programs / name), f"/{name}"]
+    for mount, folder in design.folders.items():
+        arguments += ["--ro-bind", str(folder), mount]
     for variable in {"PATH": "/usr/bin", "LC_ALL": "C", "TZ": "UTC", **design.variables}.items():
         arguments += ["--setenv", *variable]
     return arguments

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol
 
 Kind = Literal["file", "directory", "symlink", "hardlink"]
@@ -34,6 +35,7 @@ class Extras:
     # Files of the disk that are deleted at the start, each with the process that holds it open.
     held: Mapping[str, str] = field(default_factory=dict)
     python: bool = False  # `python3` must be there
+    folders: Mapping[str, Path] = field(default_factory=dict)  # the host's, read-only, by mount
 
 
 PLAIN = Extras()

@@ -1,18 +1,12 @@
 """The steps of SQL: the shape of a query, with no table, column or literal."""
 
-import logging
-import re
-from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
 
 import sqlglot
 from sqlglot import exp
 
-logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it skips
+from winnow.worlds.sql.structure import is_tame
 
-_LONGEST = 50_000  # characters
-_MOST_TANGLED = 10
 _CLAUSES: dict[type, str] = {
     exp.Insert: "insert",
     exp.Update: "update",
@@ -38,7 +32,7 @@ _CLAUSES: dict[type, str] = {
 
 def sql_steps(code: str) -> list[str]:
     """Each step once, in the order of the parse tree."""
-    for dialect in ("sqlite", "postgres", "mysql") if _is_tame(code) else ():
+    for dialect in ("sqlite", "postgres", "mysql") if is_tame(code) else ():
         try:
             trees = [tree for tree in sqlglot.parse(code, read=dialect) if tree]
         except Exception:  # on some broken queries it raises more than its own errors
@@ -46,14 +40,6 @@ def sql_steps(code: str) -> list[str]:
         steps = (step for tree in trees for node in tree.walk(bfs=False) for step in _steps(node))
         return list(dict.fromkeys(steps)) or ["statement"]
     return ["broken sql"]
-
-
-def _is_tame(code: str) -> bool:
-    """The parser's time doubles with each join that has no condition, and with some nesting."""
-    words = Counter(re.findall(r"\b(?:join|on|using)\b", code[:_LONGEST].lower()))
-    depths = accumulate(1 if mark in "([" else -1 for mark in re.findall(r"[][()]", code))
-    loose = words["join"] - words["on"] - words["using"]
-    return len(code) < _LONGEST and max(loose, *depths, 0) <= _MOST_TANGLED and words["join"] < 20
 
 
 def _steps(node: exp.Expr) -> Iterator[str]:

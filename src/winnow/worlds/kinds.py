@@ -7,7 +7,9 @@ from winnow.config import SandboxSettings, WorldSettings
 from winnow.errors import WinnowError
 from winnow.sandbox.kinds import OnDemand, sandbox_of
 from winnow.worlds.disk import DiskWorld
+from winnow.worlds.maths.world import MathWorld
 from winnow.worlds.protocol import World
+from winnow.worlds.sql.world import SqlWorld
 from winnow.worlds.task_file import TaskFile
 
 _METHODS = "families initial_states evaluation_states task attempt advance census".split()
@@ -16,7 +18,7 @@ _METHODS = "families initial_states evaluation_states task attempt advance censu
 def build_world(settings: WorldSettings, limits: SandboxSettings) -> World:
     if settings.kind == "disk":
         return DiskWorld(settings, sandbox_of(limits))
-    kind = plugins.load(settings.kind, {"tasks": TaskFile})
+    kind = plugins.load(settings.kind, {"tasks": TaskFile, "sql": SqlWorld, "math": MathWorld})
     missing = [name for name in _METHODS if getattr(kind, name, None) in (None, vars(World)[name])]
     if missing := sorted(kind.__abstractmethods__) if isabstract(kind) else missing:
         raise WinnowError(

@@ -2,9 +2,10 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 from winnow.config import WorldSettings
@@ -12,7 +13,7 @@ from winnow.errors import InfrastructureError, WinnowError
 from winnow.records import ANSWER, Action, Message, State
 from winnow.sandbox import Sandbox
 from winnow.seeds import digest
-from winnow.worlds.protocol import Outcome, Task, World
+from winnow.worlds.protocol import Approach, Outcome, Task, World
 
 Row = dict[str, Any]
 _HELD_OUT_SHARE = 0.2
@@ -23,6 +24,8 @@ class TaskWorld(World):
     """A subclass gives `tasks` and `check`. Rounds go through the tasks in a shuffled order."""
 
     stationary = True
+    approaches: Sequence[Approach] = ()  # known ones, for a labeler to choose among
+    left_out: Mapping[str, str] = MappingProxyType({})  # why `tasks` skips some, by id
 
     def __init__(self, settings: WorldSettings, sandbox: Sandbox) -> None:
         self.options, self.sandbox = settings.options, sandbox
@@ -36,6 +39,26 @@ class TaskWorld(World):
     @abstractmethod
     def check(self, task: Row, reply: str) -> bool | Outcome:
         """Whether the reply solves the task. It may be called from several threads at once."""
+
+    def features(self, reply: str) -> Sequence[str]:
+        """The structure of a solution. A world that defines this can be searched."""
+        raise WinnowError(
+            f"{type(self).__name__} gives no features, so it cannot be searched. Define "
+            "`features(reply)`; see docs/own-task.md."
+        )
+
+    def strategies(self, reply: str) -> Mapping[str, str]:
+        """A solution's strategy under each definition. With none, its summary is measured."""
+        return {}
+
+    def approaches_in(self, reply: str) -> Sequence[str]:
+        """Those of `approaches` that a solution is known to show, to check a labeler by."""
+        return ()
+
+    def training_states(self, seed: int, most: int | None = None) -> list[State]:
+        """Each task once."""
+        count = min(most or len(self._splits[0]), len(self._splits[0]))
+        return [self._state(seed, place) for place in range(max(1, count))]
 
     @property
     def families(self) -> Mapping[str, str]:
@@ -65,6 +88,8 @@ class TaskWorld(World):
         return {_type(state["task"]): 1}
 
     def _state(self, seed: int, place: int) -> State:
+        if not self._splits[0]:
+            raise _none_left(len(self._splits[1]), "to train on")
         if seed not in self._orders:
             self._orders[seed] = sorted(self._splits[0], key=lambda task: digest(seed, task))
         order = self._orders[seed]
@@ -81,13 +106,16 @@ class TaskWorld(World):
             if len(prompts) > 1:
                 held.update(prompts[: max(1, round(_HELD_OUT_SHARE * len(prompts)))])
         training = [task for task in tasks if digest(task["prompt"]) not in held]
-        if not (training and held):
-            raise WinnowError(
-                f"Of the world's {len(tasks)} tasks, none is left "
-                f"{'for evaluation' if training else 'to train on'}. Give more distinct prompts of "
-                'each type, or mark some but not all with "split": "evaluation".'
-            )
+        if not held:
+            raise _none_left(len(tasks), "for evaluation")
         return training, [task for task in tasks if digest(task["prompt"]) in held]
+
+
+def _none_left(tasks: int, purpose: str) -> WinnowError:
+    return WinnowError(
+        f"Of the world's {tasks} tasks, none is left {purpose}. Give more distinct prompts of "
+        'each type, or mark some but not all with "split": "evaluation".'
+    )
 
 
 def _type(task: Row) -> str:

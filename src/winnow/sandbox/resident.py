@@ -1,0 +1,111 @@
+"""A Python script that stays in the sandbox and answers requests, since starting one is slow."""
+
+import json
+import os
+import shlex
+import shutil
+import stat
+import tempfile
+import threading
+import weakref
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from winnow.errors import InfrastructureError
+from winnow.sandbox.commands import UNSENDABLE
+from winnow.sandbox.protocol import Entry, Extras, Machine, Sandbox
+
+_DISK_BYTES = 1 << 20
+_START_POLLS = 1200
+_SERVE = b"""
+import json, script
+open("ready", "w").close()
+while True:
+    with open("asked") as asked:
+        request = json.load(asked)
+    answer = json.dumps(script.answer(**request))
+    with open("answered", "w") as answered:
+        print(answer, file=answered)
+"""
+_START = """mkfifo asked answered
+(PYTHONHASHSEED=0 PYTHONPATH=/lent python3 -BsS serve.py; : >ended) &>log &"""
+_POLL = "sleep 0.05; [ -e ready ] && exit; [ -e ended ] && tail -n 1 log && exit 2; exit 1"
+
+
+class Resident:
+    """The script's `answer` takes a request's keys and returns a dictionary.
+
+    It sees each of `folders` as /lent/<name>, read-only, and can import those that are packages.
+    """
+
+    def __init__(self, sandbox: Sandbox, script: Path, folders: Mapping[str, Path]) -> None:
+        self._sandbox, self._script = sandbox, script.read_bytes()
+        self._cleanup = ExitStack()
+        weakref.finalize(self, self._cleanup.close)
+        self._folders = {f"/lent/{n}": _in_reach(f, self._cleanup) for n, f in folders.items()}
+        # A sandbox dies with the thread that made it, so these threads make their own.
+        self._lanes = ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS", "1")))
+        self._lane = threading.local()
+
+    def ask(self, **request: Any) -> dict[str, Any]:
+        """A request that passes one of the sandbox's limits gets `{"limit": its name}`."""
+        return self._lanes.submit(self._ask, json.dumps(request)).result()
+
+    def _ask(self, request: str) -> dict[str, Any]:
+        machine, self._lane.machine = getattr(self._lane, "machine", None) or self._start(), None
+        result = machine.run(f'echo {shlex.quote(request)} >asked; read -r a <answered; echo "$a"')
+        if result.limit:
+            return {"limit": result.limit}
+        self._lane.machine = machine
+        if result == UNSENDABLE:
+            return {"limit": "length"}
+        try:
+            return dict(json.loads(result.output))
+        except ValueError:
+            self._lane.machine = None
+            raise InfrastructureError(f"The sandbox gave no answer: {result}") from None
+
+    def _start(self) -> Machine:
+        if not hasattr(self._lane, "stack"):
+            self._lane.stack = self._cleanup.enter_context(ExitStack())
+        self._lane.stack.close()
+        entries = {
+            "/tmp": Entry("directory", 0o755),
+            "/tmp/script.py": Entry("file", 0o600, self._script),
+            "/tmp/serve.py": Entry("file", 0o600, _SERVE),
+        }
+        extras = Extras(python=True, folders=self._folders)
+        booted = self._sandbox.boot(entries, _DISK_BYTES, "/tmp", extras)
+        machine: Machine = self._lane.stack.enter_context(booted)
+        machine.run(_START)
+        for _ in range(_START_POLLS):
+            if (result := machine.run(_POLL)).exit_code != 1:
+                break
+        if result.exit_code != 0:
+            raise InfrastructureError(f"Python did not start in the sandbox: {result}")
+        return machine
+
+
+def _in_reach(folder: Path, cleanup: ExitStack) -> Path:
+    """Root's sandboxes run as nobody, who gets links or copies of what root alone can reach."""
+    folder = folder.resolve()
+    if os.geteuid() != 0 or all(p.stat().st_mode & stat.S_IXOTH for p in (folder, *folder.parents)):
+        return folder
+    scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="winnow-lent-")))
+    shutil.copytree(folder, scratch / "folder", copy_function=_link_or_copy)
+    for path in (scratch, *scratch.rglob("*/")):
+        path.chmod(0o755)
+    return scratch / "folder"
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        if Path(source).stat().st_mode & stat.S_IROTH:
+            return os.link(Path(source).resolve(), target)
+    except OSError:
+        pass
+    shutil.copyfile(source, target)
+    return Path(target).chmod(0o644)

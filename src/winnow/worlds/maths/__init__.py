@@ -1,0 +1,1 @@
+"""MATH-500, judged by math-verify."""

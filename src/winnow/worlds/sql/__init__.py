@@ -1,0 +1,1 @@
+"""Questions over SQLite databases, judged by what a query returns."""

@@ -1,0 +1,95 @@
+"""Run queries and compare their rows. This runs inside the sandbox, on the standard library alone.
+
+The sandbox holds the limits on time and memory.
+"""
+
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+Rows = list[tuple[Any, ...]]
+_ALLOWED = (
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+)
+_DISTINCT = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`|\[[^]]*\])|\bdistinct\b""", re.IGNORECASE)
+
+
+class Failed(Exception):
+    """A query gave no rows to compare."""
+
+
+def answer(files: list[str], gold: str, query: str | None, convention: str, most: int) -> Any:
+    """With no query, the gold one is run, and its rows are kept for those that follow."""
+    prepared = _without_distinct if convention == "spider" else str
+    try:
+        wanted = [_gold_rows(file, prepared(gold), most) for file in files]
+    except Failed as error:
+        return {"gold_problem": f"it fails: {error}"}
+    if query is None:
+        return {} if any(wanted) else {"gold_problem": "it returns no rows"}
+    ordered = "order by" in " ".join(gold.lower().split())
+    for file, rows in zip(files, wanted, strict=True):
+        try:
+            given = rows_of(file, prepared(query), most)
+        except Failed as error:
+            return {"problem": f"the query failed: {error}"}
+        alike = same_table(rows, given, ordered) if convention == "spider" else {*rows} == {*given}
+        if not alike:
+            return {"problem": "the query returned other rows"}
+    return {}
+
+
+def rows_of(file: str, query: str, most: int) -> Rows:
+    try:
+        address = f"{Path(file).as_uri()}?mode=ro&immutable=1"
+        with closing(sqlite3.connect(address, uri=True)) as database:
+            database.text_factory = lambda text: text.decode(errors="replace")
+            database.execute("PRAGMA temp_store = MEMORY")
+            database.set_authorizer(_only_reading)
+            rows = database.execute(query).fetchmany(most + 1)
+    except MemoryError:
+        raise Failed("it passed the memory limit") from None
+    except (sqlite3.Error, ValueError) as error:
+        raise Failed(str(error)[:200]) from None
+    if len(rows) > most:
+        raise Failed(f"it passed the limit of {most} rows")
+    return rows
+
+
+_gold_rows = lru_cache(maxsize=32)(rows_of)
+
+
+def _only_reading(action: int, *_: str | None) -> int:
+    return sqlite3.SQLITE_OK if action in _ALLOWED else sqlite3.SQLITE_DENY
+
+
+def _without_distinct(query: str) -> str:
+    return _DISTINCT.sub(lambda match: match[1] or "", query)
+
+
+def same_table(gold: Rows, given: Rows, ordered: bool) -> bool:
+    """Spider's test: the same rows, as often each, with the columns in any one order."""
+    if not (gold and given) or (len(gold), len(gold[0])) != (len(given), len(given[0])):
+        return gold == given
+    columns = [list(zip(*rows, strict=True)) for rows in (gold, given)]
+    if ordered:
+        return Counter(columns[0]) == Counter(columns[1])
+    return next(_matches(columns[0], [], Counter(columns[1])), False)
+
+
+def _matches(gold: Sequence[Any], chosen: list[Any], left: Counter[Any]) -> Iterator[bool]:
+    """Columns are chosen one at a time, and a start that already disagrees is given up."""
+    if Counter(zip(*gold[: len(chosen)], strict=True)) != Counter(zip(*chosen, strict=True)):
+        return
+    if not left:
+        yield True
+    for column in left:
+        yield from _matches(gold, [*chosen, column], left - Counter([column]))

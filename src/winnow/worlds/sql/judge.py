@@ -1,0 +1,56 @@
+"""Execution accuracy. No query runs outside the sandbox."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from winnow.cache import Cache, cache_folder
+from winnow.errors import InfrastructureError
+from winnow.sandbox import Sandbox
+from winnow.sandbox.resident import Resident
+from winnow.seeds import digest
+from winnow.worlds.sql import execution
+
+Trial = tuple[str, str, str | None]  # a database, the gold query, and another
+_CACHE = "gold-queries-1.sqlite"
+
+
+class Judge:
+    """A database is named by its main file, within `folder`."""
+
+    def __init__(self, sandbox: Sandbox, folder: Path, convention: str, most_rows: int) -> None:
+        self._resident = Resident(sandbox, Path(execution.__file__), {"databases": folder})
+        self._folder, self._rules = folder, {"convention": convention, "most": most_rows}
+
+    def problem(self, database: str, gold: str, query: str | None = None) -> str | None:
+        """Why the query is wrong, or None. With no query, why the gold one is of no use.
+
+        One time limit covers both queries, but the rows of recent gold ones are remembered.
+        """
+        files = [f"/lent/databases/{f.relative_to(self._folder)}" for f in self._files(database)]
+        answer = self._resident.ask(files=files, gold=gold, query=query, **self._rules)
+        if "gold_problem" in answer and query is not None:
+            raise InfrastructureError(f"The gold query is of no use: {answer['gold_problem']}.")
+        if "limit" in answer:
+            return f"it passed the {answer['limit']} limit"
+        return answer.get("problem") or answer.get("gold_problem")
+
+    def audit(self, trials: Sequence[Trial]) -> list[str | None]:
+        """Those with no problem are cached, so that each job of a study need not run them all."""
+        cache = Cache(cache_folder() / _CACHE, digest(self._rules))
+        stamps = {database: self._stamp(database) for database in {trial[0] for trial in trials}}
+        keys = [digest(stamps[trial[0]], trial) for trial in trials]
+        problems: dict[str, str | None] = dict.fromkeys(cache.get(keys))
+        unknown = {key: t for key, t in zip(keys, trials, strict=True) if key not in problems}
+        problems |= {key: self.problem(*trial) for key, trial in unknown.items()}
+        cache.put({key: b"" for key in unknown if not problems[key]})
+        return [problems[key] for key in keys]
+
+    def _files(self, database: str) -> list[Path]:
+        """Spider's test suites put several versions of a database in its folder."""
+        file = self._folder / database
+        others = file.parent.glob("*.sqlite") if self._rules["convention"] == "spider" else ()
+        return sorted({file, *others})
+
+    def _stamp(self, database: str) -> str:
+        files = self._files(database)
+        return digest([(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files])

@@ -1,0 +1,131 @@
+"""What a query's parse tree says of its strategy."""
+
+import logging
+import re
+from collections import Counter
+from itertools import accumulate
+
+import sqlglot
+from sqlglot import exp
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it skips
+
+UNPARSED = "unparsed"
+_LONGEST = 50_000  # characters
+_MOST_TANGLED = 10
+
+
+def is_tame(code: str) -> bool:
+    """The parser's time doubles with each join that has no condition, and with some nesting."""
+    words = Counter(re.findall(r"\b(?:join|on|using)\b", code[:_LONGEST].lower()))
+    depths = accumulate(1 if mark in "([" else -1 for mark in re.findall(r"[][()]", code))
+    loose = words["join"] - words["on"] - words["using"]
+    return len(code) < _LONGEST and max(loose, *depths, 0) <= _MOST_TANGLED and words["join"] < 20
+
+
+def parsed(query: str) -> exp.Expr | None:
+    try:
+        tree = sqlglot.parse(query, read="sqlite")[0] if is_tame(query) else None
+    except Exception:  # on some broken queries it raises more than its own errors
+        return None
+    return tree if isinstance(tree, exp.Query) else None
+
+
+def features(query: str) -> list[str]:
+    """The six features of a search's cell. One that is absent is not listed."""
+    if (tree := parsed(query)) is None:
+        return [UNPARSED]
+    joins = len(list(tree.find_all(exp.Join)))
+    aggregation = "grouped" if tree.find(exp.Group) else "aggregate" * _aggregates(tree)
+    return _listed(["", "join", "joins"][min(joins, 2)], *subqueries(tree), aggregation, tree=tree)
+
+
+def coarse(query: str) -> str:
+    if (tree := parsed(query)) is None:
+        return UNPARSED
+    merged = {"scalar": "subquery", "membership": "subquery"}
+    kinds = sorted({merged.get(kind, kind) for kind in subqueries(tree)})
+    aggregation = ("grouped" if tree.find(exp.Group) else "aggregate") * _aggregates(tree)
+    join = "join" * bool(tree.find(exp.Join))
+    return " + ".join(_listed(join, *kinds, *anti_joins(tree), aggregation, tree=tree)) or "plain"
+
+
+def full_tree(query: str) -> str:
+    """The query with its table aliases numbered, and its unquoted names in lower case."""
+    if (tree := parsed(query)) is None:
+        return UNPARSED
+    for name in tree.find_all(exp.Identifier):
+        name.set("this", name.name if name.quoted else name.name.lower())
+    sources = [s for s in tree.find_all(exp.Table, exp.Subquery, bfs=False) if s.alias]
+    numbers = {(id(s.parent_select), s.alias): f"_{n}" for n, s in enumerate(sources, 1)}
+    for column in tree.find_all(exp.Column):
+        scope = column.parent_select
+        while scope is not None and (id(scope), column.table) not in numbers:
+            scope = scope.parent_select
+        if scope is not None:
+            column.set("table", exp.to_identifier(numbers[id(scope), column.table]))
+    for number, source in enumerate(sources, 1):
+        source.args["alias"].set("this", exp.to_identifier(f"_{number}"))
+    return tree.sql(dialect="sqlite", comments=False)
+
+
+def subqueries(tree: exp.Expr) -> list[str]:
+    """The body of a WITH is none."""
+    kinds = set()
+    for query in tree.find_all(exp.Select):
+        holder = query.parent
+        while isinstance(holder, exp.Subquery | exp.SetOperation | exp.Paren):
+            query, holder = holder, holder.parent  # type: ignore[assignment]
+        if isinstance(holder, exp.Exists):
+            kinds.add("exists")
+        elif isinstance(holder, exp.In) and query.arg_key == "query":
+            kinds.add("membership")
+        elif isinstance(holder, exp.From | exp.Join) and query.arg_key == "this":
+            kinds.add("derived")
+        elif holder is not None and not isinstance(holder, exp.CTE):
+            kinds.add("scalar")
+    return sorted(kinds)
+
+
+def anti_joins(tree: exp.Expr) -> list[str]:
+    negated = [node.this.unnest() for node in tree.find_all(exp.Not)]
+    negated += [node for node in tree.find_all(exp.In) if node.args.get("negate")]
+    found = {
+        "not exists": any(isinstance(node, exp.Exists) for node in negated),
+        "not in": any(isinstance(node, exp.In) and node.args.get("query") for node in negated),
+        "left join is null": any(map(_keeps_the_unmatched, tree.find_all(exp.Select))),
+    }
+    return [kind for kind, there in found.items() if there]
+
+
+def _keeps_the_unmatched(select: exp.Select) -> bool:
+    """With no schema at hand, a column that names no table is taken for the right one's."""
+    joins, where = select.args.get("joins") or [], select.args.get("where")
+    right = {join.this.alias_or_name.lower() for join in joins if join.side == "LEFT"}
+    if not (right and where):
+        return False
+    condition = where.this.unnest()
+    return any(
+        isinstance(part, exp.Is)
+        and not part.args.get("negate")
+        and isinstance(part.expression, exp.Null)
+        and isinstance(part.this, exp.Column)
+        and part.this.table.lower() in {*right, ""}
+        for part in (condition.flatten() if isinstance(condition, exp.And) else [condition])
+    )
+
+
+def _aggregates(tree: exp.Expr) -> bool:
+    """A window's function does not count, nor SQLite's MAX and MIN of several values."""
+    return any(
+        not isinstance(call.parent, exp.Window)
+        and not (isinstance(call, exp.Max | exp.Min) and call.expressions)
+        for call in tree.find_all(exp.AggFunc)
+    )
+
+
+def _listed(*found: str, tree: exp.Expr) -> list[str]:
+    window = "window" * bool(tree.find(exp.Window))
+    operators = sorted({node.key for node in tree.find_all(exp.SetOperation)})
+    top = "top-k" * bool(tree.find(exp.Order) and tree.find(exp.Limit))
+    return [feature for feature in (*found, window, *operators, top) if feature]

@@ -1,0 +1,114 @@
+"""The `sql` world."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from winnow.errors import WinnowError
+from winnow.worlds.protocol import Outcome
+from winnow.worlds.sql import ambiguity, approaches, schemas, structure
+from winnow.worlds.sql.judge import Judge
+from winnow.worlds.sql.own import own_questions
+from winnow.worlds.sql.published import LOADERS
+from winnow.worlds.sql.questions import Question, QuestionSet
+from winnow.worlds.stationary import Row, TaskWorld
+
+_SYSTEM = {"role": "system", "content": "Answer with one SQLite query."}
+_OPENING, _CLOSING = "```sql\n", "```"
+_QUERY = re.compile(r"```(?:sql(?:ite)?\b)?(.*?)(?:```|$)", re.DOTALL | re.IGNORECASE)
+_MOST_ROWS = 100_000
+
+
+def query_in(reply: str) -> str:
+    found = _QUERY.search(reply)
+    return (found[1] if found else reply).strip()
+
+
+class SqlWorld(TaskWorld):
+    approaches = approaches.APPROACHES
+
+    def tasks(self) -> Iterator[Row]:
+        return (self._task(q) for q in self._set.questions if q.id not in self.left_out)
+
+    def check(self, task: Row, reply: str) -> Outcome:
+        query, reading = query_in(reply), None
+        if task["ambiguity"]:
+            if not (taken := ambiguity.reading_of(query, task["gold"], task["ambiguity"])):
+                return Outcome(False, 0.0, reason="the query takes neither reading")
+            reading, query = taken
+        problem = self._judge.problem(task["database"], task["gold"], query)
+        metrics = {"reading": float(reading)} if reading and not problem else {}
+        return Outcome(not problem, float(not problem), metrics, reason=problem)
+
+    def features(self, reply: str) -> Sequence[str]:
+        return structure.features(query_in(reply))
+
+    def strategies(self, reply: str) -> Mapping[str, str]:
+        query = query_in(reply)
+        return {"coarse": structure.coarse(query), "full_tree": structure.full_tree(query)}
+
+    def approaches_in(self, reply: str) -> Sequence[str]:
+        return approaches.shown_by(query_in(reply))
+
+    @cached_property
+    def left_out(self) -> Mapping[str, str]:  # type: ignore[override]
+        folder, questions, _ = self._set
+        there = [q for q in questions if (folder / q.database).is_file()]
+        if not there:
+            example = f", such as {folder / questions[0].database}" if questions else ""
+            raise WinnowError(f"No question has its database{example}. Unpack the databases too.")
+        reasons = {q.id: "its database is missing" for q in questions}
+        problems = self._judge.audit([(q.database, q.solutions[0], None) for q in there])
+        for question, problem in zip(there, problems, strict=True):
+            reasons[question.id] = f"the gold query is of no use: {problem}" if problem else ""
+        ambiguous = [q for q in there if q.ambiguity and not reasons[q.id]]
+        reasons |= dict.fromkeys(self._unreadable(ambiguous), "a gold reading is judged wrong")
+        return {name: reason for name, reason in reasons.items() if reason}
+
+    def _unreadable(self, questions: Sequence[Question]) -> Iterator[str]:
+        trials = []
+        for q in questions:
+            for number, query in enumerate(q.solutions[1:], 1):
+                taken = ambiguity.reading_of(query, q.solutions[0], q.ambiguity)
+                if taken and taken[0] == number:
+                    trials.append((q.id, (q.database, q.solutions[0], taken[1])))
+                else:
+                    yield q.id
+        problems = self._judge.audit([trial for _, trial in trials])
+        yield from (name for (name, _), bad in zip(trials, problems, strict=True) if bad)
+
+    @cached_property
+    def _set(self) -> QuestionSet:
+        if (data := self.options.get("data", "own")) == "own":
+            return own_questions()
+        folder = self.options.get("folder") or Path(os.environ.get("WINNOW_DATA", "data"), data)
+        splits = self.options.get("splits", ("train", "evaluation"))
+        return LOADERS[data](Path(folder).absolute(), splits)
+
+    @cached_property
+    def _judge(self) -> Judge:
+        convention = self.options.get("convention", self._set.convention)
+        return Judge(self.sandbox, self._set.folder, convention, self.options.get("rows", _MOST_ROWS))
+
+    def _task(self, question: Question) -> Row:
+        schema = schemas.schema_of(self._set.folder / question.database)
+        if question.schema:
+            schema = schemas.from_ambiqt(question.schema)
+        elif "synonyms" in question.ambiguity:
+            schema = ambiguity.altered(schema, question.ambiguity)
+        lines = [schemas.as_text(schema), question.hint and f"Hint: {question.hint}", question.text]
+        solutions = question.solutions[1:] if question.ambiguity else question.solutions
+        return {
+            "id": question.id,
+            "type": question.type,
+            "split": question.split,
+            "prompt": [_SYSTEM, {"role": "user", "content": "\n".join(filter(None, lines))}],
+            "prefill": _OPENING,
+            "stop": _CLOSING,
+            "solutions": [f"{_OPENING}{solution}\n{_CLOSING}" for solution in solutions],
+            "database": question.database,
+            "gold": question.solutions[0],
+            "ambiguity": question.ambiguity,
+        }
