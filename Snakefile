@@ -22,6 +22,8 @@ include: "workflow/rules/loop.smk"
 include: "workflow/rules/measure.smk"
 include: "workflow/rules/paper.smk"
 include: "workflow/rules/history.smk"
+include: "workflow/rules/search.smk"
+include: "workflow/rules/on_policy.smk"
 include: "workflow/rules/results.smk"
 
 

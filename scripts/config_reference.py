@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from winnow.config import Fork, Guard, Lineage, Retention, Study
+from winnow.config import Benchmark, Fork, Guard, Lineage, Objective, Retention, Study
 
 OPENING = """\
 # Settings
@@ -18,7 +18,7 @@ out has the default below; nothing is inherited from `config.yaml`.
 
 | setting | default | meaning |
 |---|---|---|"""
-PARTS = {"retention": Retention, "guard": Guard, "fork": Fork}
+PARTS = {"retention": Retention, "objective": Objective, "guard": Guard, "fork": Fork}
 
 
 def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
@@ -30,6 +30,8 @@ def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
         yield f"| `{prefix}{name}` | {default.replace(chr(34), '')} | {field.description} |"
         if name == "lineages":
             yield from rows(Lineage, "lineages.<name>.")
+        if name == "benchmarks":
+            yield from rows(Benchmark, "benchmarks.<name>.")
         if model is Lineage:
             yield from rows(PARTS[name], f"{prefix}{name}.")
 

@@ -89,11 +89,12 @@ def _model_bytes(study: Study) -> int:
 
 
 def _model(study: Study) -> str:
-    loading.check_attention(_skeleton(study.model), study.model.name)
     loading.load_tokenizer(study.model)
     if study.training.four_bit:
         loading.need_bitsandbytes()
-    return f"{study.model.name}, {_skeleton(study.model).num_parameters() / 1e6:,.0f}M parameters"
+    model = _skeleton(study.model)
+    slower = "" if loading.takes_trees(model) else "; its attention cannot share prompts: slower"
+    return f"{study.model.name}, {model.num_parameters() / 1e6:,.0f}M parameters{slower}"
 
 
 def _embedder(study: Study) -> str:

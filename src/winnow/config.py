@@ -15,6 +15,7 @@ Span = Annotated[list[Count], Field(min_length=2, max_length=2)]
 Niche = Literal[
     "cache", "rotated_log", "live_log", "records", "duplicates", "read_only", "offload", "held_open"
 ]
+BenchmarkName = Literal["bird", "spider", "ambiqt", "math500"]
 Phase = Literal["explore", "plan", "act", "check"]
 
 
@@ -41,7 +42,7 @@ class SandboxSettings(Settings):
 
 class WorldSettings(Settings):
     kind: str = "disk"
-    """`disk`, `tasks`, or the dotted path of [a class](../docs/own-task.md)."""
+    """`disk`, `tasks`, [`sql`, `math`](../docs/sql.md), or the dotted path of [a class](../docs/own-task.md)."""
     mode: Literal["persistent", "reset"] = "persistent"
     """`persistent` hosts keep what the agent did; `reset` ones get new junk before each round."""
     hosts: Count = 16
@@ -71,7 +72,7 @@ class WorldSettings(Settings):
     peer_kb: int = Field(default=1024, ge=256, le=16384)
     """The disk of the peer that each host has once `offload` is in play."""
     options: dict[str, Any] = {}
-    """Settings of `tasks`, or of a world of your own. A file named here joins the fingerprint."""
+    """Settings of a world other than `disk`. A file named here joins the fingerprint."""
 
 
 class AgentSettings(Settings):
@@ -221,6 +222,64 @@ class HumanEvalSettings(Settings):
     """A longer solution fails."""
 
 
+class RlSettings(Settings):
+    steps: Count = 20
+    """[On-policy](../docs/elite-replay.md) steps from one generation to the next."""
+    questions: Count | None = None
+    """The training tasks in play: all, by default."""
+    prompts: Count = 8
+    """Tasks in a step."""
+    attempts: int = Field(default=8, ge=2)
+    """Attempts at each (G)."""
+    updates: Count = 1
+    """Optimiser steps among which a step's tasks are divided."""
+    learning_rate: float = Field(default=2e-4, gt=0)
+    """AdamW's rate, which is constant."""
+    clip_low: Share = 0.2
+    """How far below 1 a token's probability ratio still has a gradient."""
+    clip_high: float = Field(default=0.28, ge=0)
+    """And how far above."""
+    weights: Literal["lora", "full"] = "lora"
+    """`lora`, with the rank and alpha of `training`, or `full`."""
+    warm_start: int = Field(default=0, ge=0)
+    """Supervised steps on the tasks' `solutions`. Their result is generation 1 of every lineage."""
+
+
+class SearchSettings(Settings):
+    questions: Count = 32
+    """The first so many of the training tasks are [searched](../docs/archive-search.md)."""
+    seeds: Count = 8
+    """Plain attempts at each, to start from."""
+    rounds: Count = 4
+    """Rounds of rewriting."""
+    targets: Count = 2
+    """Approaches that are aimed at, for each task in a round."""
+    attempts: Count = 2
+    """Rewrites towards each."""
+    control: bool = True
+    """Also fill an archive with plain samples, at the same budget."""
+
+
+class LabelerSettings(Connection):
+    name: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
+    """The search's labeler: a model that winnow loads, or the name of the one at `url`."""
+    revision: str = "main"
+    """A branch, tag or commit. It is resolved to a commit once for each study."""
+    labels: int = Field(default=12, ge=2, le=100)
+    """The most approaches in the vocabulary."""
+    plausible: Count = 8
+    """The most that are aimed at for one task."""
+
+
+class Benchmark(Settings):
+    questions: Count | None = None
+    """How many are drawn: all, by default."""
+    attempts: Count = 8
+    """Attempts at each (n)."""
+    max_new_tokens: Count = 256
+    """A longer reply fails."""
+
+
 class DiversitySettings(Settings):
     basin_distance: float = Field(default=0.3, gt=0, le=2)
     """The average cosine distance up to which strategies share a basin."""
@@ -264,6 +323,31 @@ class Guard(Settings):
     """Its `reseed`."""
 
 
+class Objective(Settings):
+    kind: str = "grpo"
+    """`grpo`, `elite_replay`, `maxrl`, `dph_f`, `setpo`, or the dotted path of a function."""
+    rows: Count = 8
+    """Stored rows in a step of `elite_replay` or `dph_f`."""
+    mu: Share = 0.05
+    """The weight of replay in `elite_replay` (μ)."""
+    archive: Literal["searched", "sampled"] = "searched"
+    """What it replays: the `searched` archive, or the `sampled` one of the same budget."""
+    elites: Count | None = None
+    """The most elites that it takes from there: all, by default."""
+    elites_per_question: Count = 8
+    """And the most for one task."""
+    eta: float = Field(default=0.01, ge=0)
+    """The weight of the divergence in `dph_f` (η)."""
+    solved: Part = 1.0
+    """The share of its attempts with which generation 1 must solve a task for `dph_f` to keep it."""
+    bonus: float = Field(default=0.05, ge=0)
+    """The weight of diversity in `setpo` (λ)."""
+
+
+def _spelt_out_objective(value: Any) -> Any:
+    return {"kind": value} if isinstance(value, str) else value
+
+
 def _spelt_out_rule(value: Any) -> Any:
     return {"generations": value} if isinstance(value, str) else value
 
@@ -280,8 +364,14 @@ class Fork(Settings):
 
 
 class Lineage(Settings):
-    retention: Annotated[Retention, BeforeValidator(_spelt_out_rule, Retention | str)]
+    retention: Annotated[
+        Retention | None, BeforeValidator(_spelt_out_rule, Retention | str | None)
+    ] = None
     """Its [rule](../docs/retention.md): the keys below, or just the value of the first."""
+    objective: Annotated[
+        Objective | None, BeforeValidator(_spelt_out_objective, Objective | str | None)
+    ] = None
+    """In place of a rule, its [objective](../docs/elite-replay.md), written in the same ways."""
     guard: Annotated[Guard | None, BeforeValidator(_spelt_out_guard, Guard | bool | None)] = None
     """`true`, or the keys below, for a [guard](../docs/retention.md#the-guard)."""
     fork: Fork | None = None
@@ -312,7 +402,12 @@ class Study(Settings):
     rollout: RolloutSettings = RolloutSettings()
     rehearsal: RehearsalSettings = RehearsalSettings()
     training: TrainingSettings = TrainingSettings()
+    rl: RlSettings = RlSettings()
+    search: SearchSettings = SearchSettings()
+    labeler: LabelerSettings = LabelerSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
+    benchmarks: dict[BenchmarkName, Benchmark] = {}
+    """`bird`, `spider`, `ambiqt` or `math500`, for the first and last generation of objectives."""
     offline: OfflineSettings = OfflineSettings()
     humaneval: HumanEvalSettings = HumanEvalSettings()
     summariser: SummariserSettings = SummariserSettings()

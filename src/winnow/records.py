@@ -42,6 +42,7 @@ class Tokens(BaseModel):
     reply: list[int]
     logprobs: list[FiniteFloat] = []
     entropy: FiniteFloat | None = None
+    forced_end: bool = False  # the last token was added after the task's `stop`, not sampled
 
 
 class Turn(BaseModel):

@@ -1,6 +1,7 @@
 """Estimators. What cannot be estimated is None, never NaN."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,7 +38,8 @@ def mean_over_worlds(values: Sequence[float | None], niches: Sequence[object]) -
         return Estimate()
     kinds = [niche for _, niche in known]
     scores = np.array([value for value, _ in known])
-    weights = np.array([1 / kinds.count(niche) for niche in kinds])
+    sizes = Counter(kinds)
+    weights = np.array([1 / sizes[niche] for niche in kinds])
     value = float(np.average(scores, weights=weights))
     if len(known) < 2:
         return Estimate(value=value)

@@ -9,8 +9,11 @@ from winnow import plugins
 from winnow.errors import WinnowError
 from winnow.plan.rules import rule_problems
 
-_BUILT_IN = {"world": ("disk", "tasks"), "sandbox": ("bubblewrap", "docker")}
+_BUILT_IN = {"world": ("disk", "tasks", "sql", "math"), "sandbox": ("bubblewrap", "docker")}
 _OWN_PROMPTS = 24
+_OBJECTIVES = ("grpo", "elite_replay", "maxrl", "dph_f", "setpo")
+_OPTIONS = {"tasks": ("file",), "sql": ("data", "folder", "convention", "rows"), "math": ()}
+_SQL_CHOICES = {"data": ("own", "bird", "spider"), "convention": ("bird", "spider")}
 
 
 def conflicts(settings: dict[str, Any]) -> Iterable[str]:
@@ -23,12 +26,16 @@ def conflicts(settings: dict[str, Any]) -> Iterable[str]:
             yield from _unknown(f"{section}.kind", kind, ", ".join(f"`{n}`" for n in built_in))
     yield from _of_episodes(settings)
     yield from _of_endpoints(settings)
+    yield from _of_options(settings["world"])
+    yield from _of_objectives(settings)
     for niche, (first, last) in settings["world"]["absent"].items():
         if first > last or niche not in settings["world"]["regrowth"]:
             yield f"`world.absent.{niche}` must be [first, last], for a niche of `world.regrowth`."
     earlier: list[str] = []
     for name, lineage in settings["lineages"].items():
-        for problem in rule_problems(lineage["retention"]):
+        if bool(lineage["retention"]) == bool(lineage["objective"]):
+            yield f"`lineages.{name}` needs a `retention` or an `objective`. Give just one."
+        for problem in rule_problems(lineage["retention"]) if lineage["retention"] else ():
             yield f"`lineages.{name}.retention`: {problem}"
         if lineage["fork"] and lineage["fork"]["lineage"] not in earlier:
             yield f"`lineages.{name}.fork.lineage` must name a lineage that is listed above it."
@@ -63,10 +70,8 @@ def _of_episodes(settings: dict[str, Any]) -> Iterable[str]:
         file = world["options"].get("file")
         if not (isinstance(file, str) and Path(file).is_file()):
             yield f"`world.options.file` is {file!r}. Name a JSONL file of tasks that exists."
-        if unknown := world["options"].keys() - {"file"}:
-            yield f"`world.options.{min(unknown)}` is not an option of `tasks`. Remove it."
-        if {"explore", "check"} & set(agent["phases"]):
-            yield "`agent.phases`: `tasks` runs no commands, so keep to `plan` and `act`."
+    if world["kind"] in ("tasks", "sql", "math") and {"explore", "check"} & set(agent["phases"]):
+        yield f"`agent.phases`: `{world['kind']}` runs no commands, so keep to `plan` and `act`."
     if settings["rehearsal"]["source"] == "own" and settings["rehearsal"]["prompts"] > _OWN_PROMPTS:
         yield f"`rehearsal.prompts`: winnow has only {_OWN_PROMPTS} of its own. Lower it."
 
@@ -87,3 +92,47 @@ def _of_endpoints(settings: dict[str, Any]) -> Iterable[str]:
         yield "`server.command` is for `kind: other`, with no `url`. Use `server.arguments`."
     if bool(summariser["url"]) != bool(summariser["model"]):
         yield "`summariser.url` and `summariser.model` go together. Give both."
+
+
+def _of_options(world: dict[str, Any]) -> Iterable[str]:
+    kind, options = world["kind"], world["options"]
+    if unknown := options.keys() - _OPTIONS.get(kind, options):
+        yield f"`world.options.{min(unknown)}` is not an option of `{kind}`. Remove it."
+    if kind != "sql":
+        return
+    for key, choices in _SQL_CHOICES.items():
+        if options.get(key, choices[0]) not in choices:
+            yield f"`world.options.{key}` is {options[key]!r}. Choose from: {', '.join(choices)}."
+    if type(rows := options.get("rows", 1)) is not int or rows < 1:
+        yield "`world.options.rows` must be a whole number, of 1 or more."
+    if "folder" in options and options.get("data", "own") == "own":
+        yield "`world.options.folder` needs `data`: its layout, bird or spider."
+    if not isinstance(options.get("folder", ""), str):
+        yield "`world.options.folder` must be a path. Put it in quotes."
+
+
+def _of_objectives(settings: dict[str, Any]) -> Iterable[str]:
+    lineages, rl = settings["lineages"], settings["rl"]
+    objectives = {name: it["objective"] for name, it in lineages.items() if it["objective"]}
+    if not objectives:
+        if rl["warm_start"] or settings["benchmarks"]:
+            yield "`rl.warm_start` and `benchmarks` are for lineages with an `objective`."
+        return
+    if any(it["retention"] and not it["objective"] for it in lineages.values()):
+        yield "`lineages`: a study has retention rules or objectives. Make it two studies."
+    if settings["world"]["kind"] == "disk":
+        yield "An `objective` needs a world of tasks. Set `world.kind` to sql, math, tasks or yours."
+    for name, objective in objectives.items():
+        place, choices = f"lineages.{name}", ", ".join(f"`{kind}`" for kind in _OBJECTIVES)
+        if objective["kind"] not in _OBJECTIVES:
+            yield from _unknown(f"{place}.objective", objective["kind"], choices)
+        if lineages[name]["guard"]:
+            yield f"`{place}.guard` adjusts a retention rule, and this lineage has none. Remove it."
+        if objective["kind"] == "setpo" and rl["attempts"] < 3:
+            yield "`rl.attempts` must be at least 3 for `setpo`. Raise it."
+    if rl["updates"] > rl["prompts"]:
+        yield "`rl.updates` leaves some updates with none of `rl.prompts`. Lower it."
+    if rl["weights"] == "full" and settings["training"]["four_bit"]:
+        yield "`training.four_bit` freezes the weights, and `rl.weights` is full. Change one."
+    if rl["weights"] == "full" and settings["server"]["kind"] == "vllm":
+        yield "`server.kind: vllm` takes adapters, and `rl.weights` is full. Change one."

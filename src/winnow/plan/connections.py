@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 VARIABLE = "WINNOW_CONNECTIONS"
-_SECTIONS = ("server", "summariser")
+SECTIONS = ("server", "summariser", "labeler")
 _OF_THE_CONNECTION = ("url", "key_variable", "concurrency", "seconds", "retries", "startup_seconds")
 
 
@@ -20,7 +20,7 @@ def without_connection(section: Mapping[str, Any]) -> dict[str, Any]:
 def connections(settings: Mapping[str, Any]) -> str:
     """The value of the variable."""
     return json.dumps(
-        {s: {k: v for k, v in settings[s].items() if k in _OF_THE_CONNECTION} for s in _SECTIONS}
+        {s: {k: v for k, v in settings[s].items() if k in _OF_THE_CONNECTION} for s in SECTIONS}
     )
 
 

@@ -51,8 +51,8 @@ class Job:
         return digest(self.stage, self.version, self.code, self.settings)
 
     def journal(self, fingerprint: str) -> Path:
-        """Where a job that fails leaves its finished episodes, for one of the same fingerprint."""
-        return Path(".snakemake", "journals", f"{digest(self.provenance, fingerprint)}.jsonl")
+        """Where a job that fails leaves what it has finished, for one of the same fingerprint."""
+        return Path(".snakemake", "journals", f"{digest(self.provenance, fingerprint)}.journal")
 
     def fingerprint(self, hash_of: Callable[[Path], str] = content_hash) -> str:
         """Its recipe, and the content of its inputs. No path or time."""

@@ -1,6 +1,12 @@
 """Where each stage's files lie. The paths hold Snakemake's wildcards."""
 
-FIGURES = ("cluster_maps", "diversity_curve", "five_signals", "basin_flow", "buffer", "niches")
+_OF_ANY_STUDY = ("cluster_maps", "diversity_curve", "five_signals", "basin_flow")
+_OF_RULES = ("buffer", "niches")
+_OF_OBJECTIVES = (
+    *("pass_at_k", "unique_at_k", "effective_diversity"),
+    *("strategy_retention", "archive_growth", "transfer"),
+)
+FIGURES = (*_OF_ANY_STUDY, *_OF_RULES, *_OF_OBJECTIVES)
 
 _SEED = "runs/seed_{seed}/"
 _GENERATION = _SEED + "{lineage}/generation_{generation}/"
@@ -9,6 +15,44 @@ _GENERATION = _SEED + "{lineage}/generation_{generation}/"
 _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
     "pin_model": ("runs/", {"model": "model.json"}),
     "pin_embedder": ("runs/", {"embedder": "embedder.json"}),
+    "pin_labeler": ("runs/", {"labeler": "labeler.json"}),
+    "warm_start": (
+        _SEED,
+        {
+            "warm_adapter": "warm_start/adapter_model.safetensors",
+            "warm_adapter_config": "warm_start/adapter_config.json",
+            "warm_training": "warm_start.json",
+        },
+    ),
+    "search": (
+        _SEED,
+        {"searched": "searched_archive.json", "search_episodes": "search_episodes.jsonl"},
+    ),
+    "sample_archive": (_SEED, {"sampled": "sampled_archive.json"}),
+    "preserve": (_SEED, {"surveyed": "surveyed.jsonl"}),
+    "train_rl": (
+        _GENERATION,
+        {
+            "checkpoint": "checkpoint/adapter_model.safetensors",
+            "checkpoint_config": "checkpoint/adapter_config.json",
+            "optimiser": "optimiser.pt",
+            "steps": "steps.json",
+        },
+    ),
+    "tally": (_GENERATION, {"tallies": "tallies.json"}),
+    "transfer": (
+        _GENERATION,
+        {"transfer": "transfer.json", "transfer_episodes": "transfer_episodes.jsonl"},
+    ),
+    "rl_tables": (
+        "",
+        {
+            "measures": "tables/measures.csv",
+            "growth": "tables/search.csv",
+            "step_table": "tables/steps.csv",
+            "left_out": "tables/left_out.csv",
+        },
+    ),
     "rehearse": (_SEED, {"rehearsal": "rehearsal.jsonl"}),
     "gradients": (_GENERATION, {"gradients": "gradients.npz"}),
     "retain": (_GENERATION, {"training_set": "training_set.jsonl", "retained": "retention.json"}),
@@ -59,10 +103,7 @@ _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
             "summary": "summary.txt",
         },
     ),
-    "figures": (
-        "",
-        {f"{name}_{kind}": f"figures/{name}.{kind}" for name in FIGURES for kind in ("pdf", "png")},
-    ),
+    "figures": ("", {}),
     "report": ("", {"report": "report.html"}),
     "snapshot": ("", {"pointer": "runs.dvc"}),
 }
@@ -70,8 +111,17 @@ _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
 WRITER = {name: stage for stage, (_, files) in _LAYOUT.items() for name in files}
 
 
-def outputs(study: str, stage: str) -> dict[str, str]:
+def figures_of(on_policy: bool) -> tuple[str, ...]:
+    return (*_OF_ANY_STUDY, *(_OF_OBJECTIVES if on_policy else _OF_RULES))
+
+
+def outputs(study: str, stage: str, on_policy: bool, full_weights: bool) -> dict[str, str]:
     folder, files = _LAYOUT[stage]
+    if stage == "figures":
+        names = figures_of(on_policy)
+        files = {f"{n}_{kind}": f"figures/{n}.{kind}" for n in names for kind in ("pdf", "png")}
+    if stage == "train_rl" and full_weights:
+        files = {name: file.replace("adapter_", "") for name, file in files.items()}
     files = {**files, "provenance": f"provenance/{stage}.json"}
     return {name: f"{study}/{folder}{file}" for name, file in files.items()}
 

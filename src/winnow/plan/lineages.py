@@ -10,11 +10,13 @@ _FIRST_GUARDED = 3  # generation 1 has no verdict but `inconclusive`
 
 
 def rule_at(settings: Settings, name: str, generation: int) -> dict[str, Any]:
-    """The rule that picks a generation's rows, spelt alike wherever it is known to pick alike."""
+    """The rule or objective that makes a generation, spelt alike where it is known to be alike."""
     lineage = settings["lineages"][name]
     fork = lineage["fork"]
     if fork and generation < fork["generation"]:
         return rule_at(settings, fork["lineage"], generation)
+    if lineage["objective"]:
+        return dict(lineage["objective"])
     steps = None if settings["training"]["epochs"] else settings["training"]["steps"]
     rule = {"rehearsal": settings["rehearsal"]["share"], "steps": steps}
     rule |= {key: value for key, value in lineage["retention"].items() if value is not None}

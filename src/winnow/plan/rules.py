@@ -14,12 +14,14 @@ _TOLERANCE = {"adaptive": 0.4, "revalidated": 1.0}
 
 
 def spelt_out(lineage: Any) -> Any:
-    """`retention: all` and `guard: true` are short for mappings."""
+    """`retention: all`, `objective: grpo` and `guard: true` are short for mappings."""
     if not isinstance(lineage, Mapping):
         return lineage
     lineage = dict(lineage)
     if isinstance(lineage.get("retention"), str):
         lineage["retention"] = {"generations": lineage["retention"]}
+    if isinstance(lineage.get("objective"), str):
+        lineage["objective"] = {"kind": lineage["objective"]}
     if isinstance(lineage.get("guard"), bool):
         lineage["guard"] = {} if lineage["guard"] else None
     return lineage

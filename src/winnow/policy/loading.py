@@ -17,6 +17,8 @@ from winnow.hub import explained, model_folder
 if TYPE_CHECKING:
     from winnow.config import ModelSettings
 
+_ADAPTER, _FULL_WEIGHTS = "adapter_model.safetensors", "model.safetensors"
+
 
 def pick_device(settings: ModelSettings) -> str:
     if settings.device == "cuda" and not torch.cuda.is_available():
@@ -48,21 +50,25 @@ def load_model(settings: ModelSettings, adapter: Path | None = None, four_bit: b
     options = _in_four_bits(dtype, device) if four_bit else {}
     with explained(settings.name, "model.name", "a causal language model"):
         model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **options)
-    check_attention(model, settings.name)
     model = merged(model, adapter)
     return (model if four_bit else model.to(device)).eval()
 
 
 def merged(model: Any, adapter: Path | None) -> Any:
+    """A checkpoint of full weights takes the place of the model."""
     if adapter is None:
         return model
+    if not (adapter / _ADAPTER).exists():
+        return AutoModelForCausalLM.from_pretrained(adapter, dtype=model.dtype).to(model.device)
     from peft import PeftModel
 
     return PeftModel.from_pretrained(model, adapter, torch_device="cpu").merge_and_unload()
 
 
 def adapter_hash(adapter: Path | None) -> str | None:
-    return content_hash(adapter / "adapter_model.safetensors") if adapter else None
+    if adapter is None:
+        return None
+    return content_hash(adapter / (_ADAPTER if (adapter / _ADAPTER).exists() else _FULL_WEIGHTS))
 
 
 def need_bitsandbytes() -> None:
@@ -81,16 +87,12 @@ def _in_four_bits(dtype: torch.dtype, device: str) -> dict[str, Any]:
     return {"quantization_config": quantisation, "device_map": {"": device}}
 
 
-def check_attention(model: Any, name: str) -> None:
-    """Sampling and training both put trees of tokens under a mask, which other layers ignore."""
+def takes_trees(model: Any) -> bool:
+    """Prompts are shared under a mask, which only plain full attention obeys."""
     config = model.config.get_text_config()
     window = getattr(config, "sliding_window", None)
     kinds = getattr(config, "layer_types", None) or ["sliding" if window else "full_attention"]
-    if set(kinds) != {"full_attention"} or not model.is_backend_compatible():
-        raise WinnowError(
-            f"{name} has layers other than plain full attention, which winnow cannot share "
-            "prompts through. Set model.name to a model such as SmolLM2, Llama or Qwen2.5."
-        )
+    return set(kinds) == {"full_attention"} and bool(model.is_backend_compatible())
 
 
 def load_tokenizer(settings: ModelSettings) -> Any:

@@ -89,6 +89,7 @@ class LocalPolicy:
             reply=draw.ids,
             logprobs=[round(logprob, 4) for logprob in draw.logprobs],
             entropy=round(fmean(draw.entropies), 4),
+            forced_end=len(draw.entropies) < len(draw.ids),
         )
         return Reply(request.prefill + text, draw.finished, tokens)
 

@@ -10,7 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from winnow.policy.loading import takes_trees
 from winnow.policy.tree_cache import ATTENTION, TreeCache
+
+_UNSHARED_TOKENS = 65_536  # in one batch
 
 
 @dataclass
@@ -44,6 +47,10 @@ def sample(
     on_logits: Callable[[list[Draw], Tensor], None] | None = None,
 ) -> None:
     """Fill in every draw. `end_ids` starts with the end-of-turn token."""
+    if not takes_trees(model):
+        for group in groups:
+            _sample_unshared(model, group, end_ids, temperature, max_new_tokens)
+        return
     with _tree_attention(model):
         cache, hidden, paths = _read_prompts(model, [group.prompt for group in groups])
         branches = [(tree, group.draws) for tree, group in enumerate(groups)]
@@ -53,10 +60,8 @@ def sample(
             for parent, (tree, draws) in enumerate(branches):
                 if on_logits:
                     on_logits(draws, logits[parent])
-                forced = end_ids[0] if groups[tree].complete(draws[0].ids) else None
-                _draw_token(logits[parent].float(), draws, temperature, forced)
+                _extend(draws, logits[parent], groups[tree], end_ids, temperature)
                 for draw in draws:
-                    draw.finished = draw.ids[-1] in end_ids or len(draw.ids) == len(draw.script)
                     if not draw.finished:
                         children.setdefault((parent, draw.ids[-1]), []).append(draw)
             if not children or step + 1 == max_new_tokens:
@@ -66,6 +71,34 @@ def sample(
             trees = torch.tensor([tree for tree, _ in branches], device=model.device)
             paths = cache.extend(trees, paths[parents])
             hidden = _forward(model, cache, tokens, paths)
+
+
+def _sample_unshared(
+    model: Any, group: Group, end_ids: Sequence[int], temperature: float, max_new_tokens: int
+) -> None:
+    """A row for each attempt, in the model's own cache. With one prompt there is no padding."""
+    size = max(1, _UNSHARED_TOKENS // (len(group.prompt) + max_new_tokens))
+    for draws in (group.draws[start : start + size] for start in range(0, len(group.draws), size)):
+        ids, cache = [list(group.prompt)] * len(draws), None
+        for _ in range(max_new_tokens):
+            inputs = torch.tensor(ids, device=model.device)
+            output = model(inputs, past_key_values=cache, use_cache=True, logits_to_keep=1)
+            for draw, logits in zip(draws, output.logits[:, -1], strict=True):
+                if not draw.finished:
+                    _extend([draw], logits, group, end_ids, temperature)
+            if all(draw.finished for draw in draws):
+                break
+            ids, cache = [draw.ids[-1:] for draw in draws], output.past_key_values
+
+
+def _extend(
+    draws: list[Draw], logits: Tensor, group: Group, end_ids: Sequence[int], temperature: float
+) -> None:
+    """Add a token to attempts that have written the same so far."""
+    forced = end_ids[0] if group.complete(draws[0].ids) else None
+    _draw_token(logits.float(), draws, temperature, forced)
+    for draw in draws:
+        draw.finished = draw.ids[-1] in end_ids or len(draw.ids) == len(draw.script)
 
 
 def _draw_token(logits: Tensor, draws: list[Draw], temperature: float, forced: int | None) -> None:

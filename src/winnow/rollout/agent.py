@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 
 from winnow.config import AgentSettings
 from winnow.policy import Policy
-from winnow.records import State
+from winnow.records import Episode, State
 from winnow.rollout.batch import Batch
 from winnow.rollout.dialogue import Dialogue, one_reply
 from winnow.rollout.journal import Finished, Journal
 from winnow.rollout.live import LiveEpisode, Round, Start, episode_id
+from winnow.rollout.play import check_errors
 from winnow.seeds import digest
-from winnow.worlds import World
+from winnow.worlds import Task, World
 
 _BATCHES_AT_ONCE = 3
 
@@ -29,11 +30,17 @@ class Agent:
 
 
 def attempt_groups(
-    agent: Agent, world: World, states: Sequence[State], attempts: int, at: Round
+    agent: Agent,
+    world: World,
+    states: Sequence[State],
+    attempts: int,
+    at: Round,
+    tasks: Sequence[Task] = (),
 ) -> list[list[Finished]]:
+    """Any `tasks` are posed in place of the states' own."""
     starts = [
-        Start(f"{at.split}-g{at.generation}-r{at.number}-w{n}", at, world.task(s), s, digest(s))
-        for n, s in enumerate(states)
+        Start(f"{at.split}-g{at.generation}-r{at.number}-w{n}", at, task, s, digest(s))
+        for n, (s, task) in enumerate(zip(states, tasks or map(world.task, states), strict=True))
     ]
     finished: dict[str, Finished] = {}
     waiting = []
@@ -53,6 +60,20 @@ def attempt_groups(
     )
     finished |= {episode.id: (episode, outcome) for episode, outcome in _play(agent, batches)}
     return [[finished[episode_id(start, n)] for n in range(attempts)] for start in starts]
+
+
+def judged_groups(
+    agent: Agent,
+    world: World,
+    states: Sequence[State],
+    attempts: int,
+    at: Round,
+    tasks: Sequence[Task] = (),
+) -> list[list[Episode]]:
+    """The episodes that count. Too many that do not are an error."""
+    groups = attempt_groups(agent, world, states, attempts, at, tasks)
+    check_errors([episode for group in groups for episode, _ in group])
+    return [[episode for episode, _ in group if episode.counts] for group in groups]
 
 
 def _play(agent: Agent, batches: Iterator[Batch]) -> list[Finished]:

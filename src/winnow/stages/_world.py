@@ -1,11 +1,21 @@
 """The world and sandbox that a job's settings name."""
 
 from winnow.config import SandboxSettings, WorldSettings
+from winnow.errors import WinnowError
 from winnow.plan import Job
-from winnow.worlds import World
+from winnow.worlds import TaskWorld, World
 from winnow.worlds.kinds import build_world
 
 
 def world_of(job: Job) -> World:
     limits = SandboxSettings(**job.settings["sandbox"])
     return build_world(WorldSettings(**job.settings["world"]), limits)
+
+
+def task_world_of(job: Job) -> TaskWorld:
+    if not isinstance(world := world_of(job), TaskWorld):
+        raise WinnowError(
+            f"`{job.stage}` needs a world of tasks, and world.kind is {job.settings['world']['kind']}."
+            " Use sql, or subclass winnow.worlds.TaskWorld; see docs/own-task.md."
+        )
+    return world

@@ -21,7 +21,9 @@ def run(job: Job) -> None:
     projection = Projection.read(job.input("projection"))
     evaluations = [read_record(path, Evaluation) for path in job.input_list("evaluation")]
     settings = DiversitySettings(**job.settings["diversity"])
-    result = diversity(generations, evaluations, vectors, projection, settings)
+    result = diversity(
+        generations, evaluations, vectors, projection, settings, job.settings["loop"]
+    )
     write_record(job.output("diversity"), result)
     basins = {point.summary: point.basin for point in result.points}
     standing = Standing(

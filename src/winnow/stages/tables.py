@@ -27,7 +27,7 @@ from winnow.tables.rows import (
 )
 from winnow.tables.store import About, write_table
 from winnow.tables.summary import summary
-from winnow.training.report import Training
+from winnow.training.report import Steps, Training
 from winnow.verdict.study import Diversity
 
 
@@ -62,11 +62,17 @@ def _generations(job: Job) -> Iterator[Generation]:
     left = None  # by the generation before
     for seed, lineage, generation in places:
         trained, timing = generation > 1, next(files["timing"])
+        retained, training = None, None
+        if trained and "steps" in files:
+            training = read_record(next(files["steps"]), Steps).training
+        elif trained:
+            retained = read_record(next(files["retained"]), Retained)
+            training = read_record(next(files["training"]), Training)
         yield Generation(
             {"seed": seed, "lineage": lineage, "generation": generation},
-            read_record(next(files["retained"]), Retained) if trained else None,
+            retained,
             left if trained else None,
-            read_record(next(files["training"]), Training) if trained else None,
+            training,
             read_record(next(files["fleet"]), Fleet),
             read_record(next(files["verification"]), Verification),
             read_record(next(files["evaluation"]), Evaluation),

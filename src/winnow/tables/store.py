@@ -18,10 +18,10 @@ class About(Record):
     packages: dict[str, str]
 
 
-def write_table(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+def write_table(path: Path, rows: Sequence[dict[str, Any]], heading: Sequence[str] = ()) -> None:
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(rows[0] if rows else [])
+        writer.writerow(rows[0] if rows else heading)
         writer.writerows([_cell(value) for value in row.values()] for row in rows)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from itertools import chain, count, islice
+from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any
 
@@ -30,15 +31,26 @@ def fresh_adapter(base: Any, settings: TrainingSettings, seed: int) -> Any:
         target_modules="all-linear",
     )
     model = get_peft_model(base, config)
-    if settings.gradient_checkpointing:
-        base.activation_checkpointing_enable()
-        for module in base.modules():  # only these, so that no dropout comes on
-            if isinstance(module, GradientCheckpointingLayer):
-                module.training = True
+    recompute_activations(base, settings.gradient_checkpointing)
     # PEFT saves this set in hash order, which would make equal adapters differ on disk.
     config = model.peft_config["default"]
     config.target_modules = sorted(config.target_modules)
     return model
+
+
+def recompute_activations(model: Any, on: bool) -> None:
+    if on:
+        model.activation_checkpointing_enable()
+    for module in model.modules():  # only these, so that no dropout comes on
+        if isinstance(module, GradientCheckpointingLayer):
+            module.training = on
+
+
+def save_adapter(model: Any, folder: Path, base_name: str, base_revision: str) -> None:
+    config = model.peft_config["default"]
+    config.base_model_name_or_path, config.revision = base_name, base_revision
+    model.save_pretrained(folder, save_embedding_layers=False)
+    (folder / "README.md").unlink(missing_ok=True)
 
 
 def steps_for(rows: Sequence[Example], settings: TrainingSettings, seed: int) -> int:

@@ -66,7 +66,8 @@ class Pack:
             node = self._nodes[node, token]
         return len(self.tokens)
 
-    def add(self, row: Example) -> None:
+    def add(self, row: Example) -> list[tuple[int, int]]:
+        """Returns the row's targets."""
         node, path = ROOT, []
         for token in row.inputs:
             if (node, token) not in self._nodes:
@@ -76,8 +77,10 @@ class Pack:
             node = self._nodes[node, token]
             path.append(node)
         # Targets go by position, never by token id: an end token may also be the pad token.
-        for target in zip(path[len(row.prompt) - 1 :], row.reply, strict=True):
+        targets = list(zip(path[len(row.prompt) - 1 :], row.reply, strict=True))
+        for target in targets:
             self.targets[target] = self.targets.get(target, 0.0) + row.weight
+        return targets
 
 
 def epoch(rows: Sequence[Example], pack_tokens: int, rng: Random) -> Iterator[Pack]:

@@ -1,6 +1,8 @@
-"""training.json."""
+"""training.json, steps.json and surveyed.jsonl."""
 
-from winnow.records import Record
+from pydantic import BaseModel
+
+from winnow.records import Record, Tokens
 
 
 class Training(Record):
@@ -10,3 +12,35 @@ class Training(Record):
     rows: int
     dropped_rows: int
     losses: list[float]
+
+
+class Step(BaseModel):
+    """An on-policy step, and the attempts that it was taken on."""
+
+    step: int
+    episodes: int
+    success_rate: float
+    flat_groups: int  # with equal rewards
+    entropy: float
+    reply_tokens: float
+    loss: float
+
+
+class Steps(Record):
+    """Those since the generation before."""
+
+    objective: str
+    steps: list[Step]
+
+    @property
+    def training(self) -> Training:
+        rows, losses = sum(s.episodes for s in self.steps), [s.loss for s in self.steps]
+        return Training(trained=True, rows=rows, dropped_rows=0, losses=losses)
+
+
+class Surveyed(Record):
+    """A training task that the first generation solved, how often, and one correct reply."""
+
+    task_id: str
+    solved: float
+    tokens: Tokens

@@ -12,7 +12,7 @@ from winnow.evaluation.scores import Evaluation
 from winnow.records import Record, Split
 from winnow.verdict.analysis import Analysis
 from winnow.verdict.result import Diagnosis, Measures, Point
-from winnow.verdict.run import Measured, Run
+from winnow.verdict.run import Loop, Measured, Run
 
 
 class Spread(BaseModel):
@@ -41,6 +41,7 @@ def diversity(
     steps: Vectors,
     project: paper.Projection,
     settings: DiversitySettings,
+    loop: Loop = "rejection",
 ) -> Diversity:
     """Measure the last of a lineage's generations so far. The verdict is on unseen worlds."""
 
@@ -55,7 +56,7 @@ def diversity(
         held_out=[_held_out(n, evaluation) for n, evaluation in enumerate(evaluations, 1)],
         families=evaluations[-1].families,
         k=evaluations[-1].k,
-        loop="rejection",
+        loop=loop,
     )
     analysis = Analysis(run, steps, settings, project)
 

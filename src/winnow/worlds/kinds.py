@@ -10,6 +10,7 @@ from winnow.worlds.disk import DiskWorld
 from winnow.worlds.maths.world import MathWorld
 from winnow.worlds.protocol import World
 from winnow.worlds.sql.world import SqlWorld
+from winnow.worlds.stationary import TaskWorld
 from winnow.worlds.task_file import TaskFile
 
 _METHODS = "families initial_states evaluation_states task attempt advance census".split()
@@ -27,3 +28,9 @@ def build_world(settings: WorldSettings, limits: SandboxSettings) -> World:
         )
     world: World = kind(settings, OnDemand(limits))
     return world
+
+
+def benchmark_world(name: str, limits: SandboxSettings) -> TaskWorld:
+    """All of a public set's test questions, and none to train on."""
+    kind = MathWorld if name == "math500" else SqlWorld
+    return kind(WorldSettings(options={"data": name, "splits": ["evaluation"]}), OnDemand(limits))

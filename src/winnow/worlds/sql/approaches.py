@@ -10,11 +10,27 @@ APPROACHES = [
     for name, definition, example in (
         ("plain filter", "one table and a WHERE clause", "SELECT a FROM t WHERE b > 2 OR c = 1"),
         ("join", "JOIN two tables", "SELECT a FROM t JOIN u ON t.k = u.k WHERE b = 1"),
-        ("left join", "LEFT JOIN two tables", "SELECT a FROM t LEFT JOIN u USING (k) WHERE b IS NULL"),
+        (
+            "left join",
+            "LEFT JOIN two tables",
+            "SELECT a FROM t LEFT JOIN u USING (k) WHERE b IS NULL",
+        ),
         ("in subquery", "IN (SELECT ...)", "SELECT a FROM t WHERE k IN (SELECT k FROM u)"),
-        ("exists", "EXISTS (SELECT ...)", "SELECT a FROM t WHERE EXISTS (SELECT 1 FROM u WHERE u.k = t.k)"),
-        ("scalar subquery", "compare with (SELECT ...)", "SELECT a FROM t WHERE b = (SELECT MAX(b) FROM t)"),
-        ("derived table", "FROM (SELECT ...)", "SELECT a FROM (SELECT a, b + c AS d FROM t) WHERE d > 1"),
+        (
+            "exists",
+            "EXISTS (SELECT ...)",
+            "SELECT a FROM t WHERE EXISTS (SELECT 1 FROM u WHERE u.k = t.k)",
+        ),
+        (
+            "scalar subquery",
+            "compare with (SELECT ...)",
+            "SELECT a FROM t WHERE b = (SELECT MAX(b) FROM t)",
+        ),
+        (
+            "derived table",
+            "FROM (SELECT ...)",
+            "SELECT a FROM (SELECT a, b + c AS d FROM t) WHERE d > 1",
+        ),
         ("group by", "GROUP BY and HAVING", "SELECT a FROM t GROUP BY a HAVING COUNT(*) > 1"),
         ("order and limit", "ORDER BY and LIMIT", "SELECT a FROM t ORDER BY b DESC LIMIT 1"),
         ("set operation", "UNION, INTERSECT or EXCEPT", "SELECT a FROM t EXCEPT SELECT a FROM u"),

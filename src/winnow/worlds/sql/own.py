@@ -34,7 +34,9 @@ def own_questions() -> QuestionSet:
     questions = [
         question
         for place, domain in enumerate(domains, 1)
-        for question in _asked(domain, "evaluation" if place > len(domains) - _HELD_OUT else "train")
+        for question in _asked(
+            domain, "evaluation" if place > len(domains) - _HELD_OUT else "train"
+        )
     ]
     return QuestionSet(folder, questions, "spider")
 

@@ -26,7 +26,9 @@ def schema_of(file: Path) -> dict[str, list[str]]:
 
 
 def as_text(schema: dict[str, list[str]]) -> str:
-    return "\n".join(f"{_name(t)}({', '.join(map(_name, columns))})" for t, columns in schema.items())
+    return "\n".join(
+        f"{_name(t)}({', '.join(map(_name, columns))})" for t, columns in schema.items()
+    )
 
 
 def from_ambiqt(text: str) -> dict[str, list[str]]:

@@ -90,7 +90,9 @@ class SqlWorld(TaskWorld):
     @cached_property
     def _judge(self) -> Judge:
         convention = self.options.get("convention", self._set.convention)
-        return Judge(self.sandbox, self._set.folder, convention, self.options.get("rows", _MOST_ROWS))
+        return Judge(
+            self.sandbox, self._set.folder, convention, self.options.get("rows", _MOST_ROWS)
+        )
 
     def _task(self, question: Question) -> Row:
         schema = schemas.schema_of(self._set.folder / question.database)

@@ -1,0 +1,25 @@
+# EliteReplay and four baselines on winnow's own SQL questions, sized for 2 CPU cores.
+# It downloads models and no data. docs/elite-replay.md describes it, and two files add to it:
+#   --config config/overrides/benchmarks.yaml   Spider, BIRD, AmbiQT and MATH-500, held out
+#   --config config/overrides/ablations.yaml    a sweep of mu, and an archive of plain samples
+format: 1
+name: elite_replay
+generations: 3  # the start, and the checkpoints at steps 20 and 40
+
+lineages:
+  grpo: {objective: grpo}
+  elite_replay: {objective: elite_replay}
+  maxrl: {objective: maxrl}
+  dph_f: {objective: {kind: dph_f, solved: 0.75}}
+  setpo: {objective: setpo}
+
+world: {kind: sql, hosts: 8}
+sampling: {temperature: 1.0, max_new_tokens: 48}
+training: {pack_tokens: 448, learning_rate: 2.0e-3}
+
+# The 135M model solves none of these questions, so every lineage has one supervised start.
+rl: {warm_start: 32, steps: 20, questions: 160, prompts: 6, attempts: 8, learning_rate: 3.0e-4}
+search: {questions: 40, seeds: 8, rounds: 4, targets: 2, attempts: 2}
+
+rollout: {rounds: 1, attempts: 4, first_attempts: 4}
+evaluation: {hosts_per_niche: 8, attempts: 32, k: 8}

@@ -1,0 +1,85 @@
+"""An on-policy loss is a sum of terms, each a function of one row's log-probabilities."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from winnow.training.objectives import row_logprobs
+from winnow.training.packing import Example, Pack
+
+
+@dataclass(frozen=True)
+class Term:
+    """It adds `weight` times the sum of `loss` over the reply's tokens."""
+
+    row: Example
+    weight: float
+    loss: Callable[[Tensor], Tensor]
+    temperature: float = 1.0
+
+
+def clipped(
+    logprobs: Tensor, old: Tensor | None, advantage: float, clip: Sequence[float]
+) -> Tensor:
+    """`old` is None where the weights have not moved since they sampled."""
+    ratio = (logprobs - (logprobs.detach() if old is None else old)).exp()
+    return -torch.min(ratio * advantage, ratio.clamp(1 - clip[0], 1 + clip[1]) * advantage)
+
+
+def forward_kl(logprobs: Tensor, stored: Sequence[float]) -> Tensor:
+    change = (logprobs - logprobs.new_tensor(stored)).clamp(-20, 20)
+    return (change.exp() - change - 1).clamp(max=10)
+
+
+def policy_terms(
+    rows: Sequence[Example],
+    advantages: Sequence[float],
+    clip: Sequence[float],
+    share: float = 1.0,
+    temperature: float = 1.0,
+    old: Callable[[Example], Tensor | None] = lambda _: None,
+) -> list[Term]:
+    """The mean over all the rows' tokens. A row with no advantage counts, but need not be run."""
+    weight = share / max(1, sum(len(row.reply) for row in rows))
+    return [
+        Term(row, weight, partial(clipped, old=old(row), advantage=gain, clip=clip), temperature)
+        for row, gain in zip(rows, advantages, strict=True)
+        if gain and share
+    ]
+
+
+def replay_terms(rows: Sequence[Example], mu: float) -> list[Term]:
+    """The mean over rows of each one's mean negative log-likelihood."""
+    return [Term(row, mu / len(rows) / len(row.reply), torch.neg) for row in rows if mu]
+
+
+def preservation_terms(rows: Sequence[tuple[Example, Sequence[float]]], eta: float) -> list[Term]:
+    """Each row comes with the log-probabilities that the first generation gave it."""
+    weight = eta / max(1, sum(len(row.reply) for row, _ in rows))
+    return [Term(row, weight, partial(forward_kl, stored=stored)) for row, stored in rows if eta]
+
+
+def evaluated(model: Any, terms: Sequence[Term], pack_tokens: int) -> Iterator[Tensor]:
+    """The loss, a pack at a time. Run each one's backward pass before taking the next."""
+    for members in packed([term.row for term in terms], pack_tokens):
+        own = [terms[member] for member in members]
+        logprobs = row_logprobs(model, [t.row for t in own], [t.temperature for t in own])
+        parts = (t.weight * t.loss(lp).sum() for t, lp in zip(own, logprobs, strict=True))
+        yield torch.stack(list(parts)).sum()
+
+
+def packed(rows: Sequence[Example], pack_tokens: int) -> list[list[int]]:
+    """The rows' indices, pack by pack. None is dropped: one that is too long goes alone."""
+    packs: list[list[int]] = []
+    pack = Pack()
+    for index in sorted(range(len(rows)), key=lambda index: rows[index].inputs):
+        if not packs or pack.size_with(rows[index]) > pack_tokens:
+            packs.append([])
+            pack = Pack()
+        pack.add(rows[index])
+        packs[-1].append(index)
+    return packs
