@@ -42,7 +42,7 @@ class SandboxSettings(Settings):
 
 class WorldSettings(Settings):
     kind: str = "disk"
-    """`disk`, `tasks`, [`sql`, `math`](../docs/sql.md), or the dotted path of [a class](../docs/own-task.md)."""
+    """`disk`, `sql`, `math`, `tasks`, or the dotted path of [a class](../docs/own-task.md)."""
     mode: Literal["persistent", "reset"] = "persistent"
     """`persistent` hosts keep what the agent did; `reset` ones get new junk before each round."""
     hosts: Count = 16
@@ -339,7 +339,7 @@ class Objective(Settings):
     eta: float = Field(default=0.01, ge=0)
     """The weight of the divergence in `dph_f` (η)."""
     solved: Part = 1.0
-    """The share of its attempts with which generation 1 must solve a task for `dph_f` to keep it."""
+    """How often generation 1 must solve a task for `dph_f` to preserve it."""
     bonus: float = Field(default=0.05, ge=0)
     """The weight of diversity in `setpo` (λ)."""
 

@@ -5,7 +5,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+import numpy as np
+
 from winnow.cache import Cache, cache_folder
+from winnow.diversity.strategies import Array
 from winnow.errors import WinnowError
 from winnow.policy import Choice, Policy, Request
 from winnow.records import Message
@@ -14,6 +17,7 @@ from winnow.worlds import Approach
 
 CACHE = "labels-1.sqlite"
 _SHOWN_SOLUTIONS, _TRIES_FOR_A_LABEL = 6, 8
+_TAKES, _SOLVES = "Which approach does this take?", "Which approach solves this?"
 _NAME = re.compile(r"[A-Za-z][A-Za-z -]{2,38}[A-Za-z]")
 
 
@@ -35,18 +39,20 @@ class Labeler(Protocol):
 
 
 class LikelihoodLabeler:
-    """A label's score is how much likelier its name is after a text than after none."""
+    """A small model favours some names whatever the text. So each name's log-likelihood is
+    standardised, by its mean and deviation over the first texts that are labelled."""
 
     def __init__(
         self, name: str, writer: Policy, score: Callable[[Sequence[Choice]], list[list[float]]]
     ) -> None:
         self.name, self._writer, self._score = name, writer, score
         self._cache = Cache(cache_folder() / CACHE, name)
+        self._usual: Array | None = None
 
     def vocabulary(
         self, seeds: Sequence[str], known: Sequence[Approach], size: int
     ) -> list[Approach]:
-        """The world's known approaches, and then those with which the model goes on with the list."""
+        """The world's known approaches, and then those that the model adds to their list."""
         labels = {approach.name: approach for approach in known[:size]}
         shown = "\n".join(map(_bare, sorted(set(seeds), key=digest)[:_SHOWN_SOLUTIONS]))
         asked = f"Here are some solutions.\n{shown}\nList techniques that solve such problems."
@@ -69,26 +75,33 @@ class LikelihoodLabeler:
         return list(labels.values())
 
     def plausible(self, questions: Sequence[str], labels: Sequence[Approach]) -> list[list[str]]:
-        return self._ranked(questions, labels)
+        scores = self._scores(_SOLVES, questions, labels)
+        ranks = np.argsort(-_standardised(scores, scores), 1, kind="stable") if questions else []
+        return [[labels[index].name for index in row] for row in ranks]
 
     def label(self, solutions: Sequence[str], labels: Sequence[Approach]) -> list[str | None]:
-        return [names[0] for names in self._ranked(list(map(_bare, solutions)), labels)]
+        scores = self._scores(_TAKES, list(map(_bare, solutions)), labels)
+        if self._usual is None:  # with the labels' own examples, in case there are few seeds
+            examples = self._scores(_TAKES, [a.example or a.definition for a in labels], labels)
+            self._usual = np.concatenate([scores, examples])
+        return [labels[index].name for index in _standardised(scores, self._usual).argmax(1)]
 
-    def _ranked(self, texts: Sequence[str], labels: Sequence[Approach]) -> list[list[str]]:
-        listed = "\n\n".join(f"{a.example or a.definition}\nApproach: {a.name}" for a in labels)
-        asked = [Message(role="user", content="Name the approach that each solution takes.")]
-        options = [f" {approach.name}\n" for approach in labels]
-        openings = [f"{listed}\n\n{text}\nApproach:" for text in ("N/A", *texts)]
-        known = self._cache.get(openings)
-        missing = [opening for opening in dict.fromkeys(openings) if opening not in known]
-        scores = self._score([Choice(asked, opening, options) for opening in missing])
-        new = {key: json.dumps(value).encode() for key, value in zip(missing, scores, strict=True)}
+    def _scores(self, question: str, texts: Sequence[str], labels: Sequence[Approach]) -> Array:
+        options = [f" {approach.name}" for approach in labels]
+        keys = {text: digest(question, text, options) for text in texts}
+        known = self._cache.get(list(keys.values()))
+        missing = [text for text, key in keys.items() if key not in known]
+        asked = ([Message(role="user", content=f"{question}\n{text}")] for text in missing)
+        scores = self._score([Choice(messages, "It uses", options) for messages in asked])
+        new = {keys[t]: json.dumps(row).encode() for t, row in zip(missing, scores, strict=True)}
         self._cache.put(new)
         known |= new
-        prior, *rest = (json.loads(known[opening]) for opening in openings)
-        gains = ([own - usual for own, usual in zip(row, prior, strict=True)] for row in rest)
-        names = [approach.name for approach in labels]
-        return [[n for _, n in sorted(zip(row, names, strict=True), reverse=True)] for row in gains]
+        return np.array([json.loads(known[keys[text]]) for text in texts]).reshape(-1, len(labels))
+
+
+def _standardised(scores: Array, usual: Array) -> Array:
+    result: Array = (scores - usual.mean(0)) / (usual.std(0) + 1e-6)
+    return result
 
 
 def _bare(solution: str) -> str:

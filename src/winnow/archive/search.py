@@ -167,7 +167,8 @@ def parent(elites: Sequence[Elite], label: str, rng: Random) -> Elite | None:
 def rewriting(task: Task, approach: Approach, elite: Elite | None) -> Task:
     known = f"This solves it:\n{elite.rows[-1].messages[-1].content}\n" if elite else ""
     way = "another way" if elite else "this way"
-    asked = f"{task.messages[-1].content}\n{known}Solve it {way}: {approach.name} ({approach.definition})."
+    request = f"Solve it {way}: {approach.name} ({approach.definition})."
+    asked = f"{task.messages[-1].content}\n{known}{request}"
     last = task.messages[-1].model_copy(update={"content": asked})
     return replace(task, messages=[*task.messages[:-1], last])
 

@@ -121,7 +121,7 @@ def _of_objectives(settings: dict[str, Any]) -> Iterable[str]:
     if any(it["retention"] and not it["objective"] for it in lineages.values()):
         yield "`lineages`: a study has retention rules or objectives. Make it two studies."
     if settings["world"]["kind"] == "disk":
-        yield "An `objective` needs a world of tasks. Set `world.kind` to sql, math, tasks or yours."
+        yield "An `objective` needs a world of tasks. Set `world.kind` to another, such as sql."
     for name, objective in objectives.items():
         place, choices = f"lineages.{name}", ", ".join(f"`{kind}`" for kind in _OBJECTIVES)
         if objective["kind"] not in _OBJECTIVES:

@@ -15,7 +15,7 @@ def world_of(job: Job) -> World:
 def task_world_of(job: Job) -> TaskWorld:
     if not isinstance(world := world_of(job), TaskWorld):
         raise WinnowError(
-            f"`{job.stage}` needs a world of tasks, and world.kind is {job.settings['world']['kind']}."
-            " Use sql, or subclass winnow.worlds.TaskWorld; see docs/own-task.md."
+            f"`{job.stage}` needs a world of tasks, and {job.settings['world']['kind']} is none. "
+            "Set world.kind to sql, or subclass winnow.worlds.TaskWorld; see docs/own-task.md."
         )
     return world

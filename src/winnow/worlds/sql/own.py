@@ -17,9 +17,9 @@ from winnow.worlds.sql.questions import Question, QuestionSet
 
 # A group, its member, and the member's number.
 _DOMAINS = """team player age, school student grade, shop product price, band album sales,
-farm horse weight, company worker salary, library book pages, garden tree height, studio film budget,
-hotel room size, port ship length, gallery painting value, club runner speed, museum statue width,
-airline plane seats, hospital doctor years"""
+farm horse weight, company worker salary, library book pages, garden tree height,
+studio film budget, hotel room size, port ship length, gallery painting value, club runner speed,
+museum statue width, airline plane seats, hospital doctor years"""
 _HELD_OUT = 4
 _VERSIONS, _GROUPS, _MEMBERS = 3, 12, 26
 _NAMES = "Alpha Bravo Delta Echo Golf India Lima Nova Orion Polar Sierra Vega".split()
