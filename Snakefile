@@ -27,9 +27,15 @@ include: "workflow/rules/on_policy.smk"
 include: "workflow/rules/results.smk"
 
 
+onstart:
+    begin_run()
+
+
 onsuccess:
+    cool_down()
     print_summary()
 
 
 onerror:
+    cool_down()
     print_errors()

@@ -54,3 +54,57 @@ stages:
     outs:
       - figures/niches.pdf: {cache: false}
       - figures/niches.png: {cache: false}
+  figure_pass_at_k:
+    desc: pass@k of each objective, on each benchmark.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only pass_at_k
+    deps:
+      - ${objective_tables}
+      - src/winnow/figures
+    outs:
+      - figures/pass_at_k.pdf: {cache: false}
+      - figures/pass_at_k.png: {cache: false}
+  figure_unique_at_k:
+    desc: Distinct correct strategies in k attempts.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only unique_at_k
+    deps:
+      - ${objective_tables}
+      - src/winnow/figures
+    outs:
+      - figures/unique_at_k.pdf: {cache: false}
+      - figures/unique_at_k.png: {cache: false}
+  figure_effective_diversity:
+    desc: The chance that two attempts are correct and differ.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only effective_diversity
+    deps:
+      - ${objective_tables}
+      - src/winnow/figures
+    outs:
+      - figures/effective_diversity.pdf: {cache: false}
+      - figures/effective_diversity.png: {cache: false}
+  figure_strategy_retention:
+    desc: The share of the first generation's strategies that is still found.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only strategy_retention
+    deps:
+      - ${objective_tables}
+      - src/winnow/figures
+    outs:
+      - figures/strategy_retention.pdf: {cache: false}
+      - figures/strategy_retention.png: {cache: false}
+  figure_archive_growth:
+    desc: The cells that the search fills, beside plain sampling.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only archive_growth
+    deps:
+      - ${objective_tables}
+      - src/winnow/figures
+    outs:
+      - figures/archive_growth.pdf: {cache: false}
+      - figures/archive_growth.png: {cache: false}
+  figure_transfer:
+    desc: The change in pass@k on held-out benchmarks, and both readings of AmbiQT.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only transfer
+    deps:
+      - ${objective_tables}
+      - src/winnow/figures
+    outs:
+      - figures/transfer.pdf: {cache: false}
+      - figures/transfer.png: {cache: false}

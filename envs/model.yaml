@@ -12,6 +12,7 @@ dependencies:
       - fastapi==0.168.4
       - huggingface_hub==2.8.0
       - jsonschema==4.26.0
+      - math-verify==0.9.0
       - numpy==2.4.6
       - openai==3.76.1
       - peft==0.22.0
@@ -19,6 +20,7 @@ dependencies:
       - pydantic==2.14.4
       - PyYAML==6.0.5
       - requests==2.34.2
+      - ribs==0.12.2
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - sentence-transformers==6.3.0

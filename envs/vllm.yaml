@@ -9,4 +9,9 @@ dependencies:
       - vllm==0.35.0
       - docker==7.2.0
       - jsonschema==4.26.0
+      - math-verify==0.9.0
       - peft==0.22.0
+      - ribs==0.12.2
+      - sqlglot==30.41.0
+      - tree-sitter-bash==0.25.1
+      - tree-sitter==0.27.0

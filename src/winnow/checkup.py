@@ -15,7 +15,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from winnow import data
-from winnow.config import ModelSettings, Study
+from winnow.config import Connection, ModelSettings, Study
 from winnow.diversity.embedding import Embedder
 from winnow.endpoint import Endpoint
 from winnow.errors import WinnowError
@@ -27,7 +27,7 @@ from winnow.policy.chat import prompt_text, token_ids
 from winnow.rollout.play import play
 from winnow.sandbox.kinds import sandbox_of
 from winnow.sandbox.python_tests import failure_of
-from winnow.worlds.kinds import build_world
+from winnow.worlds.kinds import benchmark_world, build_world
 
 _GB = 1e9
 _BYTES_OF_A_TOKEN = 12  # in an episode's file: its id, and its text
@@ -133,12 +133,28 @@ def _server(study: Study) -> str:
     return f"{program} is installed, and is started for each job"
 
 
+def _labeler(study: Study) -> str:
+    labeler = study.labeler
+    if not any(job.stage == "search" for job in Plan(study.model_dump()).jobs()):
+        return "none is needed"
+    _built(study).features("")
+    if labeler.url:
+        return _greeted(labeler.url, labeler.name, labeler)
+    model = ModelSettings(name=labeler.name, revision=labeler.revision)
+    model_folder(model.name, model.revision, "labeler.name")
+    loading.load_tokenizer(model)
+    return f"{labeler.name}, by likelihood"
+
+
 def _summariser(study: Study) -> str:
     if not (url := study.summariser.url):
         return "winnow's parsers"
-    hello = [{"role": "user", "content": "Hello"}]
-    body = {"model": study.summariser.model, "messages": hello, "max_tokens": 1}
-    Endpoint(url, study.summariser).choice("chat/completions", body, lambda c: c["message"])
+    return _greeted(url, study.summariser.model, study.summariser)
+
+
+def _greeted(url: str, model: str | None, connection: Connection) -> str:
+    body = {"model": model, "messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
+    Endpoint(url, connection).choice("chat/completions", body, lambda c: c["message"])
     return f"{url} answers"
 
 
@@ -148,7 +164,11 @@ def _data(study: Study) -> str:
         if next(data.stack_exchange(), None) is None:
             raise WinnowError(f"{data.STACK_EXCHANGE} under WINNOW_DATA is empty. Get it again.")
         found.append("Stack Exchange")
-    return " and ".join(found) or "none is needed"
+    for name in study.benchmarks:
+        world = benchmark_world(name, study.sandbox)
+        usable = len(world.evaluation_states(0, sys.maxsize))
+        found.append(f"{name} ({usable} questions, and {len(world.left_out)} left out)")
+    return ", ".join(found) or "none is needed"
 
 
 def _disk(study: Study) -> str:
@@ -161,9 +181,10 @@ def _disk(study: Study) -> str:
     turns = min(agent.turns, agent.tries * len(agent.phases))
     tokens = (episodes + unseen * study.evaluation.attempts) * turns * study.training.pack_tokens
     models = sum(job.stage == "rollout" for job in Plan(study.model_dump()).jobs())
-    needs = {
-        Path.cwd(): 2 * models * (4 * study.training.rank * sides + _BYTES_OF_A_TOKEN * tokens)
-    }
+    full = study.rl.weights == "full"
+    weights = _skeleton(study.model).num_parameters() if full else study.training.rank * sides
+    copies = 3 if any(it.objective for it in study.lineages.values()) else 1  # with AdamW's two
+    needs = {Path.cwd(): 2 * models * (4 * copies * weights + _BYTES_OF_A_TOKEN * tokens)}
     if study.server.kind in ("transformers", "other") and not study.server.url:
         scratch = Path(tempfile.gettempdir())  # for the merged model
         needs[scratch] = needs.get(scratch, 0) + _model_bytes(study)
@@ -184,6 +205,7 @@ CHECKS: dict[str, Callable[[Study], str]] = {
     "device": _device,
     "server": _server,
     "summariser": _summariser,
+    "labeler": _labeler,
     "data": _data,
     "disk": _disk,
 }

@@ -20,6 +20,7 @@ sys.path.insert(0, SOURCE)
 from winnow.errors import WinnowError
 from winnow.plan import Plan, complete_settings, connections, gpus, read_config
 from winnow.plan.provenance import recipe_changed
+from winnow.plan.run import cool_down, lock, warm_up
 
 os.environ.update(
     # Jobs run under Snakemake's own Python. With --use-conda, their environment comes before it.
@@ -56,7 +57,11 @@ RUN_STAGE = (
     f"printf %s {{params.job:q}} | {gpus.WANTED}={{resources.gpu}} "
     'PYTHONPATH="$WINNOW_PATH" python -m winnow.stages {log:q}'
 )
-MODEL_THREADS = 8
+MOST_THREADS = 8
+# Objectives part at once, and a small model gains more from jobs side by side than from threads.
+SIDE_BY_SIDE = len(plan.settings["lineages"]) if plan.on_policy else 1
+CORES = workflow.resource_settings.cores or 1
+MODEL_THREADS = max(1, min(MOST_THREADS, CORES // SIDE_BY_SIDE)) if plan.on_policy else MOST_THREADS
 DEVICE = plan.settings["model"]["device"]
 GPUS = [] if DEVICE == "cpu" else gpus.visible_gpus()
 MODEL_GPUS = int(DEVICE == "cuda" or bool(GPUS))
@@ -93,9 +98,19 @@ def job_of(stage):
     return lambda wildcards: plan.job(stage, wildcards).to_json()
 
 
+def begin_run():
+    try:
+        lock(plan.settings["name"])
+    except WinnowError as error:
+        print(f"error: {error}", file=sys.stderr, flush=True)
+        os._exit(1)  # before Snakemake cleans up after the other run's jobs
+    if workflow.local_exec and not MODEL_GPUS:  # CUDA does not survive a fork
+        warm_up()
+
+
 def print_summary():
     summary = Path(plan.outputs("tables")["summary"])
-    if summary.exists() and not workflow.touch:
+    if summary.exists() and not workflow.touch and not workflow.dag_settings.targets:
         print(f"\n{summary.read_text()}", file=sys.stderr)
 
 

@@ -10,7 +10,7 @@ rule warm_start:
         plan.benchmark("warm_start")
     conda:
         "../../envs/model.yaml"
-    threads: MODEL_THREADS
+    threads: MOST_THREADS
     resources:
         mem_mb=3000,
         gpu=MODEL_GPUS,

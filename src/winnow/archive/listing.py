@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from winnow.archive.elites import Elite
+from winnow.archive.elites import Archive, Elite
 from winnow.errors import WinnowError
 
 _FILE = "archive.json"
@@ -11,28 +11,45 @@ _WIDTH = 60
 
 
 def latest_archives(path: Path) -> list[Path]:
-    """A file itself, or the last archive of each lineage under a folder."""
+    """A file itself, or the searches under a folder and the last archive of each lineage."""
     if path.is_file():
         return [path]
     stored = (file for file in path.rglob(_FILE) if file.parent.name != "provenance")
     found = sorted(stored, key=lambda file: (len(file.parent.name), file))
-    if not found:
+    searches = sorted(path.rglob(f"s*ed_{_FILE}"))
+    if not (found or searches):
         raise WinnowError(
             f"{path} holds no {_FILE}. Name a study that has run, such as results/quick, or one of "
             "its lineages or generations."
         )
-    return sorted({file.parent.parent: file for file in found}.values())
+    return searches + sorted({file.parent.parent: file for file in found}.values())
+
+
+def account(archive: Archive) -> str:
+    elites, basins = len(archive.elites), len({elite.basin for elite in archive.elites})
+    if not (search := archive.search):
+        counts = f"{elites} elite{'s' * (elites != 1)} in {basins} basin{'s' * (basins != 1)}"
+        return f"{counts}, up to generation {archive.generation}"
+    seeds, last = search.growth[0], search.growth[-1]
+    text = (
+        f"{last.cells} cells on {last.questions} tasks, from {last.attempts} attempts. Its seeds "
+        f"filled {seeds.cells}. Without the labels: {last.structures} and {seeds.structures}."
+    )
+    agreement = f" Of {search.checked} labels that the world checked, {search.agreed} fit."
+    return text + agreement * bool(search.checked)
 
 
 def elite_table(elites: Sequence[Elite]) -> list[list[str]]:
-    table = [["basin", "niche", "strategy", "score", "generation", "last reply"]]
-    for elite in sorted(elites, key=lambda e: (e.basin, e.niche or "", -e.score)):
+    searched = any(elite.question for elite in elites)
+    names = ("label", "task", "features") if searched else ("basin", "niche", "strategy")
+    table = [[*names, "score", "generation", "last reply"]]
+    for elite in sorted(elites, key=lambda e: (e.question or "", e.basin, e.niche or "", -e.score)):
         reply = next(
             (message.content for row in elite.rows[-1:] for message in row.messages[-1:]), ""
         )
         cells = [
             elite.basin,
-            elite.niche,
+            elite.question or elite.niche,
             elite.summary,
             f"{elite.score:g}",
             elite.generation,

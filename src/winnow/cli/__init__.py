@@ -44,9 +44,9 @@ def figures(
     only: Annotated[str | None, typer.Option(help="Draw just this figure.")] = None,
 ) -> None:
     """Draw figures from a study's tables. No model is loaded."""
-    from winnow.figures import FIGURES, draw
+    from winnow.figures import draw, figures_in
 
-    for name in [only] if only else FIGURES:
+    for name in [only] if only else figures_in(tables):
         print(*draw(name, tables, out), sep="\n")
 
 

@@ -35,3 +35,4 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="One setting, as in sandbox.kind=bubblewrap."),
 ]
+Cores = Annotated[int | None, typer.Option(min=1, help="All of them by default.")]

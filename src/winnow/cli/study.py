@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from winnow.cli.options import Assignments, Configs
+from winnow.cli.options import Assignments, Configs, Cores
 from winnow.errors import harmless
 
 
@@ -26,7 +26,7 @@ def run(
     context: typer.Context,
     config: Configs = None,
     assignments: Assignments = None,
-    cores: Annotated[int | None, typer.Option(min=1, help="All of them by default.")] = None,
+    cores: Cores = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="List what would run.")] = False,
 ) -> None:
     """Run a study into results/, or go on with it. Other options go to Snakemake."""

@@ -37,7 +37,7 @@ def cluster_maps(tables: Tables) -> Figure:
     low, high = grid[0, 0].get_ylim()
     grid[0, 0].set_ylim(low - 0.12 * (high - low), high)  # room for the counts
     for top, bottom, generation in zip(grid[0], grid[-1], generations, strict=True):
-        top.set_title("1 (base)" if generation == 1 else str(generation))
+        top.set_title("1 (start)" if generation == 1 else str(generation))
         bottom.set_xlabel("PC 1")
     figure.suptitle(f"Strategies tried on unseen worlds, by generation (seed {seed})", size=9)
     figure.legend(handles=_legend(palette), loc="outside lower center", ncols=5)

@@ -22,6 +22,7 @@ _DISK_BYTES = 1 << 20
 _START_POLLS = 1200
 _SERVE = b"""
 import json, script
+getattr(script, "prepare", dict)()
 open("ready", "w").close()
 while True:
     with open("asked") as asked:
@@ -38,7 +39,8 @@ _POLL = "sleep 0.05; [ -e ready ] && exit; [ -e ended ] && tail -n 1 log && exit
 class Resident:
     """The script's `answer` takes a request's keys and returns a dictionary.
 
-    It sees each of `folders` as /lent/<name>, read-only, and can import those that are packages.
+    Its `prepare`, if any, runs first and under no time limit. It sees each of `folders` as
+    /lent/<name>, read-only, and can import those that are packages.
     """
 
     def __init__(self, sandbox: Sandbox, script: Path, folders: Mapping[str, Path]) -> None:

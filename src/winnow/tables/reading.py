@@ -35,9 +35,15 @@ class Tables:
         rows = [row for _, row in self._rows(name, _KEY, Notes())]
         return [c for c in (rows[0] if rows else ()) if all(_is_number(row[c]) for row in rows)]
 
-    def read(self, name: str, columns: dict[str, type]) -> pd.DataFrame:
+    def has_rows(self, name: str) -> bool:
+        path = self._folder / f"{name}.csv"
+        return path.is_file() and path.stat().st_size > len("\r\n")
+
+    def read(
+        self, name: str, columns: dict[str, type], key: dict[str, type] = _KEY
+    ) -> pd.DataFrame:
         """The key and the given columns. Only a `float` column may have empty cells."""
-        path, wanted = self._folder / f"{name}.csv", _KEY | columns
+        path, wanted = self._folder / f"{name}.csv", key | columns
         notes, rows = Notes(), []
         for place, row in self._rows(name, wanted, notes):
             if missing := [column for column in wanted if column not in row]:

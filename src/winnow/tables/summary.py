@@ -13,7 +13,7 @@ def summary(rows: Sequence[Row], folder: str) -> str:
     table = [[*header, "robust variance", "clusters", "verdict"]]
     for row in rows:
         if row["generation"] == 1 and row["lineage"] == rows[0]["lineage"]:
-            table.append(_line(row, "base"))
+            table.append(_line(row, "start"))
         elif row["generation"] == last > 1:
             table.append(_line(row, f"{row['lineage']} {last}"))
     lines = ["On unseen worlds:", *aligned(table)]

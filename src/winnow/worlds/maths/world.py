@@ -7,6 +7,7 @@ from pathlib import Path
 
 from winnow import data
 from winnow.sandbox.resident import Resident
+from winnow.worlds.maths import equality
 from winnow.worlds.protocol import Outcome
 from winnow.worlds.stationary import Row, TaskWorld
 
@@ -41,4 +42,4 @@ class MathWorld(TaskWorld):
             for file in package.files or ()
             if len(file.parts) > 1 and file.parts[0] not in ("..", "__pycache__")
         }
-        return Resident(self.sandbox, Path(__file__).with_name("equality.py"), installed)
+        return Resident(self.sandbox, Path(equality.__file__), installed)
