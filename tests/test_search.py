@@ -76,7 +76,7 @@ def test_a_rewrite_is_filed_under_what_it_did_and_the_shorter_one_wins():
     assert cells == {("a", "plain", "a"): 3, ("b", "long", "b d d"): 3}
     assert [(g.attempts, g.cells) for g in archive.search.growth] == [(18, 3), (24, 6), (30, 6)]
     assert [len(batch) for batch in policy.requests] == [3, 6, 6]
-    assert "This solves it:\na d\n" in policy.requests[1][0].messages[-1].content
+    assert "This solves it:\na d\n" in policy.requests[1][0].messages[0].content
     assert (archive.search.checked, archive.search.agreed) == (3, 3)
 
 
