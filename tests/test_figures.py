@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from winnow.errors import WinnowError
-from winnow.figures import FIGURES, draw
+from winnow.figures import draw, figures_in
 from winnow.figures.basin_flow import basin_flow
 from winnow.figures.buffer import buffer
 from winnow.figures.cluster_maps import cluster_maps
@@ -27,7 +27,7 @@ def tables(tmp_path):
 
 def test_the_reference_tables_are_those_of_the_default_config():
     settings = complete_settings(read_config(ROOT / "config" / "config.yaml"), "config.yaml")
-    assert read_record(REFERENCE / "study.json", About).settings == settings
+    assert complete_settings(read_record(REFERENCE / "study.json", About).settings, "") == settings
 
 
 def test_the_maps_have_a_panel_for_each_model_on_shared_axes_and_name_their_clusters():
@@ -97,7 +97,7 @@ def test_several_seeds_get_an_interval_over_seeds(tables):
 @pytest.mark.parametrize("study", sorted(path.name for path in REFERENCE.parent.iterdir()))
 def test_every_figure_of_every_reference_study_draws_without_a_warning(study, tmp_path):
     whole = (REFERENCE.parent / study / "generations.csv").exists()
-    for name in FIGURES if whole else ["niches"]:
+    for name in figures_in(REFERENCE.parent / study) if whole else ["niches"]:
         assert all(path.stat().st_size for path in draw(name, REFERENCE.parent / study, tmp_path))
 
 

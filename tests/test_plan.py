@@ -1,6 +1,8 @@
 import json
 import re
 import runpy
+from collections import Counter
+from pathlib import Path
 
 import pytest
 import yaml
@@ -8,6 +10,7 @@ import yaml
 from winnow.config import Study
 from winnow.errors import WinnowError
 from winnow.plan import ROOT, Plan, code, complete_settings, layout, read_config
+from winnow.plan.layers import read_study
 
 CONFIG = read_config(ROOT / "config" / "config.yaml")
 
@@ -160,6 +163,34 @@ def test_a_file_joins_the_fingerprint_of_the_costly_stages_that_run_it(file, sta
     assert {stage for stage in costly if code.PACKAGE / file in code.stage_files(stage)} == stages
 
 
+def objective_jobs(*assignments):
+    plan = Plan(read_study([Path("elite_replay")], assignments).settings)
+    return {job.label: job for job in plan.jobs()}
+
+
+def test_objectives_share_their_start_and_each_job_comes_after_those_it_needs():
+    written, planned = set(), objective_jobs("benchmarks={bird: {}}")
+    for job in planned.values():
+        assert written >= set(job.input_files)
+        written |= set(job.output_files)
+    stages = Counter(job.stage for job in planned.values())
+    assert [stages[s] for s in ("warm_start", "evaluate", "train_rl", "transfer")] == [1, 11, 10, 6]
+
+
+@pytest.mark.parametrize(
+    ("assignment", "stages"),
+    [
+        ("search.rounds=9", {"search", "sample_archive"}),
+        ("rl.learning_rate=0.1", {"train_rl"}),
+        ("labeler.retries=9", set()),
+        ("lineages.elite_replay.objective.mu=0.2", {"train_rl"}),
+    ],
+)
+def test_a_setting_of_objectives_reaches_only_the_stages_that_use_it(assignment, stages):
+    before, after = objective_jobs(), objective_jobs(assignment)
+    assert {job.stage for n, job in after.items() if job != before[n]} - {"tables"} == stages
+
+
 def test_a_rule_of_ones_own_joins_the_fingerprint_but_its_comments_do_not(tmp_path):
     def retain_with(source):
         (tmp_path / "mine.py").write_text(source)
@@ -189,7 +220,13 @@ def test_a_rule_of_ones_own_joins_the_fingerprint_but_its_comments_do_not(tmp_pa
         ({"name": "../up"}, "only letters, digits"),
         ({"name": "reference"}, "Choose another name"),
         ({"lineages": {"a b": {"retention": "all"}}}, "only letters, digits"),
-        (with_lineage(), "`lineages.new.retention` is missing"),
+        (with_lineage(), "`lineages.new` needs a `retention` or an `objective`"),
+        (with_lineage(objective="grpo"), "retention rules or objectives"),
+        ({"lineages": {"a": {"objective": "grpo"}}}, "needs a world of tasks"),
+        ({"lineages": {"a": {"objective": "gpro"}}}, "`gpro` is unknown"),
+        ({"lineages": {"a": {"objective": {"mu": 5}}}}, "`lineages.a.objective.mu`: 5.0 is"),
+        ({"world": {"kind": "sql", "options": {"data": "brid"}}}, "Choose from: own, bird"),
+        ({"benchmarks": {"bird": {}}}, "are for lineages with an `objective`"),
         (with_lineage(retention="window:0"), "N at least 1"),
         (with_lineage(retention="adaptive:1.5"), "with or without a share"),
         (with_lineage(retention={"top_shar": 0.1}), "Did you mean `top_share`?"),

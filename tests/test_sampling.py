@@ -84,12 +84,6 @@ def test_cuda_comes_first(monkeypatch, has_gpu, picked):
     assert loading.pick_device(ModelSettings()) == picked
 
 
-def test_a_model_whose_attention_cannot_be_shared_is_refused(tmp_path):
-    tiny_model(family="Mistral", sliding_window=4).save_pretrained(tmp_path)
-    with pytest.raises(WinnowError, match="full attention"):
-        loading.load_model(ModelSettings(name=str(tmp_path)))
-
-
 def test_a_folder_that_holds_no_model_is_explained(tmp_path):
     with pytest.raises(WinnowError, match=r"model\.name"):
         loading.load_model(ModelSettings(name=str(tmp_path)))

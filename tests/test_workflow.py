@@ -260,7 +260,8 @@ def test_dvc_repro_draws_from_tables_alone_and_leaves_the_runs_be(study):
     assert " torch\n" not in output
     reference = (study.folder / "figures/cluster_maps.png").read_bytes()
     (study.folder / "params.yaml").write_text(f"tables: {RESULTS}/tables\n")
-    study.run("dvc", "repro")
+    study.append("params.yaml", "objective_tables: results/reference/elite_replay\n")
+    study.run("dvc", "repro", "figure_cluster_maps")
     own = (study.folder / "figures/cluster_maps.png").read_bytes()
     assert reference != own == (study.folder / RESULTS / "figures/cluster_maps.png").read_bytes()
     assert study.files("runs/**/*") == before

@@ -14,14 +14,16 @@ from plain import (
     training,
     worst_logit_gap,
 )
-from tiny import tiny_model
+from tiny import UNSHARED, tiny_model
 
-from winnow.policy.loading import load_model, merged
+from winnow.policy.loading import load_model, merged, takes_trees
 from winnow.policy.sampler import Draw, Group, sample
 from winnow.training.gradients import Sketch, gradient, warm_adapter
+from winnow.training.learner import Learner
 from winnow.training.lora import fresh_adapter, train
 from winnow.training.objectives import loss_of
 from winnow.training.packing import Pack
+from winnow.training.terms import replay_terms
 
 
 @pytest.mark.parametrize("family", ["Llama", "Qwen2"])
@@ -32,12 +34,36 @@ def test_shared_prompt_sampling_gives_the_logits_of_plain_decoding(device, famil
     assert len({len(draw.ids) for group in groups for draw in group.draws}) > 2
 
 
-@pytest.mark.parametrize("family", ["Llama", "Qwen2"])
+@pytest.mark.parametrize("family", ["Llama", "Qwen2", *UNSHARED])
 @pytest.mark.parametrize("pack_tokens", [8, 512])
 def test_packed_training_gives_the_loss_and_gradients_of_a_padded_batch(
     device, family, pack_tokens
 ):
     assert_same_as_plain(adapted(tiny_model(device, family)), ROWS, pack_tokens)
+
+
+@pytest.mark.parametrize("family", UNSHARED)
+def test_a_model_that_takes_no_trees_samples_from_its_own_distribution(device, family):
+    model = tiny_model(device, family)
+    group = Group(PROMPTS[0], [Draw(Random(seed)) for seed in range(6)])
+    sample(model, [group], [END], 1.0, 12)
+    assert not takes_trees(model) and len({len(draw.ids) for draw in group.draws}) > 1
+    for draw in group.draws:
+        logits = model(torch.tensor([PROMPTS[0] + draw.ids], device=device)).logits[0]
+        wanted = logits[len(PROMPTS[0]) - 1 : -1].log_softmax(1)[range(len(draw.ids)), draw.ids]
+        assert draw.logprobs == pytest.approx(wanted.tolist(), abs=1e-3)
+
+
+@pytest.mark.parametrize("family", ["Llama", "Qwen3_5Text"])
+def test_full_weights_learn_and_sample_in_mixed_precision(device, family):
+    settings = training(gradient_checkpointing=True)
+    learner = Learner(tiny_model(device, family), settings, 0.01, bfloat16=True)
+    for _ in range(20):
+        learner.update(replay_terms(ROWS[:1], 1.0))
+    group = Group(ROWS[0].prompt, [Draw(Random(seed)) for seed in range(4)])
+    with learner.precision():
+        sample(learner.model, [group], [END], 0.1, 5)
+    assert {tuple(draw.ids) for draw in group.draws} == {ROWS[0].reply}
 
 
 def test_in_bfloat16_the_adapter_learns_and_the_sampler_follows_it(device):

@@ -3,6 +3,17 @@
 import torch
 import transformers
 
+# Qwen3.5's mix of linear and full attention, and a sliding window. Neither takes a tree.
+UNSHARED = {
+    "Qwen3_5Text": {
+        "layer_types": ["linear_attention", "full_attention"],
+        "head_dim": 16,
+        **dict.fromkeys(("linear_key_head_dim", "linear_value_head_dim"), 8),
+        **dict.fromkeys(("linear_num_key_heads", "linear_num_value_heads"), 2),
+    },
+    "Mistral": {"sliding_window": 4},
+}
+
 
 def tiny_model(device="cpu", family="Llama", vocab_size=12, hidden_size=32, **config):
     """Its few tokens make attempts share openings, branch, and end at different lengths."""
@@ -18,6 +29,6 @@ def tiny_model(device="cpu", family="Llama", vocab_size=12, hidden_size=32, **co
         bos_token_id=0,
         eos_token_id=0,
         pad_token_id=0,
-        **config,
+        **UNSHARED.get(family, {}) | config,
     )
     return transformers.AutoModelForCausalLM.from_config(config).to(device).eval()

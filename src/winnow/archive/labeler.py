@@ -76,7 +76,7 @@ class LikelihoodLabeler:
 
     def plausible(self, questions: Sequence[str], labels: Sequence[Approach]) -> list[list[str]]:
         scores = self._scores(_SOLVES, questions, labels)
-        ranks = np.argsort(-_standardised(scores, scores), 1, kind="stable") if questions else []
+        ranks = np.argsort(-_standardised(scores, scores), 1, kind="stable")
         return [[labels[index].name for index in row] for row in ranks]
 
     def label(self, solutions: Sequence[str], labels: Sequence[Approach]) -> list[str | None]:

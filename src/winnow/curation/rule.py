@@ -52,7 +52,8 @@ def named_rule(given: RuleSource) -> Named:
         lineage = Lineage.model_validate(keys)
     except ValidationError as error:
         raise WinnowError(f"{place}: {_explained(error.errors()[0])}") from None
-    rule = lineage.retention
+    if (rule := lineage.retention) is None or lineage.objective:
+        raise WinnowError(f"{place} needs a `retention`, such as `window:3`, and no `objective`.")
     if problem := next(rule_problems(rule.model_dump()), None):
         raise WinnowError(f"{place}: {problem}")
     kind, _ = parse_generations(rule.generations)

@@ -20,7 +20,7 @@ def archive_growth(tables: Tables) -> Figure:
     if not tables.has_rows("search"):
         figure.text(0.5, 0.5, "No lineage of this study replays an archive.", ha="center")
         return figure
-    columns = {"attempts": int} | dict.fromkeys(_PANELS, int)
+    columns: dict[str, type] = dict.fromkeys(("attempts", *_PANELS), int)
     table = tables.read("search", columns, key={"seed": int, "archive": str})
     for axes, (column, title) in zip(figure.subplots(1, 3), _PANELS.items(), strict=True):
         for (archive, (label, marker)), colour in zip(_ARCHIVES.items(), COLOURS, strict=False):

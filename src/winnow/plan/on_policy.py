@@ -1,5 +1,7 @@
 """The jobs that a study of objectives adds, and which settings and files each one depends on."""
 
+from typing import Any
+
 from winnow.plan.lineages import rule_at
 from winnow.plan.planner import ACTING, Needs, Place, Planner, so_far
 
@@ -34,7 +36,7 @@ class OnPolicyPlanner(Planner):
         transfers = at_an_end and bool(self.settings["benchmarks"])
         return ["tally", *["transfer"] * transfers] if self.on_policy else []
 
-    def _rl(self, *keys: str) -> dict[str, object]:
+    def _rl(self, *keys: str) -> dict[str, Any]:
         return {key: self.settings["rl"][key] for key in keys}
 
     def _pin_labeler(self, place: Place) -> Needs:

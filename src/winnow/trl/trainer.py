@@ -80,7 +80,7 @@ class EliteReplayTrainer(GRPOTrainer):  # type: ignore[misc]
 
     def _encoded(self, row: TrainingRow) -> tuple[list[int], list[int]]:
         """From the text, since the trainer's tokenizer may be another, and it writes no prefill."""
-        tokenizer = getattr(self.processing_class, "tokenizer", self.processing_class)
+        tokenizer: Any = getattr(self.processing_class, "tokenizer", self.processing_class)
         if not tokenizer.chat_template:
             raise WinnowError("Elites are chat messages. Give the tokenizer a chat template.")
         prompt = token_ids(tokenizer, prompt_text(tokenizer, row.messages[:-1]))
