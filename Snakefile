@@ -12,6 +12,13 @@ if not workflow.overwrite_configfiles:
 include: "workflow/rules/common.smk"
 
 
+# They may need the network, which a cluster's nodes often lack.
+localrules:
+    pin_model,
+    pin_embedder,
+    pin_labeler,
+
+
 rule all:
     input:
         [path for job in plan.jobs() for path in job.output_files],
@@ -20,6 +27,7 @@ rule all:
 include: "workflow/rules/prepare.smk"
 include: "workflow/rules/loop.smk"
 include: "workflow/rules/measure.smk"
+include: "workflow/rules/shards.smk"
 include: "workflow/rules/paper.smk"
 include: "workflow/rules/history.smk"
 include: "workflow/rules/search.smk"

@@ -36,7 +36,7 @@ search: {questions: 1000, seeds: 8, rounds: 8, targets: 8, attempts: 1}
 rollout: {rounds: 1, attempts: 8, first_attempts: 8}
 evaluation: {hosts_per_niche: 64, attempts: 16, k: 8}  # for the verdict on each checkpoint
 benchmarks:
-  bird: {attempts: 128, max_new_tokens: 512}
+  bird: {attempts: 128, max_new_tokens: 512, rows: 2000000}
   spider: {attempts: 128, max_new_tokens: 512}
   ambiqt: {attempts: 128, max_new_tokens: 512}
   math500: {attempts: 128, max_new_tokens: 1024}

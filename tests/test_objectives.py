@@ -210,9 +210,9 @@ def test_a_checkpoint_goes_on_as_an_unbroken_run_does(base, tmp_path, weights):
     first = loop_of(base, method, weights=weights)
     trained(first, range(2))
     first.learner.save_model(tmp_path / "checkpoint", base)
-    first.learner.save_state(tmp_path / "optimiser.pt")
+    first.learner.state.save(tmp_path / "optimiser.pt")
     resumed, fresh = (loop_of(base, method, tmp_path / "checkpoint", weights=weights) for _ in "ab")
-    resumed.learner.load_state(tmp_path / "optimiser.pt")
+    resumed.learner.state.load(tmp_path / "optimiser.pt")
     unbroken = trained(first, range(2, 4))
     assert torch.equal(unbroken, trained(resumed, range(2, 4)))
     assert not torch.equal(unbroken, trained(fresh, range(2, 4)))
@@ -224,6 +224,6 @@ def test_a_cut_checkpoint_an_empty_archive_and_a_wrong_function_are_explained(ba
         loop.step(0)
     (tmp_path / "optimiser.pt").write_bytes(b"PK")
     with pytest.raises(WinnowError, match=r"optimiser\.pt is not whole"):
-        loop.learner.load_state(tmp_path / "optimiser.pt")
+        loop.learner.state.load(tmp_path / "optimiser.pt")
     with pytest.raises(WinnowError, match="nothing to replay"):
         methods.elite_replay(Objective(), [], 0)

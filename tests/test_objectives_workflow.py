@@ -26,7 +26,8 @@ SEED = f"{RESULTS}/runs/seed_0"
 STUDY = {
     "name": "smoke",
     "generations": 2,
-    "lineages": {kind: {"objective": {"kind": kind, "solved": 0.5}} for kind in KINDS},
+    "lineages": {kind: {"objective": kind} for kind in KINDS}
+    | {"dph_f": {"objective": {"kind": "dph_f", "solved": 0.5}}},
     "model": {"name": "model"},
     "labeler": {"name": "model", "labels": 3},
     "world": {"kind": "own.Openings", "hosts": 4},

@@ -226,6 +226,17 @@ def test_a_rule_of_ones_own_joins_the_fingerprint_but_its_comments_do_not(tmp_pa
         ({"lineages": {"a": {"objective": "gpro"}}}, "`gpro` is unknown"),
         ({"lineages": {"a": {"objective": {"mu": 5}}}}, "`lineages.a.objective.mu`: 5.0 is"),
         ({"world": {"kind": "sql", "options": {"data": "brid"}}}, "Choose from: own, bird"),
+        ({"lineages": {"a": {"objective": {"mu": 0.2}}}}, "Add `kind: elite_replay`"),
+        ({"lineages": {"a": {"objective": "dph_f"}}, "rl": {"updates": 9}}, "rows` leaves some"),
+        ({"lineages": {"a": {"objective": "elite_replay"}}, "world": {"kind": "math"}}, "features"),
+        (
+            {
+                "lineages": {"a": {"objective": "grpo"}},
+                "world": {"kind": "math"},
+                "benchmarks": {"math500": {}},
+            },
+            "that `math` trains on",
+        ),
         ({"benchmarks": {"bird": {}}}, "are for lineages with an `objective`"),
         (with_lineage(retention="window:0"), "N at least 1"),
         (with_lineage(retention="adaptive:1.5"), "with or without a share"),

@@ -9,13 +9,14 @@ from winnow.config import WorldSettings
 from winnow.records import Message
 from winnow.rollout.fleet import run_round
 from winnow.rollout.live import Round
-from winnow.rollout.replay import reach
+from winnow.rollout.replay import Replayable, reach
 from winnow.worlds.disk import DiskWorld
 
 
 def reach_of(world, command, old, worlds):
     messages = [Message(role="user", content=""), Message(role="assistant", content=reply(command))]
-    return reach(world, [[episode(messages=messages, state_id="s")]], {"s": old}, worlds)[0]
+    success = Replayable.of(episode(messages=messages, state_id="s"))
+    return reach(world, [[success]], {"s": old}, worlds)[0]
 
 
 @pytest.mark.parametrize("niche", SOLUTIONS)

@@ -33,6 +33,8 @@ LEFT = "SELECT a FROM t LEFT JOIN u ON t.k = u.k WHERE"
         ("SELECT a FROM t WHERE b NOT IN (SELECT 1)", "membership", "subquery + not in"),
         ("SELECT a FROM t WHERE NOT EXISTS (SELECT 1)", "exists", "exists + not exists"),
         ("SELECT a FROM (SELECT SUM(b) OVER () a FROM t)", "derived window", "derived + window"),
+        ("SELECT total(b) FROM t", "aggregate", "aggregate"),
+        ("SELECT SUM(b) FILTER (WHERE a) OVER () FROM t", "window", "window"),
         ("SELECT a FROM t EXCEPT SELECT a FROM u", "except", "except"),
         (f"{LEFT} b = 1 AND u.k IS NULL", "join", "join + left join is null"),
         (f"{LEFT} b = 1 OR u.k IS NULL", "join", "join"),

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from winnow.config import SandboxSettings, WorldSettings
+from winnow.config import Benchmark, SandboxSettings, WorldSettings
 from winnow.errors import WinnowError
 from winnow.worlds.kinds import benchmark_world, build_world
-from winnow.worlds.sql import structure
+from winnow.worlds.sql import ambiguity, structure
 from winnow.worlds.sql.execution import same_table
 from winnow.worlds.sql.judge import Judge
 
@@ -178,7 +178,7 @@ def test_the_own_questions_each_have_several_right_strategies_and_unseen_databas
 def published(public_data, monkeypatch):
     def world(name):
         monkeypatch.setenv("WINNOW_DATA", str(public_data(name).parent))
-        return benchmark_world(name, SLOW_MACHINE)
+        return benchmark_world(name, Benchmark(), SLOW_MACHINE)
 
     return world
 
@@ -229,9 +229,33 @@ def test_ambiqts_readings_are_told_apart(public_data, published, tmp_path, monke
         assert world.check(task, task["gold"]).success == ("extra" in task["ambiguity"])
 
 
+@pytest.mark.parametrize(
+    ("query", "written_back"),
+    [
+        ("SELECT avg_x FROM t_x", "SELECT AVG(x) FROM t"),
+        ('SELECT "avg_x" FROM "t_x"', "SELECT AVG(x) FROM t"),
+        ("SELECT avg_x FROM t_x GROUP BY n", "SELECT AVG(x) FROM t GROUP BY n"),
+        ("SELECT AVG(x) FROM t_x", None),
+        ("SELECT count_x FROM t_x", None),
+        ("SELECT avg_x FROM t_x, nowhere", None),
+    ],
+)
+def test_a_table_of_aggregates_must_be_read_as_one(query, written_back):
+    extra = {"extra": "t_x", "columns": ["avg_x", "sum_x"]}
+    taken = ambiguity.reading_of(query, "SELECT AVG(x) FROM t", extra)
+    assert taken == (written_back and (2, written_back))
+
+
+def test_large_gold_results_leave_later_queries_their_memory(limited, folder):
+    judge = Judge(limited(seconds=9, memory_mb=96), folder, "bird", 10**30)
+    for number in range(12):
+        gold = f"{ENDLESS} SELECT zeroblob(1e6), {number} FROM n LIMIT 12"
+        assert judge.problem("d/d.sqlite", gold, gold) is None
+
+
 def test_maths_is_judged_by_value_and_a_runaway_answer_is_wrong(public_data, monkeypatch):
     monkeypatch.setenv("WINNOW_DATA", str(public_data("math500").parent))
-    world = benchmark_world("math500", SandboxSettings(seconds=4))
+    world = benchmark_world("math500", Benchmark(), SandboxSettings(seconds=4))
     tasks = list(world.tasks())
     assert len(world.evaluation_states(0, 999)) == 500
     assert all(world.check(task, task["solutions"][0]) is True for task in tasks[:5])

@@ -30,6 +30,7 @@ from winnow.sandbox.python_tests import failure_of
 from winnow.worlds.kinds import benchmark_world, build_world
 
 _GB = 1e9
+_BYTES_OF_A_TRAINED_WEIGHT = 16  # with its gradient and AdamW's two moments
 _BYTES_OF_A_TOKEN = 12  # in an episode's file: its id, and its text
 
 
@@ -62,6 +63,8 @@ def _world(study: Study) -> str:
         raise WinnowError(f"An empty reply could not be judged: {played.outcome.reason}")
     if played.outcome.success:
         raise WinnowError(f"An empty reply succeeds at {world.task(live[0]).id}. Mend the check.")
+    if study.rl.warm_start and not any(state["task"].get("solutions") for state in live):
+        raise WinnowError("rl.warm_start needs tasks with `solutions`. Add them, or set it to 0.")
     tokenizer, tasks = loading.load_tokenizer(study.model), map(world.task, [*live, *unseen])
     longest = max(len(token_ids(tokenizer, prompt_text(tokenizer, t.messages))) for t in tasks)
     sizes = {
@@ -111,6 +114,9 @@ def _device(study: Study) -> str:
     found += f" in {dtype}, with {free / _GB:.0f} GB free"
     if (needed := _model_bytes(study)) > free:
         raise WinnowError(f"{found}, and the weights take {needed / _GB:.0f}. Use a smaller model.")
+    trained = _BYTES_OF_A_TRAINED_WEIGHT * _skeleton(study.model).num_parameters()
+    if study.rl.weights == "full" and trained > free:
+        raise WinnowError(f"{found}, and training takes {trained / _GB:.0f}. Use rl.weights: lora.")
     return found
 
 
@@ -159,13 +165,9 @@ def _greeted(url: str, model: str | None, connection: Connection) -> str:
 
 
 def _data(study: Study) -> str:
-    found = ["HumanEval"] if study.humaneval.problems and data.humaneval() else []
-    if study.rehearsal.source == "stack_exchange":
-        if next(data.stack_exchange(), None) is None:
-            raise WinnowError(f"{data.STACK_EXCHANGE} under WINNOW_DATA is empty. Get it again.")
-        found.append("Stack Exchange")
-    for name in study.benchmarks:
-        world = benchmark_world(name, study.sandbox)
+    found = list(data.fetch(study))
+    for name, settings in study.benchmarks.items():
+        world = benchmark_world(name, settings, study.sandbox)
         usable = len(world.evaluation_states(0, sys.maxsize))
         found.append(f"{name} ({usable} questions, and {len(world.left_out)} left out)")
     return ", ".join(found) or "none is needed"

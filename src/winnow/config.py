@@ -184,6 +184,8 @@ class RolloutSettings(Settings):
     """Attempts at each host in a round (G)."""
     first_attempts: Count = 40
     """The same for generation 1, which succeeds least, and from which everything grows."""
+    shards: Count = 1
+    """[Jobs](../docs/clusters.md#shards) among which a generation's hosts are divided."""
 
 
 class RehearsalSettings(Settings):
@@ -204,6 +206,8 @@ class EvaluationSettings(Settings):
     """Attempts at each (n)."""
     k: Count = 8
     """The k of pass@k. It cannot exceed `attempts`."""
+    shards: Count = 1
+    """Jobs among which the unseen hosts are divided."""
 
 
 class OfflineSettings(Settings):
@@ -278,6 +282,8 @@ class Benchmark(Settings):
     """Attempts at each (n)."""
     max_new_tokens: Count = 256
     """A longer reply fails."""
+    rows: Count = 100_000
+    """The most rows that a query may return."""
 
 
 class DiversitySettings(Settings):

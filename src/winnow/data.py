@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import requests
 
 from winnow.cache import cache_folder
+from winnow.config import Study
 from winnow.errors import WinnowError
 from winnow.files import content_hash, replacing
 from winnow.readers.json_values import json_values
@@ -114,10 +115,16 @@ def _paired() -> Iterator[Answered]:
     from huggingface_hub import hf_hub_download, list_repo_files
     from pyarrow import parquet
 
+    kept = cache_folder() / "data" / "stack-exchange-paired.parquet"  # listing needs the network
     try:
-        names = list_repo_files(_PAIRED, repo_type="dataset")
-        first = min(n for n in names if n.startswith("data/finetune/") and n.endswith(".parquet"))
-        table = parquet.ParquetFile(hf_hub_download(_PAIRED, first, repo_type="dataset"))
+        if not kept.exists():
+            names = list_repo_files(_PAIRED, repo_type="dataset")
+            first = min(
+                n for n in names if n.startswith("data/finetune/") and n.endswith(".parquet")
+            )
+            with replacing(kept) as draft:
+                draft.symlink_to(hf_hub_download(_PAIRED, first, repo_type="dataset"))
+        table = parquet.ParquetFile(kept)
     except Exception as error:  # the hub raises many kinds
         raise _not_fetched(STACK_EXCHANGE, str(error).strip().partition("\n")[0]) from None
     seen: set[Any] = set()
@@ -125,3 +132,15 @@ def _paired() -> Iterator[Answered]:
         if row["qid"] not in seen:
             seen.add(row["qid"])
             yield Answered(f"{_PAIRED} {row['qid']}", row["question"], row["response_j"])
+
+
+def fetch(study: Study) -> Iterator[str]:
+    """Download what a study needs and winnow can, and name each set that is then at hand."""
+    if study.humaneval.problems and humaneval():
+        yield "HumanEval"
+    if (study.world.kind == "math" or "math500" in study.benchmarks) and math500():
+        yield "MATH-500"
+    if study.rehearsal.source == "stack_exchange":
+        if next(stack_exchange(), None) is None:
+            raise WinnowError(f"{STACK_EXCHANGE} under WINNOW_DATA is empty. Get it again.")
+        yield "Stack Exchange"

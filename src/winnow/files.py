@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 
@@ -37,3 +38,18 @@ def content_hash(path: Path) -> str:
         return hashlib.sha256(listing.encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def known_hash(path: Path) -> str:
+    """As `content_hash`, but a file that has not changed is read once in a process."""
+    return content_hash(path) if path.is_dir() else _hash_as_of(path.absolute(), stamp(path))
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_ctime_ns
+
+
+@cache
+def _hash_as_of(path: Path, _: tuple[int, int]) -> str:
+    return content_hash(path)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
+from winnow import clock
 from winnow.errors import WinnowError
 from winnow.files import content_hash
 
@@ -49,7 +50,8 @@ def _download(name: str, revision: str, offline: bool) -> Path:
 def explained(name: str, setting: str, expected: str) -> Iterator[None]:
     """The hub and the loaders raise many kinds of error for what is one mistake to a user."""
     try:
-        yield
+        with clock.loading():
+            yield
     except Exception as error:
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise WinnowError(

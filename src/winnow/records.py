@@ -1,11 +1,12 @@
 """The records that pass between stages, and their files."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from winnow.errors import WinnowError
 from winnow.files import replacing
@@ -35,11 +36,22 @@ class Action(BaseModel):
     limit: str | None = None
 
 
+class _Shared(dict[int, int]):
+    """One object for each token id, which takes a list of them to a quarter of its memory."""
+
+    def __missing__(self, token: int) -> int:
+        return self.setdefault(token, token)
+
+
+_shared = _Shared().__getitem__
+Ids = Annotated[list[int], AfterValidator(lambda ids: list(map(_shared, ids)))]
+
+
 class Tokens(BaseModel):
     """One reply as the model saw and sampled it. Log-probabilities are at temperature 1."""
 
-    prompt: list[int]
-    reply: list[int]
+    prompt: Ids
+    reply: Ids
     logprobs: list[FiniteFloat] = []
     entropy: FiniteFloat | None = None
     forced_end: bool = False  # the last token was added after the task's `stop`, not sampled
@@ -125,9 +137,21 @@ def write_record(path: Path, record: Record) -> None:
 
 
 def read_records(path: Path, kind: type[R]) -> list[R]:
+    return list(iter_records(path, kind))
+
+
+def iter_records(path: Path, kind: type[R]) -> Iterator[R]:
     with path.open("rb") as file:
         lines = enumerate(file, 1)
-        return [_parse(line, kind, f"{path}, line {n}") for n, line in lines if line.strip()]
+        yield from (_parse(line, kind, f"{path}, line {n}") for n, line in lines if line.strip())
+
+
+def untokened(episodes: Path) -> Iterator[Episode]:
+    """A file's episodes without their token ids, which are most of their size."""
+    for episode in iter_records(episodes, Episode):
+        for tokens in (turn.tokens for turn in episode.turns if turn.tokens):
+            tokens.prompt, tokens.reply, tokens.logprobs = [], [], []
+        yield episode
 
 
 def read_record(path: Path, kind: type[R]) -> R:
@@ -135,6 +159,9 @@ def read_record(path: Path, kind: type[R]) -> R:
 
 
 def _parse(text: bytes, kind: type[R], place: str) -> R:
+    with suppress(ValidationError):  # the slower way below says what is wrong
+        if (record := kind.model_validate_json(text)).format <= kind.newest_format:
+            return record
     try:
         data = json.loads(text)
         version = data.get("format") if isinstance(data, dict) else None

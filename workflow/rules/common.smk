@@ -19,7 +19,7 @@ sys.path.insert(0, SOURCE)
 
 from winnow.errors import WinnowError
 from winnow.plan import Plan, complete_settings, connections, gpus, read_config
-from winnow.plan.provenance import recipe_changed
+from winnow.plan.provenance import check_unchanged, recipe_changed
 from winnow.plan.run import cool_down, lock, warm_up
 
 os.environ.update(
@@ -58,10 +58,6 @@ RUN_STAGE = (
     'PYTHONPATH="$WINNOW_PATH" python -m winnow.stages {log:q}'
 )
 MOST_THREADS = 8
-# Objectives part at once, and a small model gains more from jobs side by side than from threads.
-SIDE_BY_SIDE = len(plan.settings["lineages"]) if plan.on_policy else 1
-CORES = workflow.resource_settings.cores or 1
-MODEL_THREADS = max(1, min(MOST_THREADS, CORES // SIDE_BY_SIDE)) if plan.on_policy else MOST_THREADS
 DEVICE = plan.settings["model"]["device"]
 GPUS = [] if DEVICE == "cpu" else gpus.visible_gpus()
 MODEL_GPUS = int(DEVICE == "cuda" or bool(GPUS))
@@ -78,6 +74,7 @@ wildcard_constraints:
     seed=r"\d+",
     lineage=r"[A-Za-z0-9_-]+",
     generation=r"\d+",
+    shard=r"\d+",
 
 
 def inputs_of(stage):
@@ -93,6 +90,31 @@ def inputs_of(stage):
     return inputs
 
 
+def on_a_cluster():
+    """Snakemake knows only once it has read the rules."""
+    return workflow.non_local_exec or workflow.remote_exec
+
+
+def model_threads(shards_of=None):
+    """A small model gains more from jobs side by side than from threads. Objectives part at once."""
+
+    def threads(wildcards):
+        if on_a_cluster():
+            return MOST_THREADS
+        abreast = len(plan.settings["lineages"]) if plan.on_policy else 1
+        abreast *= plan.settings[shards_of]["shards"] if shards_of else 1
+        cores = workflow.resource_settings.cores or MOST_THREADS
+        return max(1, min(MOST_THREADS, cores // abreast))
+
+    return threads
+
+
+def memory(megabytes, for_a_model=False):
+    """What a rule takes in the default study. A cluster is asked for more, and again on a retry."""
+    asked = 32000 if for_a_model and MODEL_GPUS else 4000
+    return lambda wildcards, attempt: asked * attempt if on_a_cluster() else megabytes
+
+
 def job_of(stage):
     """A job's settings, version and code hash: Snakemake reruns it when any of them changes."""
     return lambda wildcards: plan.job(stage, wildcards).to_json()
@@ -101,9 +123,13 @@ def job_of(stage):
 def begin_run():
     try:
         lock(plan.settings["name"])
+        due = list(workflow.dag.needrun_jobs())
+        read = {str(file) for job in due for file in job.input}
+        kept = read - {str(file) for job in due for file in job.output}
+        check_unchanged(map(Path, sorted(kept)), only_newer=True)
     except WinnowError as error:
         print(f"error: {error}", file=sys.stderr, flush=True)
-        os._exit(1)  # before Snakemake cleans up after the other run's jobs
+        os._exit(1)  # before Snakemake deletes the outputs of any job
     if workflow.local_exec and not MODEL_GPUS:  # CUDA does not survive a fork
         warm_up()
 

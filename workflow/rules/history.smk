@@ -12,7 +12,7 @@ rule replay:
         "../../envs/analysis.yaml"
     threads: REPLAY_THREADS
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         gpu=0,
     params:
         job=job_of("replay"),
@@ -34,7 +34,7 @@ rule archive:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         gpu=0,
     params:
         job=job_of("archive"),
@@ -54,9 +54,9 @@ rule gradients:
         plan.benchmark("gradients")
     conda:
         "../../envs/model.yaml"
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=3000,
+        mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("gradients"),

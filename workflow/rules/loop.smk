@@ -12,7 +12,7 @@ rule retain:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         gpu=0,
     params:
         job=job_of("retain"),
@@ -32,9 +32,9 @@ rule train_lora:
         plan.benchmark("train_lora")
     conda:
         "../../envs/model.yaml"
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=3000,
+        mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("train_lora"),
@@ -54,9 +54,9 @@ rule rollout:
         plan.benchmark("rollout")
     conda:
         SAMPLING_ENV
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=2500,
+        mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("rollout"),
@@ -78,7 +78,7 @@ rule verify:
         "../../envs/analysis.yaml"
     threads: REPLAY_THREADS
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         gpu=0,
     params:
         job=job_of("verify"),

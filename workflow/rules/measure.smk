@@ -10,9 +10,9 @@ rule evaluate:
         plan.benchmark("evaluate")
     conda:
         SAMPLING_ENV
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=2500,
+        mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("evaluate"),
@@ -34,7 +34,7 @@ rule embed:
         "../../envs/model.yaml"
     threads: 1
     resources:
-        mem_mb=1500,
+        mem_mb=memory(1500),
         gpu=0,
     params:
         job=job_of("embed"),
@@ -56,7 +56,7 @@ rule fit_projection:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         gpu=0,
     params:
         job=job_of("fit_projection"),
@@ -78,7 +78,7 @@ rule diversity:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         gpu=0,
     params:
         job=job_of("diversity"),

@@ -12,7 +12,7 @@ rule warm_start:
         "../../envs/model.yaml"
     threads: MOST_THREADS
     resources:
-        mem_mb=3000,
+        mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("warm_start"),
@@ -32,9 +32,9 @@ rule preserve:
         plan.benchmark("preserve")
     conda:
         SAMPLING_ENV
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=3000,
+        mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("preserve"),
@@ -54,9 +54,9 @@ rule train_rl:
         plan.benchmark("train_rl")
     conda:
         "../../envs/model.yaml"
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=3000,
+        mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("train_rl"),
@@ -78,7 +78,7 @@ rule tally:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         gpu=0,
     params:
         job=job_of("tally"),
@@ -98,9 +98,9 @@ rule transfer:
         plan.benchmark("transfer")
     conda:
         SAMPLING_ENV
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=3000,
+        mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("transfer"),
@@ -122,7 +122,7 @@ rule rl_tables:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         gpu=0,
     params:
         job=job_of("rl_tables"),

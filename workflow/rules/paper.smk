@@ -10,9 +10,9 @@ rule offline:
         plan.benchmark("offline")
     conda:
         SAMPLING_ENV
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=2500,
+        mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("offline"),
@@ -32,9 +32,9 @@ rule humaneval:
         plan.benchmark("humaneval")
     conda:
         SAMPLING_ENV
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=2500,
+        mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("humaneval"),

@@ -12,7 +12,7 @@ rule pin_model:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         gpu=0,
     params:
         job=job_of("pin_model"),
@@ -34,7 +34,7 @@ rule pin_embedder:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         gpu=0,
     params:
         job=job_of("pin_embedder"),
@@ -54,9 +54,9 @@ rule rehearse:
         plan.benchmark("rehearse")
     conda:
         "../../envs/model.yaml"
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=2500,
+        mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("rehearse"),

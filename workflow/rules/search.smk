@@ -12,7 +12,7 @@ rule pin_labeler:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         gpu=0,
     params:
         job=job_of("pin_labeler"),
@@ -32,9 +32,9 @@ rule search:
         plan.benchmark("search")
     conda:
         SAMPLING_ENV
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=4000,
+        mem_mb=memory(4000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("search"),
@@ -54,9 +54,9 @@ rule sample_archive:
         plan.benchmark("sample_archive")
     conda:
         SAMPLING_ENV
-    threads: MODEL_THREADS
+    threads: model_threads()
     resources:
-        mem_mb=4000,
+        mem_mb=memory(4000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         job=job_of("sample_archive"),

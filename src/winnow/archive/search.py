@@ -15,6 +15,7 @@ from winnow.archive.grid import best_of_each_cell
 from winnow.archive.labeler import Labeler
 from winnow.archive.replay import by_question
 from winnow.config import SearchSettings
+from winnow.errors import WinnowError
 from winnow.records import Episode, State, TrainingRow
 from winnow.rollout.agent import Agent, judged_groups
 from winnow.rollout.live import Round
@@ -125,7 +126,7 @@ class Searcher:
             task_type=episode.task_type,
             reward=episode.reward,
         )
-        features = " + ".join(self._world.features(_reply(episode))) or "plain"
+        features = _structure(self._world, _reply(episode))
         elite = Elite.of([row], features, label, 0.0, 0.0)
         return elite.model_copy(update={"question": question, "score": -float(len(tokens.reply))})
 
@@ -171,6 +172,16 @@ def rewriting(task: Task, approach: Approach, elite: Elite | None) -> Task:
     asked = f"{task.messages[-1].content}\n{known}{request}"
     last = task.messages[-1].model_copy(update={"content": asked})
     return replace(task, messages=[*task.messages[:-1], last])
+
+
+def _structure(world: TaskWorld, reply: str) -> str:
+    features = world.features(reply)
+    listed = isinstance(features, list | tuple | set | frozenset)
+    if not (listed and all(isinstance(feature, str) for feature in features)):
+        raise WinnowError(
+            f"{type(world).__name__}.features returned {features!r}. Return a list of words."
+        )
+    return " + ".join(sorted(set(features))) or "plain"
 
 
 def _reply(episode: Episode) -> str:

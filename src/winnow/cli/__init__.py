@@ -11,8 +11,10 @@ from winnow.cli import archive
 from winnow.cli.compare import compare
 from winnow.cli.diagnose import diagnose
 from winnow.cli.doctor import doctor
+from winnow.cli.fetch import fetch
 from winnow.cli.init import init
 from winnow.cli.retain import retain
+from winnow.cli.status import status
 from winnow.cli.study import restore, run
 from winnow.errors import WinnowError, harmless
 
@@ -31,7 +33,9 @@ app.command()(diagnose)
 app.command()(retain)
 app.command()(init)
 app.command()(doctor)
+app.command()(fetch)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
+app.command()(status)
 app.command()(restore)
 app.command()(compare)
 app.add_typer(archive.app, name="archive")

@@ -27,12 +27,17 @@ def run(
     config: Configs = None,
     assignments: Assignments = None,
     cores: Cores = None,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Submit the jobs to Slurm.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="List what would run.")] = False,
 ) -> None:
     """Run a study into results/, or go on with it. Other options go to Snakemake."""
+    from winnow.plan import ROOT
     from winnow.plan.launch import snakemake_command
 
-    command = snakemake_command(settings_of(config, assignments), cores or "all")
+    command = snakemake_command(
+        settings_of(config, assignments), cores or (None if slurm else "all")
+    )
+    command += ["--profile", str(ROOT / "profiles" / "slurm")] * slurm
     command += [*(["--dry-run"] if dry_run else []), *context.args]
     os.execv(command[0], command)
 

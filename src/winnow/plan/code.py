@@ -28,6 +28,8 @@ VERSIONS = {
     "transfer": 1,
     "rl_tables": 1,
     "rollout": 1,
+    "rollout_shard": 1,
+    "evaluate_shard": 1,
     "verify": 1,
     "replay": 1,
     "evaluate": 1,
@@ -43,7 +45,7 @@ VERSIONS = {
     "snapshot": 1,
 }
 # These carry data and compute no result, so that a new setting or field retrains nothing.
-_PLUMBING = {"cache", "config", "endpoint", "errors", "files", "hub", "plan", "plugins", "records"}
+_PLUMBING = set("cache clock config endpoint errors files hub plan plugins records".split())
 
 
 def stage_code(stage: str, parts: list[str]) -> str:

@@ -11,12 +11,18 @@ from winnow.plan.rules import rule_problems
 
 _BUILT_IN = {"world": ("disk", "tasks", "sql", "math"), "sandbox": ("bubblewrap", "docker")}
 _OWN_PROMPTS = 24
-_OBJECTIVES = ("grpo", "elite_replay", "maxrl", "dph_f", "setpo")
+_OBJECTIVES = {
+    "grpo": (),
+    "elite_replay": ("rows", "mu", "archive", "elites", "elites_per_question"),
+    "maxrl": (),
+    "dph_f": ("rows", "eta", "solved"),
+    "setpo": ("bonus",),
+}
 _OPTIONS = {"tasks": ("file",), "sql": ("data", "folder", "convention", "rows"), "math": ()}
 _SQL_CHOICES = {"data": ("own", "bird", "spider"), "convention": ("bird", "spider")}
 
 
-def conflicts(settings: dict[str, Any]) -> Iterable[str]:
+def conflicts(settings: dict[str, Any], plain_objective: dict[str, Any]) -> Iterable[str]:
     if settings["name"] == "reference":
         yield "`name`: results/reference/ holds the committed tables. Choose another name."
     if settings["evaluation"]["k"] > settings["evaluation"]["attempts"]:
@@ -27,7 +33,7 @@ def conflicts(settings: dict[str, Any]) -> Iterable[str]:
     yield from _of_episodes(settings)
     yield from _of_endpoints(settings)
     yield from _of_options(settings["world"])
-    yield from _of_objectives(settings)
+    yield from _of_objectives(settings, plain_objective)
     for niche, (first, last) in settings["world"]["absent"].items():
         if first > last or niche not in settings["world"]["regrowth"]:
             yield f"`world.absent.{niche}` must be [first, last], for a niche of `world.regrowth`."
@@ -111,7 +117,7 @@ def _of_options(world: dict[str, Any]) -> Iterable[str]:
         yield "`world.options.folder` must be a path. Put it in quotes."
 
 
-def _of_objectives(settings: dict[str, Any]) -> Iterable[str]:
+def _of_objectives(settings: dict[str, Any], plain: dict[str, Any]) -> Iterable[str]:
     lineages, rl = settings["lineages"], settings["rl"]
     objectives = {name: it["objective"] for name, it in lineages.items() if it["objective"]}
     if not objectives:
@@ -122,10 +128,20 @@ def _of_objectives(settings: dict[str, Any]) -> Iterable[str]:
         yield "`lineages`: a study has retention rules or objectives. Make it two studies."
     if settings["world"]["kind"] == "disk":
         yield "An `objective` needs a world of tasks. Set `world.kind` to another, such as sql."
+    if settings["world"]["kind"] == "math" and "math500" in settings["benchmarks"]:
+        yield "`benchmarks.math500` holds the problems that `math` trains on. Remove it."
     for name, objective in objectives.items():
         place, choices = f"lineages.{name}", ", ".join(f"`{kind}`" for kind in _OBJECTIVES)
         if objective["kind"] not in _OBJECTIVES:
             yield from _unknown(f"{place}.objective", objective["kind"], choices)
+        kind, keys = objective["kind"], ("kind", *_OBJECTIVES.get(objective["kind"], ()))
+        for key in (key for key in plain if key not in keys and objective[key] != plain[key]):
+            owner = next(other for other, own in _OBJECTIVES.items() if key in own)
+            yield f"`{place}.objective.{key}` does nothing in `{kind}`. Add `kind: {owner}`."
+        if "rows" in keys and objective["rows"] < rl["updates"]:
+            yield f"`{place}.objective.rows` leaves some of `rl.updates` with none. Raise it."
+        if kind == "elite_replay" and settings["world"]["kind"] in ("math", "tasks"):
+            yield f"`{place}` needs a search, and this world has no features. See docs/own-task.md."
         if lineages[name]["guard"]:
             yield f"`{place}.guard` adjusts a retention rule, and this lineage has none. Remove it."
         if objective["kind"] == "setpo" and rl["attempts"] < 3:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from winnow.files import content_hash
+from winnow.files import known_hash
 from winnow.seeds import digest
 
 
@@ -20,6 +20,7 @@ class Job:
     outputs: dict[str, str]
     provenance: str  # the file that records what the outputs were made from
     label: str
+    log: str
 
     @classmethod
     def from_json(cls, text: str) -> "Job":
@@ -54,7 +55,7 @@ class Job:
         """Where a job that fails leaves what it has finished, for one of the same fingerprint."""
         return Path(".snakemake", "journals", f"{digest(self.provenance, fingerprint)}.journal")
 
-    def fingerprint(self, hash_of: Callable[[Path], str] = content_hash) -> str:
+    def fingerprint(self, hash_of: Callable[[Path], str] = known_hash) -> str:
         """Its recipe, and the content of its inputs. No path or time."""
         contents = {name: list(map(hash_of, self.input_list(name))) for name in self.inputs}
         return digest(self.recipe, contents)

@@ -8,20 +8,15 @@ import yaml
 
 from winnow.files import replacing
 from winnow.plan.settings import ROOT
+from winnow.seeds import digest
 
 
-def snakemake_command(settings: dict[str, Any], cores: int | str) -> list[str]:
-    config = Path(".snakemake", "studies", f"{settings['name']}.yaml")
+def snakemake_command(settings: dict[str, Any], cores: int | str | None) -> list[str]:
+    """A cluster's jobs read the config again, so other settings get another file."""
+    text = yaml.safe_dump(settings, sort_keys=False)
+    config = Path(".snakemake", "studies", f"{settings['name']}-{digest(text)[:8]}.yaml")
     with replacing(config) as draft:
-        draft.write_text(yaml.safe_dump(settings, sort_keys=False), encoding="utf-8")
+        draft.write_text(text, encoding="utf-8")
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
-    return [
-        *command,
-        "--configfile",
-        str(config),
-        "--quiet",
-        "rules",
-        "host",
-        "--cores",
-        str(cores),
-    ]
+    command += ["--configfile", str(config), "--quiet", "rules", "host"]
+    return [*command, *(["--cores", str(cores)] if cores else ["--keep-going"])]

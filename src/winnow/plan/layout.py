@@ -10,6 +10,7 @@ FIGURES = (*_OF_ANY_STUDY, *_OF_RULES, *_OF_OBJECTIVES)
 
 _SEED = "runs/seed_{seed}/"
 _GENERATION = _SEED + "{lineage}/generation_{generation}/"
+_SHARD = _GENERATION + "shard_{shard}/"
 
 # stage: (its folder within the study, its files within that folder)
 _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
@@ -73,6 +74,8 @@ _LAYOUT: dict[str, tuple[str, dict[str, str]]] = {
             "timing": "timing.json",
         },
     ),
+    "rollout_shard": (_SHARD, {"rollout_journal": "rollout.journal"}),
+    "evaluate_shard": (_SHARD, {"evaluate_journal": "evaluate.journal"}),
     "verify": (
         _GENERATION,
         {"export": "exports/sft/rows.jsonl", "verification": "verification.json"},

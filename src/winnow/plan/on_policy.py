@@ -1,7 +1,9 @@
 """The jobs that a study of objectives adds, and which settings and files each one depends on."""
 
+from functools import cached_property
 from typing import Any
 
+from winnow.plan import contents
 from winnow.plan.lineages import rule_at
 from winnow.plan.planner import ACTING, Needs, Place, Planner, so_far
 
@@ -40,7 +42,7 @@ class OnPolicyPlanner(Planner):
         return {key: self.settings["rl"][key] for key in keys}
 
     def _pin_labeler(self, place: Place) -> Needs:
-        return {key: self.settings["labeler"][key] for key in ("name", "revision")}, {}
+        return self._pinned("labeler")
 
     def _warm_start(self, place: Place) -> Needs:
         settings = self._use("model training sandbox world", place) | self._rl("questions")
@@ -77,7 +79,13 @@ class OnPolicyPlanner(Planner):
         return self._use("sandbox world", place), self._files("evaluation_episodes", place)
 
     def _transfer(self, place: Place) -> Needs:
-        return self._use("model sampling server sandbox benchmarks", place), self._policy(place)
+        settings = self._use("model sampling server sandbox benchmarks", place)
+        return settings | {"questions": self._public_questions}, self._policy(place)
+
+    @cached_property
+    def _public_questions(self) -> dict[str, dict[str, str]]:
+        worlds = {n: {"kind": "sql", "options": {"data": n}} for n in self.settings["benchmarks"]}
+        return {name: contents.of_world(world) for name, world in worlds.items()}
 
     def _rl_tables(self, place: Place) -> Needs:
         places, seeds = self._places(), map(Place, self.settings["seeds"])

@@ -1,13 +1,11 @@
 """Where a study's jobs stand, and how each is put together from settings and files."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from winnow.files import content_hash
-from winnow.plan import connections, layout
+from winnow.plan import connections, contents, layout
 from winnow.plan.code import VERSIONS, stage_code
 from winnow.plan.job import Job
 from winnow.plan.lineages import sharers
@@ -22,6 +20,7 @@ class Place(NamedTuple):
     seed: int | None = None
     lineage: str = ""
     generation: int = 0
+    shard: int = 0
 
 
 class Planner:
@@ -48,8 +47,8 @@ class Planner:
 
     def job(self, stage: str, wildcards: Mapping[str, str]) -> Job:
         seed, generation = wildcards.get("seed"), int(wildcards.get("generation") or 0)
-        lineage = wildcards.get("lineage") or ""
-        return self._job(stage, Place(None if seed is None else int(seed), lineage, generation))
+        at = (wildcards.get("lineage") or "", generation, int(wildcards.get("shard") or 0))
+        return self._job(stage, Place(None if seed is None else int(seed), *at))
 
     def _places(self) -> list[Place]:
         return [
@@ -61,6 +60,8 @@ class Planner:
 
     def _owner(self, place: Place) -> Place:
         """A shared generation lies with the first lineage that has it, or else the first listed."""
+        if place.shard:
+            return self._owner(place._replace(shard=0))._replace(shard=place.shard)
         if place not in self._owners:
             names = sharers(self.settings, place.lineage, place.generation)
             places = [place._replace(lineage=name) for name in names]
@@ -81,8 +82,8 @@ class Planner:
             outputs = {name: _format(path, place) for name, path in self.outputs(stage).items()}
             provenance = outputs.pop("provenance")
             version, code = VERSIONS[stage], stage_code(stage, parts)
-            label = _label(stage, place)
-            job = Job(stage, version, code, settings, inputs, outputs, provenance, label)
+            label, log = _label(stage, place), _format(self.log(stage), place)
+            job = Job(stage, version, code, settings, inputs, outputs, provenance, label, log)
             self._jobs[stage, place] = job
         return self._jobs[stage, place]
 
@@ -104,13 +105,11 @@ class Planner:
 
     @cached_property
     def _world_files(self) -> dict[str, str]:
-        options = self.settings["world"]["options"].values()
-        values = (item for it in options for item in (it if isinstance(it, list) else [it]))
-        hashes: dict[str, str] = {}
-        for name in (value for value in values if isinstance(value, str)):
-            with suppress(OSError):  # text that is too long to be a name
-                hashes |= {name: content_hash(Path(name))} if Path(name).is_file() else {}
-        return hashes
+        return contents.of_world(self.settings["world"])
+
+    def _pinned(self, section: str) -> Needs:
+        named = {key: self.settings[section][key] for key in ("name", "revision")}
+        return named | contents.of_model(named["name"]), {}
 
     def _policy(self, place: Place) -> dict[str, list[str]]:
         """The model of a generation. A place with none has that of the first."""
@@ -130,11 +129,14 @@ def so_far(place: Place) -> list[Place]:
 
 def _format(pattern: str, place: Place) -> str:
     return pattern.format(
-        seed=place.seed, lineage=place.lineage, generation=f"{place.generation:02}"
+        seed=place.seed,
+        lineage=place.lineage,
+        generation=f"{place.generation:02}",
+        shard=place.shard,
     )
 
 
 def _label(stage: str, place: Place) -> str:
     seed = f"seed {place.seed} " if place.seed is not None else ""
     model = f"{place.lineage} generation {place.generation} " if place.lineage else ""
-    return seed + model + stage
+    return seed + model + stage + f" {place.shard}" * bool(place.shard)

@@ -2,13 +2,15 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 from winnow import __version__
-from winnow.files import content_hash, replacing
+from winnow.errors import WinnowError
+from winnow.files import known_hash, replacing
 from winnow.plan.job import Job
 
 FORMAT = 1
@@ -35,10 +37,42 @@ def record(job: Job, fingerprint: str, facts: dict[str, Any]) -> None:
         "settings": job.settings,
         **facts,
         "packages": packages(),
-        "outputs": {name: content_hash(job.output(name)) for name in job.outputs},
+        "outputs": _hashes(job, known_hash),
     }
     with replacing(Path(job.provenance)) as draft:
         draft.write_text(json.dumps(provenance, indent=1) + "\n", encoding="utf-8")
+
+
+def _hashes(job: Job, hash_of: Callable[[Path], str]) -> dict[str, str]:
+    folder = Path(job.provenance).parents[1]
+    return {
+        str(path.relative_to(folder)): hash_of(path) for path in map(Path, job.outputs.values())
+    }
+
+
+def check_unchanged(files: Iterable[Path], only_newer: bool = False) -> None:
+    """Refuse a file that is not as its job wrote it. `only_newer` trusts the files' times."""
+    written: dict[Path, dict[Path, tuple[str, Path]]] = {}
+    for file in files:
+        folder = next((f for f in file.parents if (f / "provenance").is_dir()), file.parent)
+        if folder not in written:
+            written[folder] = dict(_written_in(folder))
+        if file not in written[folder] or not file.exists():
+            continue
+        expected, proof = written[folder][file]
+        trusted = only_newer and file.stat().st_mtime_ns <= proof.stat().st_mtime_ns
+        if not trusted and known_hash(file) != expected:
+            raise WinnowError(
+                f"{file} was cut short or edited after `{proof.stem}` wrote it. Delete the file, "
+                "then run `winnow restore` to bring it back, or the study to remake it."
+            )
+
+
+def _written_in(folder: Path) -> Iterator[tuple[Path, tuple[str, Path]]]:
+    for proof in folder.glob("provenance/[!.]*.json"):
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+            for name, expected in json.loads(proof.read_bytes())["outputs"].items():
+                yield folder / name, (expected, proof)
 
 
 def recipe_changed(job: Job) -> bool:
@@ -55,7 +89,7 @@ def is_current(job: Job, hash_of: Callable[[Path], str]) -> bool:
     """Whether the outputs are whole, and were made from today's settings, code and inputs."""
     try:
         stored = json.loads(Path(job.provenance).read_bytes())
-        outputs = {name: hash_of(job.output(name)) for name in job.outputs}
+        outputs = _hashes(job, hash_of)
         return bool(
             stored["outputs"] == outputs and stored["fingerprint"] == job.fingerprint(hash_of)
         )

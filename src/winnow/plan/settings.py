@@ -69,7 +69,8 @@ def complete_settings(config: Mapping[str, Any], source: str) -> dict[str, Any]:
     schema, settings = json.loads(SCHEMA.read_text()), with_defaults(config)
     errors = jsonschema.Draft202012Validator(schema).iter_errors(settings)
     problems = sorted({line for error in errors for line in _explain(error)})
-    if problems := problems or list(conflicts(settings)):
+    plain_objective = _fill({}, schema["$defs"]["Objective"], schema["$defs"])
+    if problems := problems or list(conflicts(settings, plain_objective)):
         raise WinnowError("\n".join(f"{source}: {problem}" for problem in problems))
     return settings
 

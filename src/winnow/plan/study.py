@@ -1,6 +1,7 @@
 """The jobs of a study, and which settings and files each one depends on."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from winnow.plan.job import Job
 from winnow.plan.lineages import rule_at
@@ -9,6 +10,7 @@ from winnow.plan.planner import ACTING, Needs, Place, so_far
 from winnow.plan.rules import needs
 
 _OF_EACH_EXPORT = ("standing", "gradients")  # the other files sum up all generations so far
+_SHARDED = {"rollout": "rollout", "evaluate": "evaluation"}  # and the section of each
 
 
 class Plan(OnPolicyPlanner):
@@ -35,6 +37,9 @@ class Plan(OnPolicyPlanner):
                 if place.generation > 1:
                     yield from (self._job(stage, place) for stage in training)
                 for stage in ("rollout", "verify", "replay", "evaluate", *self._extras, "embed"):
+                    yield from (
+                        self._job(f"{stage}_shard", at) for at in self._shards(stage, place)
+                    )
                     yield self._job(stage, place)
                 if place.generation == 1:
                     yield self._job("fit_projection", Place(seed))
@@ -51,13 +56,26 @@ class Plan(OnPolicyPlanner):
     def _retaining(self) -> list[Place]:
         return [place for place in self._places() if place.generation > 1 and not self.on_policy]
 
+    def _shards(self, stage: str, place: Place) -> list[Place]:
+        count = self.settings[_SHARDED[stage]]["shards"] if stage in _SHARDED else 1
+        return [place._replace(shard=number) for number in range(1, count + 1) if count > 1]
+
+    def _in_shards(
+        self, stage: str, place: Place, settings: dict[str, Any], inputs: dict[str, list[str]]
+    ) -> Needs:
+        """A shard is the same job on some of the worlds. The whole one reads their journals."""
+        if place.shard:
+            return settings | {"shard": place.shard}, inputs
+        journals = self._files(f"{stage}_journal", *self._shards(stage, place))
+        return settings, inputs | {"journals": journals[f"{stage}_journal"]}
+
     # Each stage's settings and inputs.
 
     def _pin_model(self, place: Place) -> Needs:
-        return {key: self.settings["model"][key] for key in ("name", "revision")}, {}
+        return self._pinned("model")
 
     def _pin_embedder(self, place: Place) -> Needs:
-        return self.settings["embedder"], {}
+        return self._pinned("embedder")
 
     def _rehearse(self, place: Place) -> Needs:
         sizes = {key: self.settings["rehearsal"][key] for key in ("source", "prompts", "answers")}
@@ -91,8 +109,13 @@ class Plan(OnPolicyPlanner):
         rollout = dict(self.settings["rollout"])
         first_attempts = rollout.pop("first_attempts")
         rollout |= {"attempts": first_attempts} if place.generation == 1 else {}
-        inputs = self._policy(place) | self._files("fleet", *so_far(place)[-2:-1])
-        return self._use(ACTING, place) | {"rollout": rollout}, inputs
+        before = so_far(place._replace(shard=0))[-2:-1]
+        inputs = self._policy(place) | self._files("fleet", *before)
+        return self._in_shards(
+            "rollout", place, self._use(ACTING, place) | {"rollout": rollout}, inputs
+        )
+
+    _rollout_shard = _rollout
 
     def _verify(self, place: Place) -> Needs:
         return self._use("sandbox world", place), self._files("episodes states", place)
@@ -103,7 +126,10 @@ class Plan(OnPolicyPlanner):
         return self._use("sandbox world", place), inputs
 
     def _evaluate(self, place: Place) -> Needs:
-        return self._use(f"{ACTING} evaluation", place), self._policy(place)
+        settings = self._use(f"{ACTING} evaluation", place)
+        return self._in_shards("evaluate", place, settings, self._policy(place))
+
+    _evaluate_shard = _evaluate
 
     def _offline(self, place: Place) -> Needs:
         return self._use(f"{ACTING} offline", place), self._policy(place)

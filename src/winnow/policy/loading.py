@@ -10,6 +10,7 @@ import torch
 import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from winnow import clock
 from winnow.errors import WinnowError
 from winnow.files import content_hash
 from winnow.hub import explained, model_folder
@@ -54,6 +55,7 @@ def load_model(settings: ModelSettings, adapter: Path | None = None, four_bit: b
     return (model if four_bit else model.to(device)).eval()
 
 
+@clock.loading()
 def merged(model: Any, adapter: Path | None) -> Any:
     """A checkpoint of full weights takes the place of the model."""
     if adapter is None:

@@ -1,6 +1,7 @@
 """The policy that samples in this process, through transformers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -9,6 +10,7 @@ from typing import Any
 from winnow.config import ModelSettings, SamplingSettings
 from winnow.policy.chat import prompt_text, token_ids
 from winnow.policy.loading import adapter_hash, load_model, load_tokenizer
+from winnow.policy.memory import Room
 from winnow.policy.protocol import Choice, Reply, Request
 from winnow.policy.sampler import Draw, Group, sample
 from winnow.records import Message, Tokens
@@ -23,6 +25,7 @@ class LocalPolicy:
     ) -> None:
         self.model, self.tokenizer, self.adapter_hash = model, tokenizer, adapter_hash
         self._sampling = sampling
+        self._room = Room("Sampling", "Use a smaller model, or shorter prompts and replies.")
         others = model.generation_config.eos_token_id
         self._end_ids = [
             tokenizer.eos_token_id,
@@ -45,8 +48,7 @@ class LocalPolicy:
     def sample(self, requests: Sequence[Request]) -> list[list[Reply]]:
         groups = [self._group(request) for request in requests]
         temperature, length = self._sampling.temperature, self._sampling.max_new_tokens
-        for batch in _batches(groups):
-            sample(self.model, batch, self._end_ids, temperature, length)
+        self._fill(groups, temperature, lambda _: length)
         return [
             [self._reply(request, group, draw) for draw in group.draws]
             for request, group in zip(requests, groups, strict=True)
@@ -71,9 +73,25 @@ class LocalPolicy:
             tokens.entropy = round(fmean(draw.entropies), 4)
 
     def _follow(self, groups: list[Group]) -> None:
-        for batch in _batches(groups):
-            longest = max(len(draw.script) for group in batch for draw in group.draws)
-            sample(self.model, batch, self._end_ids, 1.0, longest)
+        self._fill(groups, 1.0, lambda batch: max(len(d.script) for g in batch for d in g.draws))
+
+    def _fill(
+        self, groups: list[Group], temperature: float, length: Callable[[list[Group]], int]
+    ) -> None:
+        """After a batch that ran out of memory, what is left starts again from its seeds."""
+        begun: list[tuple[Draw, Any]] = []
+        done: set[int] = set()
+
+        def work() -> None:
+            for draw, state in begun:
+                draw.rewind(state)
+            left = [replace(g, draws=[d for d in g.draws if id(d) not in done]) for g in groups]
+            for batch in _batches(left, self._room.divisor):
+                begun[:] = [(draw, draw.rng.getstate()) for group in batch for draw in group.draws]
+                sample(self.model, batch, self._end_ids, temperature, length(batch))
+                done.update(id(draw) for draw, _ in begun)
+
+        self._room.run(work, lambda: len(begun) > 1)
 
     def _group(self, request: Request) -> Group:
         def complete(ids: list[int]) -> bool:
@@ -94,14 +112,15 @@ class LocalPolicy:
         return Reply(request.prefill + text, draw.finished, tokens)
 
 
-def _batches(groups: list[Group]) -> Iterator[list[Group]]:
+def _batches(groups: list[Group], divisor: int) -> Iterator[list[Group]]:
     batch: list[Group] = []
+    most, most_tokens = max(1, _BATCH_ATTEMPTS // divisor), _BATCH_PROMPT_TOKENS // divisor
     for group in groups:
-        for start in range(0, len(group.draws), _BATCH_ATTEMPTS):
-            part = Group(group.prompt, group.draws[start : start + _BATCH_ATTEMPTS], group.complete)
+        for start in range(0, len(group.draws), most):
+            part = Group(group.prompt, group.draws[start : start + most], group.complete)
             attempts = sum(len(member.draws) for member in [*batch, part])
             tokens = sum(len(member.prompt) for member in [*batch, part])
-            if batch and (attempts > _BATCH_ATTEMPTS or tokens > _BATCH_PROMPT_TOKENS):
+            if batch and (attempts > most or tokens > most_tokens):
                 yield batch
                 batch = []
             batch.append(part)

@@ -27,6 +27,11 @@ class Draw:
     entropies: list[float] = field(default_factory=list)
     finished: bool = False
 
+    def rewind(self, state: Any) -> None:
+        """To before its first token, where its stream had that state."""
+        self.rng.setstate(state)
+        self.ids, self.logprobs, self.entropies, self.finished = [], [], [], False
+
 
 @dataclass(frozen=True)
 class Group:
@@ -82,13 +87,13 @@ def _sample_unshared(
         ids, cache = [list(group.prompt)] * len(draws), None
         for _ in range(max_new_tokens):
             inputs = torch.tensor(ids, device=model.device)
-            output = model(inputs, past_key_values=cache, use_cache=True, logits_to_keep=1)
+            output = model(inputs, cache=cache, use_cache=True, logits_to_keep=1)
             for draw, logits in zip(draws, output.logits[:, -1], strict=True):
                 if not draw.finished:
                     _extend([draw], logits, group, end_ids, temperature)
             if all(draw.finished for draw in draws):
                 break
-            ids, cache = [draw.ids[-1:] for draw in draws], output.past_key_values
+            ids, cache = [draw.ids[-1:] for draw in draws], output.cache
 
 
 def _extend(

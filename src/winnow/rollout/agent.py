@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, field
 
 from winnow.config import AgentSettings
-from winnow.policy import Policy
+from winnow.policy import Policy, Unanswered
 from winnow.records import Episode, State
 from winnow.rollout.batch import Batch
 from winnow.rollout.dialogue import Dialogue, one_reply
@@ -38,27 +38,31 @@ def attempt_groups(
     tasks: Sequence[Task] = (),
 ) -> list[list[Finished]]:
     """Any `tasks` are posed in place of the states' own."""
+    posed = list(zip(states, tasks or map(world.task, states), strict=True))
     starts = [
-        Start(f"{at.split}-g{at.generation}-r{at.number}-w{n}", at, task, s, digest(s))
-        for n, (s, task) in enumerate(zip(states, tasks or map(world.task, states), strict=True))
+        Start(f"{at.split}-g{at.generation}-r{at.number}-w{n}", at, task, state, digest(state))
+        for n, (state, task) in at.numbered(posed)
     ]
-    finished: dict[str, Finished] = {}
-    waiting = []
-    for start in starts:
-        for number in range(attempts):
-            name = episode_id(start, number)
-            if agent.journal and (found := agent.journal.find(name, start.state_id)):
-                finished[name] = found
-            else:
-                waiting.append(
-                    LiveEpisode(world, start, number, Dialogue(start.task, agent.settings))
-                )
-    size = agent.settings.batch or (1024 if one_reply(agent.settings) else 32)
-    batches = (
-        Batch(world, waiting[first : first + size], agent.settings)
-        for first in range(0, len(waiting), size)
-    )
-    finished |= {episode.id: (episode, outcome) for episode, outcome in _play(agent, batches)}
+    members = {episode_id(start, n): (start, n) for start in starts for n in range(attempts)}
+    finished = {
+        name: found
+        for name, (start, _) in members.items()
+        if agent.journal and (found := agent.journal.find(name, start.state_id))
+    }
+
+    def batches() -> Iterator[Batch]:
+        """They have the same members however many were journalled, so that they round alike."""
+        names, size = (
+            list(members),
+            agent.settings.batch or (1024 if one_reply(agent.settings) else 32),
+        )
+        for first in range(0, len(names), size):
+            left = [members[name] for name in names[first : first + size] if name not in finished]
+            live = [LiveEpisode(world, s, n, Dialogue(s.task, agent.settings)) for s, n in left]
+            if live:
+                yield Batch(world, live, agent.settings)
+
+    finished |= {episode.id: (episode, outcome) for episode, outcome in _play(agent, batches())}
     return [[finished[episode_id(start, n)] for n in range(attempts)] for start in starts]
 
 
@@ -100,6 +104,10 @@ def _play(agent: Agent, batches: Iterator[Batch]) -> list[Finished]:
                 wait([step for steps in busy for step in steps], return_when=FIRST_COMPLETED)
             else:
                 return finished
-    finally:
+    except Unanswered:  # a server rounds as it will, so the part of a batch that it gave is kept
         for batch in list(active):
             retire(batch)
+        raise
+    finally:
+        for batch in active:
+            batch.close()

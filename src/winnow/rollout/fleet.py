@@ -1,6 +1,8 @@
 """A generation's rounds in its lineage's fleet: attempts are made, and the worlds move on."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from random import Random
 
 from winnow.config import RolloutSettings
@@ -30,7 +32,7 @@ def run_round(
     groups = attempt_groups(agent, world, states, attempts, at)
     episodes = [episode for group in groups for episode, _ in group]
     following, last = [], is_last(episodes)
-    for index, (state, group) in enumerate(zip(states, groups, strict=True)):
+    for index, (state, group) in at.numbered(list(zip(states, groups, strict=True))):
         place = (at.seed, at.generation, at.number, index)
         episode, outcome = Random(derive_seed("draw", *place)).choice(group)
         left = outcome.state if outcome.success else None
@@ -57,7 +59,14 @@ def run_rounds(
         return done
 
     while not done:
-        at = Round(first.seed, first.generation, first.split, rounds)
+        at = replace(first, number=rounds)
         new, states = run_round(agent, world, states, settings.attempts, at, is_last)
         check_errors(new)
         yield new, states
+
+
+def share_of(settings: RolloutSettings, share: float) -> RolloutSettings:
+    """Where some of the worlds stop. If that is too early for the whole, it plays the rest."""
+    ends = {"episodes": settings.episodes, "rows": settings.rows}
+    own = {name: math.ceil(round(end * share, 9)) for name, end in ends.items() if end}
+    return settings.model_copy(update=own)

@@ -1,7 +1,10 @@
-"""Finished episodes on disk, so that a job which fails does not play them again."""
+"""Finished episodes on disk, so that a job which fails does not play them again.
+
+A line holds a whole batch, so a job that is killed keeps all of one or none.
+"""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,40 +17,44 @@ Finished = tuple[Episode, Outcome]
 
 
 class _Entry(Record):
-    episode: Episode
-    outcome: Outcome
+    finished: list[Finished]
     seconds: float  # that the job had spent so far
 
 
 class Journal:
-    def __init__(self, file: Path) -> None:
-        self._file, self._started = file, time.monotonic()
+    """It also knows the episodes, and counts the time, of its `shards`."""
+
+    def __init__(self, file: Path, shards: Sequence[Path] = ()) -> None:
+        self.file = file
         self._entries: dict[tuple[str, str | None], Finished] = {}
-        self._earlier_seconds = 0.0
-        with suppress(FileNotFoundError), file.open("rb") as lines:
-            for line in lines:
-                with suppress(ValidationError):  # the job died while it wrote this one
-                    entry = _Entry.model_validate_json(line)
-                    key = (entry.episode.id, entry.episode.state_id)
-                    self._entries[key] = (entry.episode, entry.outcome)
-                    self._earlier_seconds = entry.seconds
+        self._shard_seconds = sum(map(self._read, shards))
+        self._earlier_seconds, self._started = self._read(file), time.monotonic()
 
     def __len__(self) -> int:
-        """The episodes that earlier tries of the job finished."""
+        """The episodes that shards, or earlier tries of the job, finished."""
         return len(self._entries)
 
     @property
     def seconds(self) -> float:
-        return self._earlier_seconds + time.monotonic() - self._started
+        return self._shard_seconds + self._earlier_seconds + time.monotonic() - self._started
 
     def find(self, name: str, state_id: str) -> Finished | None:
         return self._entries.get((name, state_id))
 
     def add(self, finished: Iterable[Finished]) -> None:
         """An infrastructure error is left out, and so gets another try."""
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        with self._file.open("a", encoding="utf-8") as file:
-            for episode, outcome in finished:
-                if episode.counts:
-                    entry = _Entry(episode=episode, outcome=outcome, seconds=self.seconds)
-                    file.write(f"\n{entry.model_dump_json()}")
+        counted = [(episode, outcome) for episode, outcome in finished if episode.counts]
+        entry = _Entry(finished=counted, seconds=self.seconds - self._shard_seconds)
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        with self.file.open("a", encoding="utf-8") as file:
+            file.write(f"\n{entry.model_dump_json()}")
+
+    def _read(self, file: Path) -> float:
+        seconds = 0.0
+        with suppress(FileNotFoundError), file.open("rb") as lines:
+            for line in lines:
+                with suppress(ValidationError):  # the job died while it wrote this one
+                    entry = _Entry.model_validate_json(line)
+                    self._entries |= {(e.id, e.state_id): (e, o) for e, o in entry.finished}
+                    seconds = entry.seconds
+        return seconds

@@ -1,8 +1,9 @@
 """An episode while it is played: its dialogue, and its own copy of the world."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from winnow.policy import Reply
 from winnow.records import Episode, Split, State
@@ -11,6 +12,8 @@ from winnow.rollout.journal import Finished
 from winnow.rollout.play import FAULTS, Played
 from winnow.seeds import derive_seed
 from winnow.worlds import Attempt, Outcome, Task, World
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,11 @@ class Round:
     generation: int
     split: Split
     number: int = 0
+    worlds: Sequence[int] | None = None  # which of the round's are played, if not all
+
+    def numbered(self, items: Sequence[T]) -> Iterable[tuple[int, T]]:
+        """Each world's item, with that world's number."""
+        return zip(range(len(items)) if self.worlds is None else self.worlds, items, strict=True)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -12,6 +13,16 @@ from winnow.seeds import digest
 from winnow.worlds import World
 
 MOST_WORLDS, _FEWEST_WORLDS, _TRIALS = 32, 2, 4096
+
+
+class Replayable(NamedTuple):
+    id: str
+    state_id: str
+    replies: list[str]
+
+    @classmethod
+    def of(cls, episode: Episode) -> "Replayable":
+        return cls(episode.id, str(episode.state_id), replies_of(episode))
 
 
 class Replayed(BaseModel):
@@ -45,7 +56,7 @@ def drift(replayed: Iterable[Replayed]) -> float | None:
 
 def reach(
     world: World,
-    groups: Sequence[Sequence[Episode]],
+    groups: Sequence[Sequence[Replayable]],
     origins: Mapping[str, State],
     worlds: Sequence[State],
 ) -> list[float]:
@@ -63,7 +74,7 @@ def reach(
         for index in range(each):
             state = worlds[(number * each + index) % len(worlds)]
             episode = in_turn[index % len(in_turn)]
-            replies = world.carry_over(replies_of(episode), origins[str(episode.state_id)], state)
+            replies = world.carry_over(episode.replies, origins[episode.state_id], state)
             trials.append((number, state, replies))
     jobs = [(state, replies) for _, state, replies in trials if replies is not None]
     played = play_all(world, jobs)

@@ -1,6 +1,6 @@
 """Replay each claimed success from its starting state, and export those that hold."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from winnow.records import Episode, Record, State, TrainingRow
 from winnow.rollout.play import play_all, replies_of, rows_in
@@ -84,7 +84,7 @@ def _corrected(
     return episode.model_copy(update={"success": False, "status": status, "reason": reason})
 
 
-def export(episodes: Sequence[Episode]) -> Iterator[TrainingRow]:
+def export(episodes: Iterable[Episode]) -> Iterator[TrainingRow]:
     """A row for each reply of each success. Choosing among them is left to retention."""
     for episode in episodes:
         if episode.success and episode.counts and episode.split != "evaluation":

@@ -26,6 +26,9 @@ class OnDemand:
         self._settings, self._lock = settings, Lock()
         self._sandbox: Sandbox | None = None
 
+    def __repr__(self) -> str:
+        return f"OnDemand({self._settings!r})"
+
     def boot(
         self, entries: Mapping[str, Entry], disk_bytes: int, home: str, extras: Extras = PLAIN
     ) -> AbstractContextManager[Machine]:

@@ -31,8 +31,10 @@ while True:
     with open("answered", "w") as answered:
         print(answer, file=answered)
 """
+# If Python dies, the next request gets an empty answer, and does not wait for the time limit.
 _START = """mkfifo asked answered
-(PYTHONHASHSEED=0 PYTHONPATH=/lent python3 -BsS serve.py; : >ended) &>log &"""
+export PYTHONHASHSEED=0 PYTHONPATH=/lent
+(python3 -BsS serve.py; : >ended; exec 3<>asked; echo >answered) &>log &"""
 _POLL = "sleep 0.05; [ -e ready ] && exit; [ -e ended ] && tail -n 1 log && exit 2; exit 1"
 
 

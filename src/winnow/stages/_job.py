@@ -1,33 +1,87 @@
 """Run one job, and record what its outputs were made from."""
 
+import fcntl
+import json
 import logging
+import resource
+import shutil
+import sys
+import time
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
+from winnow import clock
 from winnow.errors import WinnowError
 from winnow.plan import Job
 from winnow.plan.gpus import claim_gpu
-from winnow.plan.provenance import record
+from winnow.plan.progress import spent_file
+from winnow.plan.provenance import check_unchanged, record
 
 log = logging.getLogger("winnow")
+_FULL = ("No space left on device", "Disk quota exceeded")
+_NO_ROOM = 1 << 20
+
+
+class _Warnings(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.said: dict[str, None] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.said[record.getMessage()] = None
 
 
 def main(log_file: str, job_json: str) -> int:
-    job = Job.from_json(job_json)
+    job, warnings = Job.from_json(job_json), _Warnings()
+    try:
+        _log_to(log_file, job, warnings)
+        claim_gpu()
+        stage = import_module(f"winnow.stages.{job.stage}")
+        started = time.time()
+        check_unchanged(map(Path, job.input_files))
+        fingerprint = job.fingerprint()
+        facts = stage.run(job) or {}
+        record(job, fingerprint, facts | {"warnings": list(warnings.said)})
+        job.journal(fingerprint).unlink(missing_ok=True)
+        _note_spent(Path(log_file), started)
+    except Exception as error:
+        if _is_a_full_disk(error, job):
+            log.error(
+                "error: the disk is full. Make room and run again; what has finished is kept."
+            )
+        elif isinstance(error, WinnowError | OSError):
+            log.error("error: %s", error)
+        else:
+            log.exception("error: this is a fault in winnow or in code that the config names")
+            return 1
+        return 2
+    return 0
+
+
+def _log_to(file: str, job: Job, warnings: _Warnings) -> None:
+    """The lock on the file tells `winnow status` that the job is running."""
     log.setLevel(logging.INFO)
-    log.propagate = False
-    for handler in (logging.StreamHandler(), logging.FileHandler(log_file, "w", "utf-8")):
+    log.propagate = logging.raiseExceptions = False
+    stored = logging.FileHandler(file, "w", "utf-8")
+    for handler in (logging.StreamHandler(), stored, warnings):
         handler.setFormatter(logging.Formatter(f"%(asctime)s [{job.label}] %(message)s", "%X"))
         log.addHandler(handler)
-    try:
-        claim_gpu()
-        fingerprint = job.fingerprint()
-        facts = import_module(f"winnow.stages.{job.stage}").run(job)
-        record(job, fingerprint, facts or {})
-        job.journal(fingerprint).unlink(missing_ok=True)
-    except (WinnowError, OSError) as error:
-        log.error("error: %s", error)
-        return 2
-    except Exception:
-        log.exception("error: this is a fault in winnow or in code that the config names")
-        return 1
-    return 0
+    with suppress(OSError):  # some network file systems have no locks
+        fcntl.flock(stored.stream.fileno(), fcntl.LOCK_EX)  # type: ignore[union-attr]
+
+
+def _is_a_full_disk(error: Exception, job: Job) -> bool:
+    """torch reports one as a position that it did not expect."""
+    if any(words in f"{error} {error.__context__}" for words in _FULL):
+        return True
+    folder = next(folder for folder in Path(job.provenance).parents if folder.exists())
+    return not isinstance(error, WinnowError) and shutil.disk_usage(folder).free < _NO_ROOM
+
+
+def _note_spent(log_file: Path, started: float) -> None:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (
+        20 if sys.platform == "darwin" else 10
+    )
+    spent = {"format": 1, "started": started, "ended": time.time(), "peak_mb": peak}
+    spent_file(log_file).write_text(json.dumps(spent | {"loading": clock.spans}) + "\n")

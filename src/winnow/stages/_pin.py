@@ -1,6 +1,7 @@
 """Which model a study uses."""
 
 from winnow.hub import fetch
+from winnow.plan import Job
 from winnow.records import Record
 
 
@@ -11,5 +12,6 @@ class Pin(Record):
     revision: str
 
 
-def pin(name: str, revision: str, setting: str) -> Pin:
+def pin(job: Job, setting: str) -> Pin:
+    name, revision = job.settings["name"], job.settings["revision"]
     return Pin(name=name, revision=fetch(name, revision, setting))

@@ -21,8 +21,8 @@ def fit(job: Job, rows: Sequence[Example], dropped: int, folder: Path) -> Traini
     settings, base = TrainingSettings(**job.settings["training"]), model_of(job)
     seed = derive_seed(job.settings["seed"], job.settings["generation"], "train")
     model = fresh_adapter(load_model(base, four_bit=settings.four_bit), settings, seed)
-    losses, steps = [], steps_for(rows, settings, seed)
-    for step, loss in enumerate(train(model, rows, settings, seed, steps), 1):
+    losses, steps, journal = [], steps_for(rows, settings, seed), job.journal(job.fingerprint())
+    for step, loss in enumerate(train(model, rows, settings, seed, steps, journal), 1):
         losses.append(round(loss, 4))
         if step % max(1, min(steps // 4, 20)) == 0:
             log.info("step %d of %d, loss %.3f", step, steps, loss)

@@ -3,6 +3,8 @@
 from winnow.config import SandboxSettings, WorldSettings
 from winnow.errors import WinnowError
 from winnow.plan import Job
+from winnow.records import State, read_record
+from winnow.rollout.outputs import Fleet
 from winnow.worlds import TaskWorld, World
 from winnow.worlds.kinds import build_world
 
@@ -19,3 +21,10 @@ def task_world_of(job: Job) -> TaskWorld:
             "Set world.kind to sql, or subclass winnow.worlds.TaskWorld; see docs/own-task.md."
         )
     return world
+
+
+def fleet_of(job: Job, world: World) -> list[State]:
+    """The worlds that a generation's rollout starts in."""
+    if job.settings["generation"] == 1:
+        return world.initial_states(job.settings["seed"])
+    return read_record(job.input("fleet"), Fleet).states

@@ -7,7 +7,7 @@ from winnow.archive.elites import Archive, Elite
 from winnow.archive.grid import best_of_each_cell
 from winnow.diversity.strategies import Strategy
 from winnow.plan import Job
-from winnow.records import TrainingRow, read_record, read_records, write_record
+from winnow.records import TrainingRow, iter_records, read_record, read_records, write_record
 from winnow.verdict.study import Diversity
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ def run(job: Job) -> None:
     candidates = [
         e for path in job.input_list("archive") for e in read_record(path, Archive).elites
     ]
-    for source, rows in groupby(read_records(job.input("export"), TrainingRow), lambda r: r.source):
+    for source, rows in groupby(iter_records(job.input("export"), TrainingRow), lambda r: r.source):
         point = points[summaries[source]]
         candidates.append(Elite.of([*rows], point.summary, point.basin, point.x, point.y))
     elites = best_of_each_cell(candidates)

@@ -8,7 +8,7 @@ from winnow.diversity.embedding import Embedder
 from winnow.diversity.strategies import Strategy, write_vectors
 from winnow.plan import Job
 from winnow.plan.connections import with_connection
-from winnow.records import Episode, read_record, read_records, write_records
+from winnow.records import read_record, untokened, write_records
 from winnow.rollout.verify import Verification
 from winnow.stages._pin import Pin
 from winnow.summaries.by_model import summarise_all
@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 def run(job: Job) -> dict[str, Any]:
     verification = read_record(job.input("verification"), Verification)
-    episodes = [verification.applied_to(e) for e in read_records(job.input("episodes"), Episode)]
-    episodes += read_records(job.input("evaluation_episodes"), Episode)
+    episodes = [verification.applied_to(e) for e in untokened(job.input("episodes"))]
+    episodes += untokened(job.input("evaluation_episodes"))
     counted = [episode for episode in episodes if episode.counts]
     summariser = SummariserSettings(**with_connection("summariser", job.settings["summariser"]))
     strategies = list(map(Strategy.of, counted, summarise_all(counted, summariser)))

@@ -11,4 +11,4 @@ log = logging.getLogger(__name__)
 
 def run(job: Job) -> None:
     log.info("fetching %s", job.settings["name"])
-    write_record(job.output("embedder"), pin(**job.settings, setting="embedder.name"))
+    write_record(job.output("embedder"), pin(job, "embedder.name"))

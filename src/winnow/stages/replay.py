@@ -5,15 +5,16 @@ from collections import defaultdict
 
 from winnow.plan import Job
 from winnow.records import (
-    Episode,
     StoredState,
-    TrainingRow,
+    iter_records,
     read_record,
     read_records,
+    untokened,
     write_record,
 )
+from winnow.retention.stored import RowHead
 from winnow.rollout.outputs import Fleet
-from winnow.rollout.replay import Replayed, Replays, reach
+from winnow.rollout.replay import Replayable, Replayed, Replays, reach
 from winnow.stages._world import world_of
 from winnow.summaries.summary import summarise
 
@@ -50,11 +51,12 @@ def run(job: Job) -> None:
     log.info("%d of %d successes so far still work", working, sum(map(len, groups.values())))
 
 
-def _strategies(job: Job) -> dict[tuple[int, str, str | None], list[Episode]]:
+def _strategies(job: Job) -> dict[tuple[int, str, str | None], list[Replayable]]:
+    """Of an episode, only what a replay needs is kept."""
     groups = defaultdict(list)
     for attempts, export in zip(job.input_list("episodes"), job.input_list("export"), strict=True):
-        verified = {row.source for row in read_records(export, TrainingRow)}
-        for episode in read_records(attempts, Episode):
-            if episode.id in verified:
-                groups[episode.generation, summarise(episode), episode.task_type].append(episode)
+        verified = {row.source for row in iter_records(export, RowHead)}
+        for episode in (episode for episode in untokened(attempts) if episode.id in verified):
+            key = (episode.generation, summarise(episode), episode.task_type)
+            groups[key].append(Replayable.of(episode))
     return dict(groups)

@@ -6,7 +6,7 @@ from itertools import product
 from winnow.diagnosis.section import section
 from winnow.diversity.strategies import Strategy
 from winnow.plan import Job
-from winnow.records import Episode, read_record, read_records
+from winnow.records import read_record, read_records, untokened
 from winnow.report.page import Section, Trained, write_report
 from winnow.retention.pipeline import Retained
 from winnow.verdict.study import Diversity
@@ -23,7 +23,7 @@ def _sections(job: Job) -> Iterator[Section]:
     for index, (seed, lineage) in enumerate(product(seeds, job.settings["lineages"])):
         files = {name: job.input_list(name)[index * length :][:length] for name in job.inputs}
         measured = [read_record(path, Diversity) for path in files["diversity"]]
-        attempts = (e for path in files["evaluation_episodes"] for e in read_records(path, Episode))
+        attempts = (e for path in files["evaluation_episodes"] for e in untokened(path))
         strategies = (s for path in files["strategies"] for s in read_records(path, Strategy))
         trained = job.input_list("retained")[index * (length - 1) :][: length - 1]
         shown = section(

@@ -2,6 +2,7 @@
 
 import logging
 
+from winnow import plugins
 from winnow.archive.elites import Archive
 from winnow.config import Guard, Retention
 from winnow.diversity.strategies import Array, read_arrays
@@ -9,6 +10,7 @@ from winnow.plan import Job
 from winnow.records import TrainingRow, read_record, read_records, write_record, write_records
 from winnow.retention.history import Export, History, Standing
 from winnow.retention.pipeline import select
+from winnow.retention.stored import light_rows, whole_rows
 from winnow.rollout.replay import Replays
 from winnow.rollout.verify import Verification
 from winnow.seeds import derive_seed
@@ -22,7 +24,7 @@ def run(job: Job) -> None:
     pool = [row for path in job.input_list("rehearsal") for row in read_records(path, TrainingRow)]
     rule = Retention(**job.settings["retention"])
     rows, account = select(rule, _history(job), pool, Guard(**guard) if guard else None, since)
-    write_records(job.output("training_set"), rows)
+    write_records(job.output("training_set"), whole_rows(rows))
     write_record(job.output("retained"), account)
     if account.guard:
         log.info("guard: %s", account.guard.reason)
@@ -38,7 +40,8 @@ def run(job: Job) -> None:
 
 
 def _history(job: Job) -> History:
-    """It holds just what the rule needs."""
+    """It holds just what the rule needs. A user's own may read the rows' text."""
+    own = plugins.is_dotted(job.settings["retention"]["generations"])
     generation = job.settings["generation"]
     rates = [read_record(p, Verification).success_rate for p in job.input_list("verification")]
     verdicts = [read_record(path, Standing) for path in job.input_list("standing")]
@@ -52,7 +55,11 @@ def _history(job: Job) -> History:
     return History(
         generation,
         [
-            Export(index + 1, rates[index], read_records(path, TrainingRow))
+            Export(
+                index + 1,
+                rates[index],
+                read_records(path, TrainingRow) if own else light_rows(path),
+            )
             for index, path in enumerate(job.input_list("export"))
         ],
         derive_seed(job.settings["seed"], generation, "retain"),

@@ -6,7 +6,7 @@ from typing import Any
 
 from winnow.config import RolloutSettings
 from winnow.plan import Job
-from winnow.records import Episode, State, StoredState, read_record, write_record, write_records
+from winnow.records import Episode, State, StoredState, write_record, write_records
 from winnow.rollout.fleet import run_rounds
 from winnow.rollout.live import Round
 from winnow.rollout.outputs import Fleet, Timing
@@ -14,7 +14,7 @@ from winnow.rollout.play import rows_in
 from winnow.seeds import digest
 from winnow.stages._acting import agent_of, policy_of
 from winnow.stages._model import model_facts
-from winnow.stages._world import world_of
+from winnow.stages._world import fleet_of, world_of
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +22,7 @@ log = logging.getLogger(__name__)
 def run(job: Job) -> dict[str, Any]:
     at = Round(job.settings["seed"], job.settings["generation"], "rollout")
     settings, world = RolloutSettings(**job.settings["rollout"]), world_of(job)
-    if at.generation == 1:
-        states = world.initial_states(at.seed)
-    else:
-        states = read_record(job.input("fleet"), Fleet).states
+    states = fleet_of(job, world)
     log.info("%d attempts a round in each of %d worlds", settings.attempts, len(states))
     episodes: list[Episode] = []
     met: list[State] = []

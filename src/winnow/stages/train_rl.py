@@ -1,7 +1,6 @@
 """Take a lineage's on-policy steps from one checkpoint to the next."""
 
 import logging
-import time
 from typing import Any
 
 from winnow.archive.elites import Archive
@@ -29,7 +28,6 @@ from winnow.training.on_policy import Loop
 from winnow.training.report import Steps, Surveyed
 
 log = logging.getLogger(__name__)
-_WORK_FOR_A_SAVE = 20  # so that saving takes at most a twentieth of the time
 
 
 def run(job: Job) -> dict[str, Any]:
@@ -37,19 +35,17 @@ def run(job: Job) -> dict[str, Any]:
     learner, count = loop.learner, loop.settings.steps
     taken = Steps(objective=job.settings["objective"]["kind"], steps=[])
     if journal.exists():
-        taken = Steps.model_validate_json(learner.load_state(journal))
+        taken = Steps.model_validate_json(learner.state.load(journal))
         log.info("%d steps are kept from an earlier try", len(taken.steps))
     elif "optimiser" in job.inputs:
-        learner.load_state(job.input("optimiser"))
-    first, due = (job.settings["generation"] - 2) * count, 0.0
+        learner.state.load(job.input("optimiser"))
+    first = (job.settings["generation"] - 2) * count
     for number in range(first + len(taken.steps), first + count):
         taken.steps.append(step := loop.step(number))
         log.info("step %d: %.0f%% succeeded", step.step, 100 * step.success_rate)
-        if (started := time.monotonic()) >= due:
-            learner.save_state(journal, weights=True, notes=taken.model_dump_json())
-            due = started + _WORK_FOR_A_SAVE * (time.monotonic() - started)
+        learner.state.save_if_due(journal, taken.model_dump_json())
     learner.save_model(job.output("checkpoint").parent, model_of(job))
-    learner.save_state(job.output("optimiser"))
+    learner.state.save(job.output("optimiser"))
     write_record(job.output("steps"), taken)
     return model_facts(job)
 

@@ -34,10 +34,11 @@ def _episodes(job: Job, results: dict[str, Tallied]) -> Iterator[Episode]:
     """They lose their token ids, which nothing reads, and which are most of their size."""
     seed, limits = job.settings["seed"], SandboxSettings(**job.settings["sandbox"])
     journal = Journal(job.journal(job.fingerprint()))
-    worlds = {name: benchmark_world(name, limits) for name in job.settings["benchmarks"]}
+    asked = {name: Benchmark(**given) for name, given in job.settings["benchmarks"].items()}
+    worlds = {name: benchmark_world(name, settings, limits) for name, settings in asked.items()}
     posed = {name: world.evaluation_states(seed, sys.maxsize) for name, world in worlds.items()}
     for name, world in worlds.items():
-        settings, groups = Benchmark(**job.settings["benchmarks"][name]), []
+        settings, groups = asked[name], []
         drawn = sorted(posed[name], key=lambda state: digest(seed, state))[: settings.questions]
         drawn.sort(key=lambda state: str(state["task"]["prompt"]))  # so that batches share schemas
         sampling = job.settings["sampling"] | {"max_new_tokens": settings.max_new_tokens}

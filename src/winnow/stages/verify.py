@@ -3,7 +3,15 @@
 import logging
 
 from winnow.plan import Job
-from winnow.records import Episode, StoredState, read_records, write_record, write_records
+from winnow.records import (
+    Episode,
+    StoredState,
+    iter_records,
+    read_records,
+    untokened,
+    write_record,
+    write_records,
+)
 from winnow.rollout.play import check_errors
 from winnow.rollout.verify import export, verify
 from winnow.stages._world import world_of
@@ -12,11 +20,12 @@ log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
-    episodes = read_records(job.input("episodes"), Episode)
+    episodes = list(untokened(job.input("episodes")))
     states = {stored.id: stored.state for stored in read_records(job.input("states"), StoredState)}
     result = verify(world_of(job), episodes, states)
     check_errors([result.applied_to(episode) for episode in episodes if episode.success])
-    write_records(job.output("export"), export([result.applied_to(e) for e in episodes]))
+    whole = iter_records(job.input("episodes"), Episode)
+    write_records(job.output("export"), export(map(result.applied_to, whole)))
     write_record(job.output("verification"), result)
     log.info("%d successes held on replay, %d did not", result.successes, len(result.rejected))
     if result.infrastructure_errors:

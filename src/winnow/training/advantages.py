@@ -13,12 +13,12 @@ def grpo(rewards: Sequence[float]) -> Floats:
     values = np.array(rewards, dtype=float)
     if len(set(rewards)) < 2:
         return np.zeros_like(values)
-    return (values - float(values.mean())) / float(values.std(ddof=1) + 1e-4)
+    return np.asarray((values - values.mean()) / (values.std(ddof=1) + 1e-4))
 
 
 def maxrl(successes: Sequence[float]) -> Floats:
     values = np.array(successes, dtype=float)
-    return (values - float(values.mean())) / float(values.mean() + 1e-6)
+    return np.asarray((values - values.mean()) / (values.mean() + 1e-6))
 
 
 def set_diversity(embeddings: ArrayLike) -> Floats:

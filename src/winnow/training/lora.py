@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from itertools import chain, count, islice
@@ -13,14 +15,20 @@ import torch
 from peft import LoraConfig, get_peft_model
 from transformers import GradientCheckpointingLayer
 
+from winnow import clock
 from winnow.errors import WinnowError
+from winnow.policy.memory import Room, training_room
+from winnow.training.checkpoint import TrainingState
 from winnow.training.objectives import loss_of
-from winnow.training.packing import Example, epoch
+from winnow.training.packing import Example, Pack, epoch, packed
 
 if TYPE_CHECKING:
     from winnow.config import TrainingSettings
 
+log = logging.getLogger(__name__)
 
+
+@clock.loading()
 def fresh_adapter(base: Any, settings: TrainingSettings, seed: int) -> Any:
     """Until it is trained, the result computes exactly what the base model does."""
     torch.manual_seed(seed)
@@ -61,33 +69,62 @@ def steps_for(rows: Sequence[Example], settings: TrainingSettings, seed: int) ->
 
 
 def train(
-    model: Any, rows: Sequence[Example], settings: TrainingSettings, seed: int, steps: int = 0
+    model: Any,
+    rows: Sequence[Example],
+    settings: TrainingSettings,
+    seed: int,
+    steps: int = 0,
+    checkpoint: Path | None = None,
 ) -> Iterator[float]:
-    """Take the steps, yielding each one's loss. With no rows there are no steps."""
+    """Take the steps, yielding each one's loss. With no rows there are no steps.
+
+    It keeps its state in any `checkpoint`, and goes on from one that is already there.
+    """
     if not rows:
         return
     rng, steps = Random(seed), steps or steps_for(rows, settings, seed)
     packs = chain.from_iterable(epoch(rows, settings.pack_tokens, rng) for _ in count())
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, settings.learning_rate, weight_decay=0.0, fused=True)
+    state, room = TrainingState(weights, optimiser), training_room()
+    losses = json.loads(state.load(checkpoint)) if checkpoint and checkpoint.exists() else []
+    if losses:
+        log.info("%d steps are kept from an earlier try", len(losses))
     warmup = max(1, steps // 10)
-    decay = steps - warmup + 1
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / warmup, (steps - step) / decay)
-    )
     for step in range(steps):
         batch = list(islice(packs, settings.packs_per_step))
-        total, loss = sum(pack.weight for pack in batch), 0.0
-        for pack in batch:
+        if step == len(losses):
+            losses.append(_gradient(model, batch, settings, room))
+            if not torch.nn.utils.clip_grad_norm_(weights, 1.0).isfinite():
+                raise WinnowError(
+                    f"Training diverged at step {step + 1}. Lower training.learning_rate, "
+                    "or set model.dtype to float32."
+                )
+            pace = min((step + 1) / warmup, (steps - step) / (steps - warmup + 1))
+            optimiser.param_groups[0]["lr"] = settings.learning_rate * pace
+            optimiser.step()
+            optimiser.zero_grad()
+            if checkpoint:
+                state.save_if_due(checkpoint, json.dumps(losses))
+        yield losses[step]
+
+
+def _gradient(model: Any, batch: list[Pack], settings: TrainingSettings, room: Room) -> float:
+    """Packs that are too large for the memory are divided, which leaves the gradient as it is."""
+    total = sum(pack.weight for pack in batch)
+
+    def parts() -> list[Pack]:
+        size = settings.pack_tokens // room.divisor
+        smaller = ([pack.rows[n] for n in own] for pack in batch for own in packed(pack.rows, size))
+        return batch if room.divisor == 1 else list(map(Pack.of, smaller))
+
+    def backward() -> float:
+        model.zero_grad()
+        loss = 0.0
+        for pack in parts():
             part = loss_of(model, pack, settings.loss, settings.anchor) / total
             part.backward()
             loss += part.item()
-        if not torch.nn.utils.clip_grad_norm_(weights, 1.0).isfinite():
-            raise WinnowError(
-                f"Training diverged at step {step + 1}. Lower training.learning_rate, "
-                "or set model.dtype to float32."
-            )
-        optimiser.step()
-        schedule.step()
-        optimiser.zero_grad()
-        yield loss
+        return loss
+
+    return room.run(backward, lambda: any(len(pack.rows) > 1 for pack in parts()))

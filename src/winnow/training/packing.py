@@ -45,6 +45,7 @@ class Pack:
     parents: list[int] = field(default_factory=list)
     # (node, the reply token that it should predict): weight
     targets: dict[tuple[int, int], float] = field(default_factory=dict)
+    rows: list[Example] = field(default_factory=list)
     _nodes: dict[tuple[int, int], int] = field(default_factory=dict)
 
     @classmethod
@@ -69,6 +70,7 @@ class Pack:
     def add(self, row: Example) -> list[tuple[int, int]]:
         """Returns the row's targets."""
         node, path = ROOT, []
+        self.rows.append(row)
         for token in row.inputs:
             if (node, token) not in self._nodes:
                 self._nodes[node, token] = len(self.tokens)
@@ -83,6 +85,19 @@ class Pack:
         return targets
 
 
+def packed(rows: Sequence[Example], pack_tokens: int) -> list[list[int]]:
+    """The rows' indices, pack by pack. None is dropped: one that is too long goes alone."""
+    packs: list[list[int]] = []
+    pack = Pack()
+    for index in sorted(range(len(rows)), key=lambda index: rows[index].inputs):
+        if not packs or pack.size_with(rows[index]) > pack_tokens:
+            packs.append([])
+            pack = Pack()
+        pack.add(rows[index])
+        packs[-1].append(index)
+    return packs
+
+
 def epoch(rows: Sequence[Example], pack_tokens: int, rng: Random) -> Iterator[Pack]:
     """Every row once, in a random order that keeps together all that grew from one prompt."""
     openings: dict[tuple[int, ...], tuple[int, ...]] = {}
@@ -94,17 +109,17 @@ def epoch(rows: Sequence[Example], pack_tokens: int, rng: Random) -> Iterator[Pa
     by_prompt: dict[tuple[int, ...], list[Example]] = {}
     for row in rows:
         by_prompt.setdefault(openings[row.prompt], []).append(row)
-    packed: list[list[Example]] = []
+    packs: list[list[Example]] = []
     pack, longest_run = Pack(), 0
     for group in rng.sample(list(by_prompt.values()), len(by_prompt)):
-        before = len(packed)
+        before = len(packs)
         for row in sorted(group, key=lambda row: row.prompt + row.reply):
-            if not packed or pack.size_with(row) > pack_tokens:
-                packed.append([])
+            if not packs or pack.size_with(row) > pack_tokens:
+                packs.append([])
                 pack = Pack()
             pack.add(row)
-            packed[-1].append(row)
-        longest_run = max(longest_run, len(packed) - before)
+            packs[-1].append(row)
+        longest_run = max(longest_run, len(packs) - before)
     if longest_run > _LONGEST_RUN:
-        rng.shuffle(packed)
-    return map(Pack.of, packed)
+        rng.shuffle(packs)
+    return map(Pack.of, packs)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from winnow.training.objectives import row_logprobs
-from winnow.training.packing import Example, Pack
+from winnow.training.packing import Example, packed
 
 
 @dataclass(frozen=True)
@@ -70,16 +70,3 @@ def evaluated(model: Any, terms: Sequence[Term], pack_tokens: int) -> Iterator[T
         logprobs = row_logprobs(model, [t.row for t in own], [t.temperature for t in own])
         parts = (t.weight * t.loss(lp).sum() for t, lp in zip(own, logprobs, strict=True))
         yield torch.stack(list(parts)).sum()
-
-
-def packed(rows: Sequence[Example], pack_tokens: int) -> list[list[int]]:
-    """The rows' indices, pack by pack. None is dropped: one that is too long goes alone."""
-    packs: list[list[int]] = []
-    pack = Pack()
-    for index in sorted(range(len(rows)), key=lambda index: rows[index].inputs):
-        if not packs or pack.size_with(rows[index]) > pack_tokens:
-            packs.append([])
-            pack = Pack()
-        pack.add(rows[index])
-        packs[-1].append(index)
-    return packs

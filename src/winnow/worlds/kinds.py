@@ -3,7 +3,7 @@
 from inspect import isabstract
 
 from winnow import plugins
-from winnow.config import SandboxSettings, WorldSettings
+from winnow.config import Benchmark, SandboxSettings, WorldSettings
 from winnow.errors import WinnowError
 from winnow.sandbox.kinds import OnDemand, sandbox_of
 from winnow.worlds.disk import DiskWorld
@@ -30,7 +30,8 @@ def build_world(settings: WorldSettings, limits: SandboxSettings) -> World:
     return world
 
 
-def benchmark_world(name: str, limits: SandboxSettings) -> TaskWorld:
+def benchmark_world(name: str, settings: Benchmark, limits: SandboxSettings) -> TaskWorld:
     """All of a public set's test questions, and none to train on."""
     kind = MathWorld if name == "math500" else SqlWorld
-    return kind(WorldSettings(options={"data": name, "splits": ["evaluation"]}), OnDemand(limits))
+    options = {"data": name, "splits": ["evaluation"], "rows": settings.rows}
+    return kind(WorldSettings(options=options), OnDemand(limits))

@@ -149,6 +149,9 @@ def check_task(task: Any, place: str) -> None:
     for key in ("prefill", "stop", "entry_point"):
         if not isinstance(task.get(key) or "", str):
             raise WinnowError(f"{place}: `{key}` must be text.")
+    solutions = task.get("solutions") or []
+    if not (isinstance(solutions, list) and all(isinstance(it, str) for it in solutions)):
+        raise WinnowError(f"{place}: `solutions` must be a list of replies, as text.")
 
 
 class _Attempt:

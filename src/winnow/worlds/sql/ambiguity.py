@@ -27,7 +27,10 @@ def ambiguity_of(kind: str, row: Mapping[str, Any]) -> dict[str, Any]:
         ((table, column),) = row["split_map"].items()
         view = f"SELECT {row['primary_key'][table]}, {column} FROM {table}"
         return {"extra": f"{table}_{column}".lower(), "view": view}
-    return {"extra": row["new_table_name"].lower()}
+    return {
+        "extra": row["new_table_name"].lower(),
+        "columns": list(map(str.lower, row["all_cols"])),
+    }
 
 
 def altered(schema: Schema, ambiguity: Ambiguity) -> Schema:
@@ -48,7 +51,7 @@ def altered(schema: Schema, ambiguity: Ambiguity) -> Schema:
 
 def reading_of(query: str, gold: str, ambiguity: Ambiguity) -> tuple[int, str] | None:
     """Which reading a query takes, and the query on the unaltered database."""
-    words = {word.lower() for word in _WORD.findall(query)}
+    words = set(map(_name, _WORD.findall(query)))
     if "synonyms" in ambiguity:
         used = [n for n, name in enumerate(ambiguity["synonyms"]) if name.lower() in words]
         if len(used) != 1:
@@ -60,18 +63,28 @@ def reading_of(query: str, gold: str, ambiguity: Ambiguity) -> tuple[int, str] |
     if "view" in ambiguity:
         rest = re.sub(r"(?i)^\s*with\b", ",", query)
         return 2, f"WITH {ambiguity['extra']} AS ({ambiguity['view']}) {rest}"
-    return 2, _computed(query, gold)
+    return (2, computed) if (computed := _computed(query, gold, ambiguity["columns"])) else None
+
+
+def _name(word: str) -> str:
+    return word.strip('"').lower()
 
 
 def _renamed(query: str, rename: Callable[[str], str | None]) -> str:
-    return _WORD.sub(lambda word: rename(word[0].lower()) or word[0], query)
+    return _WORD.sub(lambda word: rename(_name(word[0])) or word[0], query)
 
 
-def _computed(query: str, gold: str) -> str:
-    """A query on the table of precomputed aggregates, as one on the gold query's tables."""
+def _computed(query: str, gold: str, columns: list[str]) -> str | None:
+    """A query on the table of precomputed aggregates, as one on the gold query's tables.
+
+    It must read that table alone, and select only its columns, as they are.
+    """
     tree, like = parsed(query), parsed(gold)
     if not (isinstance(tree, exp.Select) and isinstance(like, exp.Select)):
-        return query
+        return None
+    selected = {c.name.lower() for part in tree.expressions for c in part.find_all(exp.Column)}
+    if len(list(tree.find_all(exp.Table))) > 1 or tree.find(exp.AggFunc) or selected - {*columns}:
+        return None
     owners = {c.name.lower(): c for c in like.find_all(exp.Column) if c.parent_select is like}
 
     def back(node: exp.Expr) -> exp.Expr:
@@ -85,7 +98,7 @@ def _computed(query: str, gold: str) -> str:
         return exp.Count(this=exp.Star()) if name == "number" else node
 
     tree = tree.transform(back)
-    for part in ("from_", "joins", "group"):
+    for part in ("from_", "joins", *["group"] * (not tree.args.get("group"))):
         tree.set(part, like.args.get(part))
     if (where := tree.args.get("where")) and where.find(exp.AggFunc):
         tree.set("where", None)

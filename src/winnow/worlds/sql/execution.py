@@ -5,10 +5,11 @@ The sandbox holds the limits on time and memory.
 
 import re
 import sqlite3
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ _ALLOWED = (
     sqlite3.SQLITE_RECURSIVE,
 )
 _DISTINCT = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`|\[[^]]*\])|\bdistinct\b""", re.IGNORECASE)
+_KEPT_BYTES = 4 << 20
+_kept: dict[tuple[str, str], tuple[Rows, int]] = {}
 
 
 class Failed(Exception):
@@ -54,7 +57,7 @@ def rows_of(file: str, query: str, most: int) -> Rows:
             database.text_factory = lambda text: text.decode(errors="replace")
             database.execute("PRAGMA temp_store = MEMORY")
             database.set_authorizer(_only_reading)
-            rows = database.execute(query).fetchmany(most + 1)
+            rows = list(islice(database.execute(query), min(most + 1, sys.maxsize)))
     except MemoryError:
         raise Failed("it passed the memory limit") from None
     except (sqlite3.Error, ValueError) as error:
@@ -64,7 +67,14 @@ def rows_of(file: str, query: str, most: int) -> Rows:
     return rows
 
 
-_gold_rows = lru_cache(maxsize=32)(rows_of)
+def _gold_rows(file: str, gold: str, most: int) -> Rows:
+    """Those of earlier gold queries must not use up the memory that this one's rivals have."""
+    if (file, gold) not in _kept:
+        while sum(size for _, size in _kept.values()) > _KEPT_BYTES:
+            del _kept[next(iter(_kept))]
+        rows = rows_of(file, gold, most)
+        _kept[file, gold] = rows, sum(sys.getsizeof(it) for row in rows for it in (row, *row))
+    return _kept[file, gold][0]
 
 
 def _only_reading(action: int, *_: str | None) -> int:

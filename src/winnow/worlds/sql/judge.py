@@ -19,6 +19,7 @@ class Judge:
 
     def __init__(self, sandbox: Sandbox, folder: Path, convention: str, most_rows: int) -> None:
         self._resident = Resident(sandbox, Path(execution.__file__), {"databases": folder})
+        self._limits = repr(sandbox)
         self._folder, self._rules = folder, {"convention": convention, "most": most_rows}
 
     def problem(self, database: str, gold: str, query: str | None = None) -> str | None:
@@ -35,14 +36,14 @@ class Judge:
         return answer.get("problem") or answer.get("gold_problem")
 
     def audit(self, trials: Sequence[Trial]) -> list[str | None]:
-        """Those with no problem are cached, so that each job of a study need not run them all."""
-        cache = Cache(cache_folder() / _CACHE, digest(self._rules))
+        """It is cached, so that a study's jobs agree, and need not each run them all."""
+        cache = Cache(cache_folder() / _CACHE, digest(self._rules, self._limits))
         stamps = {database: self._stamp(database) for database in {trial[0] for trial in trials}}
         keys = [digest(stamps[trial[0]], trial) for trial in trials]
-        problems: dict[str, str | None] = dict.fromkeys(cache.get(keys))
+        problems = {key: said.decode() or None for key, said in cache.get(keys).items()}
         unknown = {key: t for key, t in zip(keys, trials, strict=True) if key not in problems}
         problems |= {key: self.problem(*trial) for key, trial in unknown.items()}
-        cache.put({key: b"" for key in unknown if not problems[key]})
+        cache.put({key: (problems[key] or "").encode() for key in unknown})
         return [problems[key] for key in keys]
 
     def _files(self, database: str) -> list[Path]:

@@ -117,11 +117,13 @@ def _keeps_the_unmatched(select: exp.Select) -> bool:
 
 def _aggregates(tree: exp.Expr) -> bool:
     """A window's function does not count, nor SQLite's MAX and MIN of several values."""
-    return any(
-        not isinstance(call.parent, exp.Window)
-        and not (isinstance(call, exp.Max | exp.Min) and call.expressions)
-        for call in tree.find_all(exp.AggFunc)
-    )
+    totals = (call for call in tree.find_all(exp.Anonymous) if call.name.lower() == "total")
+    for call in (*tree.find_all(exp.AggFunc), *totals):
+        whole = call.parent if isinstance(call.parent, exp.Filter) else call
+        several = isinstance(call, exp.Max | exp.Min) and call.expressions
+        if not (several or isinstance(whole.parent, exp.Window)):
+            return True
+    return False
 
 
 def _listed(*found: str, tree: exp.Expr) -> list[str]:

@@ -1,12 +1,11 @@
 """The `sql` world."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 
 from winnow.errors import WinnowError
+from winnow.plan.contents import sql_folder
 from winnow.worlds.protocol import Outcome
 from winnow.worlds.sql import ambiguity, approaches, schemas, structure
 from winnow.worlds.sql.judge import Judge
@@ -83,9 +82,8 @@ class SqlWorld(TaskWorld):
     def _set(self) -> QuestionSet:
         if (data := self.options.get("data", "own")) == "own":
             return own_questions()
-        folder = self.options.get("folder") or Path(os.environ.get("WINNOW_DATA", "data"), data)
         splits = self.options.get("splits", ("train", "evaluation"))
-        return LOADERS[data](Path(folder).absolute(), splits)
+        return LOADERS[data](sql_folder(self.options).absolute(), splits)
 
     @cached_property
     def _judge(self) -> Judge:

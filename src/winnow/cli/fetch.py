@@ -1,0 +1,38 @@
+"""`winnow fetch`."""
+
+import subprocess
+from typing import Annotated
+
+import typer
+
+from winnow.cli.options import Assignments, Configs
+from winnow.cli.study import settings_of
+
+_Conda = Annotated[bool, typer.Option("--use-conda", help="Also build the conda environments.")]
+
+
+def fetch(
+    config: Configs = None, assignments: Assignments = None, use_conda: _Conda = False
+) -> None:
+    """Pin and download a study's models and data, so that it can run with no network."""
+    from winnow import data
+    from winnow.config import Study
+    from winnow.hub import model_folder
+    from winnow.plan import Plan
+    from winnow.plan.launch import snakemake_command
+    from winnow.records import read_record
+    from winnow.stages._pin import Pin
+
+    settings = settings_of(config, assignments)
+    pins = [job for job in Plan(settings).jobs() if job.stage.startswith("pin_")]
+    options = [["--", *(job.provenance for job in pins)]]
+    options += [["--use-conda", "--conda-create-envs-only"]] * use_conda
+    for more in options:
+        if code := subprocess.call([*snakemake_command(settings, 1), *more]):
+            raise typer.Exit(code)
+    for job in pins:  # a pin that was restored names files that this machine may lack
+        pin = read_record(job.output(job.stage.removeprefix("pin_")), Pin)
+        print(f"{pin.name} is in {model_folder(pin.name, pin.revision)}")
+    for name in data.fetch(Study(**settings)):
+        print(f"{name} is at hand.")
+    print("The study needs no network now. On its nodes, set HF_HUB_OFFLINE=1.")
