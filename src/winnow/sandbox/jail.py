@@ -99,8 +99,10 @@ class Jail:
         self._init = process_handle(self._cleanup, pid)
         self._root = own(self._cleanup, os.open(f"/proc/{pid}/root", os.O_RDONLY))
         proc = own(self._cleanup, os.open("proc", os.O_RDONLY, dir_fd=self._root))
-        self.processes = Processes(proc)
         self._cleanup.callback(self.stop)
+        if os.fstat(proc).st_dev == Path("/proc").stat().st_dev:  # all that it lists get signals
+            raise InfrastructureError("The sandbox did not start: it sees the host's processes.")
+        self.processes = Processes(proc)
         self.mark_start()
 
     def _launch(self, bwrap: str, design: Design) -> int:
