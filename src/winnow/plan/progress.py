@@ -24,7 +24,7 @@ class Progress(NamedTuple):
 
 def spent_file(log: Path) -> Path:
     """When a job's work began and ended, when it loaded models, and its peak memory."""
-    return log.with_suffix(".json")
+    return log.with_suffix(".spent.json")
 
 
 def progress(jobs: Iterable[Job]) -> Progress:
