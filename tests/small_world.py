@@ -1,8 +1,11 @@
 """A model with random weights, and a world so easy that it succeeds there. For tests alone."""
 
 import re
+from pathlib import Path
 
 import torch
+import yaml
+from checkout import CONFIG, Checkout
 from tiny import tiny_model
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
@@ -27,6 +30,16 @@ def small_model(folder, **config):
         model.lm_head.weight *= 0.5
     model.save_pretrained(folder)
     return folder
+
+
+def small_checkout(folder, study):
+    """Its config can name the model as `model`, and what follows in this file as `own.…`."""
+    checkout, source = Checkout.fresh(folder), Path(__file__).read_text()
+    small_model(folder / "model")
+    own = source[source.index("\nclass ") :]
+    (folder / "own.py").write_text(f"import re\nfrom winnow.worlds import *\n{own}")
+    (folder / CONFIG).write_text(yaml.safe_dump(study, sort_keys=False))
+    return checkout
 
 
 class Openings(TaskWorld):

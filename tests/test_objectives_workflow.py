@@ -7,13 +7,11 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
-from checkout import CONFIG, RESULTS, Checkout
-from small_world import small_model
+from checkout import CONFIG, RESULTS
+from small_world import small_checkout
 
 from winnow.archive.elites import Archive
 from winnow.files import content_hash
@@ -40,12 +38,7 @@ STUDY = {
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    checkout = Checkout.fresh(tmp_path_factory.mktemp("objectives"))
-    small_model(checkout.folder / "model")
-    source = Path(__file__).with_name("small_world.py").read_text()
-    own = f"import re\nfrom winnow.worlds import *\n{source[source.index('class ') :]}"
-    (checkout.folder / "own.py").write_text(own)
-    (checkout.folder / CONFIG).write_text(yaml.safe_dump(STUDY, sort_keys=False))
+    checkout = small_checkout(tmp_path_factory.mktemp("objectives"), STUDY)
     checkout.built = checkout.run("winnow", "archive", "build", "--config", CONFIG)
     checkout.output = checkout.study()
     return checkout

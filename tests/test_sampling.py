@@ -1,7 +1,8 @@
 import pytest
 import torch
 from plain import END, PROMPTS, draws, worst_logit_gap
-from tiny import tiny_model
+from small_world import small_model
+from tiny import run_out_of_memory, tiny_model
 
 from winnow.config import ModelSettings, SamplingSettings
 from winnow.errors import WinnowError
@@ -30,6 +31,16 @@ def test_a_reply_does_not_depend_on_its_batch():
         sample(model, [Group(PROMPTS[0], apart[start : start + 2])], [END], 1.0, 20)
     assert [draw.ids for draw in together] == [draw.ids for draw in apart]
     assert len({tuple(draw.ids) for draw in together}) > 5
+
+
+def test_a_batch_that_runs_out_of_memory_is_divided_and_gives_the_same_replies(tmp_path, caplog):
+    settings = ModelSettings(name=str(small_model(tmp_path)), device="cpu", dtype="float32")
+    policy = LocalPolicy.load(settings, SamplingSettings(temperature=1, max_new_tokens=6))
+    requests = [Request([Message(role="user", content=word)], range(40)) for word in "abc"]
+    roomy = [reply.text for replies in policy.sample(requests) for reply in replies]
+    run_out_of_memory(policy.model, 12)
+    assert [reply.text for replies in policy.sample(requests) for reply in replies] == roomy
+    assert "Sampling ran out of memory" in caplog.text
 
 
 def test_tokens_follow_the_tempered_distribution_and_entropy_the_plain_one():

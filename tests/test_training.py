@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from plain import END, ROWS, adapted, assert_same_as_plain, plain_loss
 from planted import row
-from tiny import tiny_model
+from tiny import run_out_of_memory, tiny_model
 
 from winnow.config import ModelSettings, SamplingSettings, TrainingSettings
+from winnow.errors import WinnowError
 from winnow.policy import Request
 from winnow.policy.local import LocalPolicy
 from winnow.records import Message, TrainingRow, read_records, write_records
@@ -123,3 +124,27 @@ def test_the_packs_of_one_large_group_are_mixed_with_the_rest():
     rows = [Example((1,), (n, n, END)) for n in range(30)] + [Example((2,), (3, 4, END))]
     orders = [[pack.tokens for pack in epoch(rows, 3, Random(seed))] for seed in range(4)]
     assert {order.index([2, 3, 4]) for order in orders} - {0, 30}
+
+
+def test_training_goes_on_from_its_checkpoint_to_the_same_weights(tmp_path, caplog):
+    settings, file = TrainingSettings(steps=6, pack_tokens=8), tmp_path / "state"
+    whole, broken, resumed = (fresh_adapter(tiny_model(), settings, 1) for _ in range(3))
+    losses = list(train(whole, ROWS, settings, 1))
+    next(train(broken, ROWS, settings, 1, checkpoint=file))
+    with caplog.at_level("INFO"):
+        assert list(train(resumed, ROWS, settings, 1, checkpoint=file)) == losses
+    assert "1 steps are kept" in caplog.text
+    assert all(map(torch.equal, whole.parameters(), resumed.parameters()))
+
+
+def test_a_pack_that_runs_out_of_memory_is_divided_and_gives_the_same_losses(caplog):
+    settings = TrainingSettings(steps=3, pack_tokens=64)
+    rows = [Example((n, 2, 3), (n, END)) for n in range(1, 9)]
+    roomy, cramped = (fresh_adapter(tiny_model(), settings, 1) for _ in range(2))
+    run_out_of_memory(cramped, 10)
+    wanted = list(train(roomy, rows, settings, 1))
+    assert list(train(cramped, rows, settings, 1)) == pytest.approx(wanted, abs=1e-4)
+    assert "goes on at 1/8 of its size" in caplog.text
+    run_out_of_memory(cramped, 2)
+    with pytest.raises(WinnowError, match="on a single row"):
+        list(train(cramped, rows, settings, 1))

@@ -32,3 +32,13 @@ def tiny_model(device="cpu", family="Llama", vocab_size=12, hidden_size=32, **co
         **UNSHARED.get(family, {}) | config,
     )
     return transformers.AutoModelForCausalLM.from_config(config).to(device).eval()
+
+
+def run_out_of_memory(model, tokens):
+    """From now on, it fails as a full GPU does when it is given more than that many at once."""
+
+    def check(_, inputs):
+        if inputs[0].numel() > tokens:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    model.get_input_embeddings().register_forward_pre_hook(check)
