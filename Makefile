@@ -4,7 +4,7 @@ CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test test-all lint setup bench calibrate bench-diagnose bench-coreset reference schema lock
+.PHONY: study test test-all lint setup bench bench-overhead bench-scale test-faults calibrate bench-diagnose bench-coreset reference schema lock
 
 study: $(CONFIG) setup ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
@@ -14,6 +14,9 @@ test: setup ## Run the tests, in two processes
 
 test-all: setup ## With the slow ones too
 	$(PYTEST)
+
+test-faults: setup ## The fault tests, with 20 kills and a run with no network
+	.venv/bin/pytest tests/test_faults.py
 
 lint: .venv/installed ## Check style, types, layers and the workflow
 	.venv/bin/ruff check .
@@ -34,8 +37,15 @@ config/%.yaml:
 	.venv/bin/pip install --quiet --requirement requirements.lock --editable .
 	@touch $@
 
-bench: $(CONFIG) setup ## Time sampling and training against plain transformers and PEFT
+bench: study ## Time winnow beside transformers, llama.cpp, TRL and the published recipe
+	.venv/bin/winnow run --config elite_replay results/elite_replay/runs/seed_0/warm_start.json
 	.venv/bin/python benchmarks/run.py --config $(CONFIG)
+
+bench-overhead: $(CONFIG) setup ## Run a study afresh, and time its orchestration and its sandbox
+	.venv/bin/python benchmarks/overhead.py --config $(CONFIG)
+
+bench-scale: .venv/installed ## Time a large dry run, and each stage at ten times the paper's rows
+	.venv/bin/python benchmarks/scale.py
 
 calibrate: .venv/installed ## Measure how often the verdict is right, on simulated runs
 	.venv/bin/python benchmarks/verdict/calibration.py

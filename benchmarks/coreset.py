@@ -5,14 +5,12 @@ The coreset is chosen on the projected gradients, as in a study, and judged on t
 
 import argparse
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
 import torch
+from finished import Finished
 
-from winnow.config import Study
-from winnow.plan import Plan, complete_settings, read_config
 from winnow.policy.loading import load_model
 from winnow.records import TrainingRow, read_records
 from winnow.retention.coreset import coreset
@@ -29,12 +27,8 @@ def main() -> None:
     parser.add_argument("--config", type=Path, default=Path("config/config.yaml"))
     parser.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".json"))
     arguments = parser.parse_args()
-    plan = Plan(complete_settings(read_config(arguments.config), str(arguments.config)))
-    study = Study(**plan.settings)
-    at = {"seed": str(study.seeds[0]), "lineage": next(iter(study.lineages))}
-    files = plan.job("retain", at | {"generation": str(GENERATIONS + 1)}).input_list("export")
-    if not all(file.exists() for file in files):
-        sys.exit(f"error: the rows come from {plan.folder}. Run that study first.")
+    finished = Finished(arguments.config)
+    study, files = finished.study, finished.job("retain", GENERATIONS + 1).input_list("export")
     exports = [read_records(file, TrainingRow) for file in files]
     seed, tokens = derive_seed(study.seeds[0], "gradients"), study.training.pack_tokens
     model = warm_adapter(

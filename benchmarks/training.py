@@ -1,48 +1,75 @@
-"""The gradient of the same rows, from packs and from padded batches."""
+"""One epoch over the same rows, in packs and with TRL's SFTTrainer."""
 
-from collections.abc import Callable
+import tempfile
+from contextlib import ExitStack
+from functools import cache
 from random import Random
+from typing import Any
 
-import torch
-from torch.nn.utils.rnn import pad_sequence
+from datasets import Dataset
+from finished import Finished
+from pairs import Pair
+from transformers import PrinterCallback
+from trl import SFTConfig, SFTTrainer
 
-from winnow.config import Study
-from winnow.policy.loading import load_model
-from winnow.records import TrainingRow
-from winnow.training.lora import fresh_adapter
-from winnow.training.objectives import sft_loss
-from winnow.training.packing import Example, epoch, examples
+from winnow.config import ModelSettings
+from winnow.policy.loading import load_model, load_tokenizer, pick_device, pick_dtype
+from winnow.records import TrainingRow, read_records
+from winnow.training.lora import fresh_adapter, train
+from winnow.training.packing import examples
 
 PROMPTS = 10
 PEER_BATCH = 4
 
 
-def training_pair(
-    study: Study, rows: list[TrainingRow]
-) -> tuple[Callable[[], object], Callable[[], object], str]:
-    usable = examples(rows, study.training.pack_tokens)
+def lean_trainer(model: ModelSettings, cleanup: ExitStack) -> dict[str, Any]:
+    """No recomputed activations, checkpoints or reports, which TRL has by default."""
+    on_gpu = pick_device(model) == "cuda"
+    return {
+        "output_dir": cleanup.enter_context(tempfile.TemporaryDirectory()),
+        "use_cpu": not on_gpu,
+        "bf16": on_gpu and pick_dtype(model) == "bfloat16",
+        "gradient_checkpointing": False,
+        "save_strategy": "no",
+        "logging_strategy": "no",
+        "disable_tqdm": True,
+    }
+
+
+def beside_sft_trainer(finished: Finished, generation: int, cleanup: ExitStack) -> Pair:
+    study, file = finished.study, finished.job("train_lora", generation).input("training_set")
+    usable = examples(read_records(file, TrainingRow), study.training.pack_tokens)
     prompts = sorted({row.prompt for row in usable})
     chosen = Random(0).sample(prompts, min(PROMPTS, len(prompts)))
     # Sorted by length, so that the peer pads as little as it can.
-    work = sorted((row for row in usable if row.prompt in chosen), key=lambda r: len(r.inputs))
-    model = fresh_adapter(load_model(study.model), study.training, seed=0)
+    rows = sorted((row for row in usable if row.prompt in chosen), key=lambda r: len(r.inputs))
+    settings = study.training.model_copy(update={"epochs": 1})
+    model = fresh_adapter(load_model(study.model), settings, seed=0)
 
-    def packed() -> None:
-        for pack in epoch(work, study.training.pack_tokens, Random(0)):
-            sft_loss(model, pack).backward()
+    def packed() -> int:
+        list(train(model, rows, settings, seed=0))
+        return sum(len(row.inputs) for row in rows)
 
-    def padded(sequences: list[tuple[int, ...]], filler: int) -> torch.Tensor:
-        tensors = [torch.tensor(sequence) for sequence in sequences]
-        return pad_sequence(tensors, batch_first=True, padding_value=filler).to(model.device)
+    @cache
+    def trainer() -> Any:
+        config = SFTConfig(
+            **lean_trainer(study.model, cleanup),
+            num_train_epochs=1,
+            learning_rate=settings.learning_rate,
+            per_device_train_batch_size=PEER_BATCH,
+            train_sampling_strategy="sequential",
+            completion_only_loss=True,
+        )
+        masks = [[0] * len(row.prompt) + [1] * len(row.reply) for row in rows]
+        data = {"input_ids": [row.prompt + row.reply for row in rows], "completion_mask": masks}
+        built = SFTTrainer(
+            fresh_adapter(load_model(study.model), settings, seed=0),
+            config,
+            train_dataset=Dataset.from_dict(data),
+            processing_class=load_tokenizer(study.model),
+        )
+        built.remove_callback(PrinterCallback)
+        return built
 
-    def plain() -> None:
-        for start in range(0, len(work), PEER_BATCH):
-            batch: list[Example] = work[start : start + PEER_BATCH]
-            model(
-                input_ids=padded([row.prompt + row.reply for row in batch], 0),
-                attention_mask=padded([(1,) * len(row.prompt + row.reply) for row in batch], 0),
-                labels=padded([(-100,) * len(row.prompt) + row.reply for row in batch], -100),
-                use_cache=False,
-            ).loss.backward()
-
-    return packed, plain, f"{len(work)} rows on {len(chosen)} prompts"
+    work = f"{len(rows)} rows on {len(chosen)} prompts"
+    return Pair(packed, lambda: trainer().train(), "TRL's SFTTrainer with PEFT", work)

@@ -22,7 +22,7 @@ STUDY = {
     "name": "smoke",
     "generations": 2,
     "lineages": {"miri": {"retention": "window:3"}},
-    "model": {"name": "model"},
+    "model": {"name": "model", "dtype": "float32"},
     "world": {"kind": "own.Openings", "hosts": 5},
     "agent": {"batch": 8},
     "sampling": {"temperature": 1, "max_new_tokens": 6},

@@ -52,10 +52,8 @@ def attempt_groups(
 
     def batches() -> Iterator[Batch]:
         """They have the same members however many were journalled, so that they round alike."""
-        names, size = (
-            list(members),
-            agent.settings.batch or (1024 if one_reply(agent.settings) else 32),
-        )
+        names = list(members)
+        size = agent.settings.batch or (1024 if one_reply(agent.settings) else 32)
         for first in range(0, len(names), size):
             left = [members[name] for name in names[first : first + size] if name not in finished]
             live = [LiveEpisode(world, s, n, Dialogue(s.task, agent.settings)) for s, n in left]

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> dict[str, Any]:
-    loop, journal = _loop(job), job.journal(job.fingerprint())
+    loop, journal = loop_of(job), job.journal(job.fingerprint())
     learner, count = loop.learner, loop.settings.steps
     taken = Steps(objective=job.settings["objective"]["kind"], steps=[])
     if journal.exists():
@@ -50,15 +50,11 @@ def run(job: Job) -> dict[str, Any]:
     return model_facts(job)
 
 
-def _loop(job: Job) -> Loop:
+def loop_of(job: Job) -> Loop:
     rl, sampling = RlSettings(**job.settings["rl"]), SamplingSettings(**job.settings["sampling"])
     training, seed = TrainingSettings(**job.settings["training"]), job.settings["seed"]
-    world, method, base, full = (
-        task_world_of(job),
-        _method(job),
-        model_of(job),
-        rl.weights == "full",
-    )
+    world, method = task_world_of(job), _method(job)
+    base, full = model_of(job), rl.weights == "full"
     model = trainable(base, adapter_of(job), training, full, derive_seed(seed, "rl"))
     learner = Learner(model, training, rl.learning_rate, full and base.dtype == "bfloat16")
     policy = LocalPolicy(model, load_tokenizer(base), sampling, None)

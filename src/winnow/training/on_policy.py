@@ -34,7 +34,7 @@ class Loop:
 
     def step(self, number: int) -> Step:
         """All its randomness derives from the seed and `number`, which counts from 0."""
-        states, settings = self._states_of(number), self.settings
+        states, settings = self.states_of(number), self.settings
         at = Round(self.seed, 0, "rollout", number)
         with self.learner.precision():
             groups = judged_groups(self.agent, self.world, states, settings.attempts, at)
@@ -51,7 +51,7 @@ class Loop:
             losses.append(self.learner.update(terms))
         return _account(number, groups, fmean(losses))
 
-    def _states_of(self, step: int) -> list[State]:
+    def states_of(self, step: int) -> list[State]:
         states = [s for s in self.states if self.world.task(s).id not in self.method.skipped]
         if not states:
             raise WinnowError("Generation 1 solves every training task. Give it harder ones.")

@@ -1,0 +1,95 @@
+"""Shared-prompt sampling, and llama.cpp's server on the same weights in 16 bits."""
+
+import json
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import gguf
+import requests
+import torch
+from finished import Finished
+from pairs import Pair
+from sampling import Attempts
+
+from winnow.config import ServerSettings
+from winnow.policy.process import ServerProcess
+from winnow.worlds.disk.prompt import STOP
+
+PROMPTS_AT_ONCE = 4
+
+
+def convert(model: Any, tokenizer: Any, file: Path) -> None:
+    """Only for Llama's design, with plain rotary positions and a byte-level vocabulary."""
+    config, writer = model.config, gguf.GGUFWriter(file, "llama")
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
+    ids, special = range(config.vocab_size), tokenizer.added_tokens_decoder
+    merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokenizer.convert_ids_to_tokens(list(ids)))
+    writer.add_token_types([gguf.TokenType(3 if n in special else 1) for n in ids])
+    writer.add_token_merges([" ".join(pair) for pair in merges])
+    writer.add_eos_token_id(tokenizer.eos_token_id)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    for name, stored in model.named_parameters():
+        weight = stored.detach().cpu()
+        if "q_proj" in name or "k_proj" in name:  # it rotates neighbours, and transformers halves
+            weight = (
+                weight.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
+            )
+        weight = weight.half() if weight.ndim == 2 else weight.float()
+        writer.add_tensor(names.get_name(name, (".weight",)), weight.contiguous().numpy())
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def beside_llama_cpp(finished: Finished, generation: int, cleanup: ExitStack) -> Pair:
+    attempts = Attempts(finished, generation)
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+    convert(attempts.policy.model, attempts.policy.tokenizer, folder / "model.gguf")
+    slots, longest = PROMPTS_AT_ONCE * attempts.each, attempts.settings.max_new_tokens
+    context = slots * (max(map(len, attempts.prompts)) + longest + 1)
+    options = f"--host 127.0.0.1 --port {{port}} --parallel {slots} --ctx-size {context}"
+    options += f" --threads {torch.get_num_threads()}"
+    command = ["llama-server", "--model", str(folder / "model.gguf"), *options.split()]
+    server = ServerProcess(command, ServerSettings(), folder / "log")
+    cleanup.callback(server.stop)
+    server.start()
+
+    def complete(prompt: list[int], **settings: Any) -> Any:
+        request = {"prompt": prompt, "cache_prompt": True, "samplers": ["temperature"]} | settings
+        answer = requests.post(server.url.replace("/v1", "/completion"), json=request, timeout=900)
+        answer.raise_for_status()
+        return answer.json()
+
+    def replies(prompt: list[int]) -> None:
+        heat = attempts.settings.temperature
+        found = complete(
+            prompt, n_cmpl=attempts.each, n_predict=longest, temperature=heat, stop=[STOP]
+        )
+        if len(found) != attempts.each or not isinstance(found, list):
+            sys.exit("error: this llama-server gives one reply to a request. Upgrade it.")
+
+    def served() -> None:
+        with ThreadPoolExecutor(PROMPTS_AT_ONCE) as pool:
+            list(pool.map(replies, attempts.prompts))
+
+    model, prompt = attempts.policy.model, attempts.prompts[0]
+    logprobs = model(torch.tensor([prompt], device=model.device)).logits[0, -1].log_softmax(0)
+    (first,) = complete(prompt, n_predict=1, n_probs=5)["completion_probabilities"]
+    if any(abs(logprobs[it["id"]] - it["logprob"]) > 0.3 for it in first["top_logprobs"]):
+        sys.exit("error: this model is not converted rightly. Leave it out with --only.")
+    return Pair(attempts.sample, served, f"llama-server, float16, {slots} slots", attempts.work)

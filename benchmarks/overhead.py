@@ -1,0 +1,71 @@
+"""Run the default study afresh, and measure what of its time is not its work."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from finished import Finished
+from pairs import hardware, seconds
+
+from winnow.plan import Plan
+from winnow.plan.progress import Span, covered, spent_file
+from winnow.records import StoredState, read_records, untokened
+from winnow.rollout.play import play, replies_of
+from winnow.stages._world import world_of
+
+EPISODES = 500
+
+
+def work_of(plan: Plan) -> list[Span]:
+    """From when each job has its imports until it ends, less what it loads, and without DVC's."""
+    spans: list[Span] = []
+    for job in (job for job in plan.jobs() if job.stage != "snapshot"):
+        spent = json.loads(spent_file(Path(job.log)).read_text())
+        start = spent["started"]
+        for begun, loaded in sorted(spent["loading"]):
+            spans.append((start, max(start, begun)))
+            start = max(start, loaded)
+        spans.append((start, spent["ended"]))
+    return spans
+
+
+def sandbox_milliseconds(finished: Finished) -> list[float]:
+    """To build a host, run one of the base model's commands and judge it, one after another."""
+    job = finished.job("verify", 1)
+    world, episodes = world_of(job), untokened(job.input("episodes"))
+    states = {stored.id: stored.state for stored in read_records(job.input("states"), StoredState)}
+    played = [(states[str(e.state_id)], replies_of(e)) for e in episodes if e.actions][:EPISODES]
+    return [1000 * seconds(lambda one=one: play(world, *one)) for one in played]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--config", type=Path, default=Path("config/config.yaml"))
+    parser.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".json"))
+    arguments = parser.parse_args()
+    finished = Finished(arguments.config)
+    if Path(finished.plan.folder).exists():
+        sys.exit(f"error: the study is timed from its start. Move {finished.plan.folder} away.")
+    started = time.time()
+    winnow = Path(sys.executable).with_name("winnow")
+    subprocess.run([winnow, "run", "--config", arguments.config], check=True)
+    wall, costs = time.time() - started, sandbox_milliseconds(finished)
+    result = {
+        "hardware": hardware(finished.study.model),
+        "jobs": len(list(finished.plan.jobs())),
+        "wall_seconds": round(wall),
+        "orchestration_share": round(1 - covered(work_of(finished.plan)) / wall, 3),
+        "sandbox_episodes": len(costs),
+        "sandbox_median_ms": round(statistics.median(costs), 1),
+        "sandbox_mean_ms": round(statistics.fmean(costs), 1),
+    }
+    arguments.out.write_text(json.dumps(result, indent=1) + "\n")
+    print(arguments.out.read_text())
+
+
+if __name__ == "__main__":
+    main()
