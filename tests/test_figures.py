@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from winnow.errors import WinnowError
-from winnow.figures import draw, figures_in
+from winnow.figures import draw, figures_in, methods
 from winnow.figures.basin_flow import basin_flow
 from winnow.figures.buffer import buffer
 from winnow.figures.cluster_maps import cluster_maps
@@ -28,6 +28,19 @@ def tables(tmp_path):
 def test_the_reference_tables_are_those_of_the_default_config():
     settings = complete_settings(read_config(ROOT / "config" / "config.yaml"), "config.yaml")
     assert complete_settings(read_record(REFERENCE / "study.json", About).settings, "") == settings
+
+
+def test_the_figures_of_objectives_draw_the_numbers_in_their_tables():
+    folder = REFERENCE.with_name("elite_replay")
+    measures = pd.read_csv(folder / "measures.csv").query("benchmark == 'unseen' and step == 40")
+    for figure, wanted in (
+        (methods.pass_at_k, "measure == 'pass_at_k'"),
+        (methods.unique_at_k, "measure == 'unique_at_k' and definition == 'coarse'"),
+        (methods.strategy_retention, "measure == 'strategy_retention' and definition == 'coarse'"),
+    ):
+        drawn = [list(line.get_ydata()) for line in figure(Tables(folder)).axes[0].lines]
+        lineages = measures.query(wanted).groupby("lineage").value
+        assert [list(values) in drawn for _, values in lineages] == [True] * 5
 
 
 def test_the_maps_have_a_panel_for_each_model_on_shared_axes_and_name_their_clusters():

@@ -8,7 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from winnow.evaluation.strategies import UNSEEN
 from winnow.figures.curves import lineage_colours, with_bounds
@@ -144,6 +144,7 @@ def _scale(axes: Axes, rows: pd.DataFrame) -> None:
     top, bottom = max(top, 0.02), min(bottom, 0.0)
     axes.set_ylim(bottom - 0.04 * (top - bottom), top + 0.06 * (top - bottom))
     if set(rows.measure) != {"unique_at_k"}:
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))  # none is rounded
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=int(top - bottom < 0.08)))
     if rows.y.isna().all():
         _say(axes, "undefined")
