@@ -4,7 +4,7 @@ CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test test-all lint setup bench bench-overhead bench-scale test-faults calibrate bench-diagnose bench-coreset reference schema lock
+.PHONY: study test test-all lint setup bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference schema lock
 
 study: $(CONFIG) setup ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
@@ -17,6 +17,9 @@ test-all: setup ## With the slow ones too
 
 test-faults: setup ## The fault tests, with 20 kills and a run with no network
 	.venv/bin/pytest tests/test_faults.py
+
+test-slurm: setup ## The smoke study through a one-node Slurm, as root
+	WINNOW_TEST_SLURM=1 .venv/bin/pytest tests/test_slurm.py
 
 lint: .venv/installed ## Check style, types, layers and the workflow
 	.venv/bin/ruff check .
