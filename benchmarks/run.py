@@ -33,9 +33,7 @@ PAIRS = {
 def measure(name: str, config: Path) -> dict[str, Any]:
     (build, generation), finished = PAIRS[name], Finished(config)
     with ExitStack() as cleanup:
-        pair = build(
-            finished, generation or finished.study.generations, cleanup
-        )
+        pair = build(finished, generation or finished.study.generations, cleanup)
         return compared(name, pair, finished.study.model)
 
 

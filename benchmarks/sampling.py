@@ -23,9 +23,7 @@ class Attempts:
         self._chats = list({e.group_id: e.messages[:-1] for e in episodes}.values())[:PROMPTS]
         self.prompts = [self.policy.encode(chat, PREFILL) for chat in self._chats]
         length = sum(map(len, self.prompts)) / len(self.prompts)
-        self.work = (
-            f"{len(self.prompts)} prompts of {length:.0f} tokens, {self.each} replies each"
-        )
+        self.work = f"{len(self.prompts)} prompts of {length:.0f} tokens, {self.each} replies each"
 
     def sample(self) -> int:
         requests = [
