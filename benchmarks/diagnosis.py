@@ -9,13 +9,13 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from finished import Finished
-from pairs import Pair
+from pairs import Pair, seconds
 from sentence_transformers import SentenceTransformer
 
 import winnow
 from winnow.hub import model_folder
 from winnow.records import Episode, untokened
-from winnow.summaries.summary import summarise
+from winnow.summaries.summary import _parse_once, summarise
 
 EPISODES = 20_000
 
@@ -36,10 +36,12 @@ def beside_the_recipe(finished: Finished, last: int, cleanup: ExitStack) -> Pair
 
     def diagnosed() -> int:
         os.environ["WINNOW_CACHE"] = tempfile.mkdtemp(dir=folder)
+        _parse_once.cache_clear()
         winnow.diagnose(logs)
         return 0
 
     def recipe() -> None:
+        _parse_once.cache_clear()
         embedder, summaries, pca = finished.study.embedder, defaultdict(list), None
         model = SentenceTransformer(str(model_folder(embedder.name, embedder.revision)))
         with logs.open() as lines:
@@ -48,5 +50,6 @@ def beside_the_recipe(finished: Finished, last: int, cleanup: ExitStack) -> Pair
         for texts in summaries.values():
             *_, pca = winnow.strategy_diversity(model.encode(texts, batch_size=64), pca)
 
+    peers = {"batches of 64": lambda: seconds(recipe)}
     work = f"{EPISODES:,} episodes in {last} generations, made of {distinct:,} real ones"
-    return Pair(diagnosed, recipe, "embed every episode, then PCA and HDBSCAN", work)
+    return Pair(diagnosed, peers, "embed every episode, then PCA and HDBSCAN", work)

@@ -1,15 +1,14 @@
 """A step of GRPO from the warm start, in winnow's loop and in TRL's GRPOTrainer."""
 
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import Any
 
 from datasets import Dataset
 from finished import Finished
 from pairs import Pair
-from training import lean_trainer
-from transformers import PrinterCallback
+from trainers import lean_trainer, seconds_of_steps
 from trl import GRPOConfig, GRPOTrainer
 
 from winnow.policy.chat import prompt_text
@@ -24,11 +23,12 @@ def beside_grpo_trainer(finished: Finished, generation: int, cleanup: ExitStack)
     """Both sides take the same tasks at each step, and judge in the same sandbox."""
     job, study = finished.job("train_rl", generation), finished.study
     loop, rl, tokenizer = loop_of(job), study.rl, load_tokenizer(study.model)
-    own_steps, peer_steps, states = count(), count(), []
+    steps, states = count(), []
     prefill, stop = (first := loop.world.task(loop.states[0])).prefill, first.stop
 
     def ours() -> int:
-        step = loop.step(next(own_steps))
+        states[:] = loop.states_of(number := next(steps))
+        step = loop.step(number)
         return round(step.episodes * step.reply_tokens)
 
     def judged(completions: list[str], place: list[int], **_: Any) -> list[float]:
@@ -41,30 +41,27 @@ def beside_grpo_trainer(finished: Finished, generation: int, cleanup: ExitStack)
         return Dataset.from_dict({"prompt": prompts, "place": range(len(states))})
 
     @cache
-    def trainer() -> Any:
+    def trainer(batch: int) -> Any:
         stops = [index for token, index in tokenizer.get_vocab().items() if stop and stop in token]
         config = GRPOConfig(
             **lean_trainer(study.model, cleanup),
             max_steps=1,
             learning_rate=rl.learning_rate,
             num_generations=rl.attempts,
-            per_device_train_batch_size=rl.attempts,
-            gradient_accumulation_steps=rl.prompts,
+            per_device_train_batch_size=batch,
+            gradient_accumulation_steps=rl.prompts * rl.attempts // batch,
             max_completion_length=study.sampling.max_new_tokens,
             temperature=study.sampling.temperature,
             generation_kwargs={"eos_token_id": [tokenizer.eos_token_id, *stops]},
         )
         model = trainable(study.model, adapter_of(job), study.training, False, 0)
-        built = GRPOTrainer(
-            model, judged, config, train_dataset=tasks(), processing_class=tokenizer
-        )
-        built.remove_callback(PrinterCallback)
-        return built
+        return GRPOTrainer(model, judged, config, train_dataset=tasks(), processing_class=tokenizer)
 
-    def theirs() -> None:
-        states[:] = loop.states_of(next(peer_steps))
-        trainer().train_dataset = tasks()
-        trainer().train()
+    def theirs(batch: int) -> float:
+        trainer(batch).train_dataset = tasks()
+        return seconds_of_steps(trainer(batch))
 
+    batches = (rl.attempts // 2, rl.attempts)
+    peers = {f"batches of {batch}": partial(theirs, batch) for batch in batches}
     work = f"{rl.prompts} prompts, in groups of {rl.attempts}"
-    return Pair(ours, theirs, "TRL's GRPOTrainer with PEFT", work)
+    return Pair(ours, peers, "TRL's GRPOTrainer with PEFT", work)

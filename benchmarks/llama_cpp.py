@@ -3,8 +3,10 @@
 import json
 import sys
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +14,12 @@ import gguf
 import requests
 import torch
 from finished import Finished
-from pairs import Pair
-from sampling import Attempts
+from pairs import Pair, seconds
+from sampling import PROMPTS, Attempts
 
 from winnow.config import ServerSettings
 from winnow.policy.process import ServerProcess
 from winnow.worlds.disk.prompt import STOP
-
-PROMPTS_AT_ONCE = 4
 
 
 def convert(model: Any, tokenizer: Any, file: Path) -> None:
@@ -56,40 +56,60 @@ def convert(model: Any, tokenizer: Any, file: Path) -> None:
     writer.close()
 
 
+@contextmanager
+def serving(file: Path, slots: int, length: int, options: str = "") -> Iterator[str]:
+    options += f" --host 127.0.0.1 --port {{port}} --parallel {slots} --ctx-size {slots * length}"
+    options += f" --threads {torch.get_num_threads()}"
+    command = ["llama-server", "--model", str(file), *options.split()]
+    server = ServerProcess(command, ServerSettings(), file.with_name("log"))
+    try:
+        server.start()
+        yield server.url.replace("/v1", "/completion")
+    finally:
+        server.stop()
+
+
+def complete(url: str, prompt: list[int], **settings: Any) -> Any:
+    request = {"prompt": prompt, "cache_prompt": True, "samplers": ["temperature"]} | settings
+    answer = requests.post(url, json=request, timeout=900)
+    answer.raise_for_status()
+    return answer.json()
+
+
+def check_conversion(model: Any, file: Path, prompt: list[int]) -> None:
+    with torch.no_grad(), serving(file, 1, 2 * len(prompt)) as url:
+        logprobs = model(torch.tensor([prompt], device=model.device)).logits[0, -1].log_softmax(0)
+        (first,) = complete(url, prompt, n_predict=1, n_probs=5)["completion_probabilities"]
+    if any(abs(logprobs[it["id"]] - it["logprob"]) > 0.3 for it in first["top_logprobs"]):
+        sys.exit("error: this model is not converted rightly. Leave it out with --only.")
+
+
 def beside_llama_cpp(finished: Finished, generation: int, cleanup: ExitStack) -> Pair:
     attempts = Attempts(finished, generation)
-    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-    convert(attempts.policy.model, attempts.policy.tokenizer, folder / "model.gguf")
-    slots, longest = PROMPTS_AT_ONCE * attempts.each, attempts.settings.max_new_tokens
-    context = slots * (max(map(len, attempts.prompts)) + longest + 1)
-    options = f"--host 127.0.0.1 --port {{port}} --parallel {slots} --ctx-size {context}"
-    options += f" --threads {torch.get_num_threads()}"
-    command = ["llama-server", "--model", str(folder / "model.gguf"), *options.split()]
-    server = ServerProcess(command, ServerSettings(), folder / "log")
-    cleanup.callback(server.stop)
-    server.start()
+    file = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "model.gguf")
+    convert(attempts.policy.model, attempts.policy.tokenizer, file)
+    check_conversion(attempts.policy.model, file, attempts.prompts[0])
+    longest, heat = attempts.settings.max_new_tokens, attempts.settings.temperature
+    length = max(map(len, attempts.prompts)) + longest + 1
 
-    def complete(prompt: list[int], **settings: Any) -> Any:
-        request = {"prompt": prompt, "cache_prompt": True, "samplers": ["temperature"]} | settings
-        answer = requests.post(server.url.replace("/v1", "/completion"), json=request, timeout=900)
-        answer.raise_for_status()
-        return answer.json()
-
-    def replies(prompt: list[int]) -> None:
-        heat = attempts.settings.temperature
+    def replies(url: str, prompt: list[int]) -> None:
         found = complete(
-            prompt, n_cmpl=attempts.each, n_predict=longest, temperature=heat, stop=[STOP]
+            url, prompt, n_cmpl=attempts.each, n_predict=longest, temperature=heat, stop=[STOP]
         )
         if len(found) != attempts.each or not isinstance(found, list):
             sys.exit("error: this llama-server gives one reply to a request. Upgrade it.")
 
-    def served() -> None:
-        with ThreadPoolExecutor(PROMPTS_AT_ONCE) as pool:
-            list(pool.map(replies, attempts.prompts))
+    def served(at_once: int, options: str) -> float:
+        """By a new server, which has not yet seen these prompts."""
+        with (
+            serving(file, at_once * attempts.each, length, options) as url,
+            ThreadPoolExecutor(at_once) as pool,
+        ):
+            return seconds(lambda: list(pool.map(partial(replies, url), attempts.prompts)))
 
-    model, prompt = attempts.policy.model, attempts.prompts[0]
-    logprobs = model(torch.tensor([prompt], device=model.device)).logits[0, -1].log_softmax(0)
-    (first,) = complete(prompt, n_predict=1, n_probs=5)["completion_probabilities"]
-    if any(abs(logprobs[it["id"]] - it["logprob"]) > 0.3 for it in first["top_logprobs"]):
-        sys.exit("error: this model is not converted rightly. Leave it out with --only.")
-    return Pair(attempts.sample, served, f"llama-server, float16, {slots} slots", attempts.work)
+    peers = {
+        f"{n * attempts.each} slots {options}".strip(): partial(served, n, options)
+        for n in (2, PROMPTS)
+        for options in ("", "--kv-unified")
+    }
+    return Pair(attempts.sample, peers, "llama-server in float16", attempts.work)

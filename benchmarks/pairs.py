@@ -5,7 +5,7 @@ import platform
 import re
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,10 +21,13 @@ REPEATS = 3
 
 @dataclass(frozen=True)
 class Pair:
-    """`ours` returns the tokens that it delivered, or 0 where they are not the point."""
+    """`ours` returns the tokens that it delivered, or 0 where they are not the point.
+
+    `theirs` has the peer under each of some settings, and returns its seconds without its start-up.
+    """
 
     ours: Callable[[], int]
-    theirs: Callable[[], object]
+    theirs: Mapping[str, Callable[[], float]]
     peer: str
     work: str
 
@@ -64,20 +67,22 @@ def peak_mb() -> int:
 
 
 def compared(name: str, pair: Pair, model: ModelSettings) -> dict[str, Any]:
-    """The sides take turns, after a run of each to warm up. Memory is read before the peer's."""
+    """The peer runs under its fastest settings. Memory is read before the peer adds to it."""
     tokens, memory = pair.ours(), peak_mb()
-    pair.theirs()
-    times = [(seconds(pair.ours), seconds(pair.theirs)) for _ in range(REPEATS)]
+    tried = {settings: round(theirs(), 2) for settings, theirs in pair.theirs.items()}
+    best = min(tried, key=tried.__getitem__)
+    times = [(seconds(pair.ours), pair.theirs[best]()) for _ in range(REPEATS)]
     ratios, own = [theirs / ours for ours, theirs in times], statistics.median(t[0] for t in times)
     result = {
         "name": name,
-        "peer": pair.peer,
+        "peer": f"{pair.peer}, {best}",
         "ratio": round(statistics.median(ratios), 2),
         "spread": [round(min(ratios), 2), round(max(ratios), 2)],
         "hardware": hardware(model),
         "work": pair.work,
         "seconds": round(own, 2),
         "peak_mb": memory,
+        "peer_seconds_by_settings": tried,
     }
     if tokens:
         with FlopCounterMode(display=False) as counter:

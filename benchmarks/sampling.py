@@ -1,9 +1,10 @@
 """Shared-prompt sampling, and one batched `generate` call for the same attempts."""
 
 from contextlib import ExitStack
+from functools import partial
 
 from finished import Finished
-from pairs import Pair
+from pairs import Pair, seconds
 
 from winnow.policy import Request
 from winnow.records import Episode, read_records
@@ -37,19 +38,21 @@ class Attempts:
 def beside_generate(finished: Finished, generation: int, _: ExitStack) -> Pair:
     attempts = Attempts(finished, generation)
     model, tokenizer = attempts.policy.model, attempts.policy.tokenizer
-    batch = tokenizer.pad({"input_ids": attempts.prompts}, padding_side="left", return_tensors="pt")
     # As end tokens, which costs `generate` less than `stop_strings` does.
     stops = [index for token, index in tokenizer.get_vocab().items() if STOP in token]
 
-    def plain() -> object:
-        return model.generate(
-            **batch.to(model.device),
-            do_sample=True,
-            temperature=attempts.settings.temperature,
-            top_k=0,
-            max_new_tokens=attempts.settings.max_new_tokens,
-            num_return_sequences=attempts.each,
-            eos_token_id=[tokenizer.eos_token_id, *stops],
-        )
+    def plain(size: int) -> None:
+        for start in range(0, len(attempts.prompts), size):
+            prompts = {"input_ids": attempts.prompts[start : start + size]}
+            model.generate(
+                **tokenizer.pad(prompts, padding_side="left", return_tensors="pt").to(model.device),
+                do_sample=True,
+                temperature=attempts.settings.temperature,
+                top_k=0,
+                max_new_tokens=attempts.settings.max_new_tokens,
+                num_return_sequences=attempts.each,
+                eos_token_id=[tokenizer.eos_token_id, *stops],
+            )
 
-    return Pair(attempts.sample, plain, "transformers.generate", attempts.work)
+    peers = {f"batches of {n} prompts": partial(seconds, partial(plain, n)) for n in (2, PROMPTS)}
+    return Pair(attempts.sample, peers, "transformers.generate", attempts.work)

@@ -6,21 +6,28 @@ The rows are planted: a model of random weights answers long prompts, and any re
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import yaml
+from finished import Finished
 
+from winnow.plan.progress import spent_file
 from winnow.plan.run import COLD
 from winnow.worlds import TaskWorld
 
 ROWS, ATTEMPTS, PROMPT_TOKENS = (4_500, 45_000), 90, 1000
+HISTORY = 12
+VARIABLES = os.environ | {"PYTHONPATH": str(Path(__file__).resolve().parent), COLD: "1"}
 WORDS = ["<end>", *(f"w{number}" for number in range(2000))]
 
 
@@ -59,9 +66,8 @@ def write_model(folder: Path) -> None:
 
 def run(folder: Path, study: dict[str, Any], *options: str) -> float:
     (folder / "config.yaml").write_text(yaml.safe_dump(study))
-    variables = os.environ | {"PYTHONPATH": str(Path(__file__).resolve().parent), COLD: "1"}
     command, started = [Path(sys.executable).with_name("winnow"), "run", *options], time.time()
-    subprocess.run(command, cwd=folder, env=variables, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, cwd=folder, env=VARIABLES, check=True, stdout=subprocess.DEVNULL)
     return round(time.time() - started, 1)
 
 
@@ -87,14 +93,47 @@ def stages(folder: Path, rows: int) -> dict[str, dict[str, float]]:
     run(folder, study, "--cores", "1")
     most: dict[str, dict[str, float]] = {}
     for file in sorted(folder.glob(f"results/rows_{rows}/logs/**/*.spent.json")):
-        spent, own = json.loads(file.read_text()), most.setdefault(file.name.partition(".")[0], {})
-        own["seconds"] = max(own.get("seconds", 0), round(spent["ended"] - spent["started"], 1))
-        own["peak_mb"] = max(own.get("peak_mb", 0), spent["peak_mb"])
+        own = most.setdefault(file.name.partition(".")[0], {})
+        own |= {name: max(own.get(name, 0), value) for name, value in spent_in(file).items()}
+    return most | with_history(folder, rows)
+
+
+def with_history(folder: Path, rows: int) -> dict[str, dict[str, float]]:
+    """The two stages that read every earlier generation, on copies of the first."""
+    most = {}
+    with chdir(folder):
+        for stage in ("retain", "replay"):
+            job = Finished(Path("config.yaml")).job(stage, 2)
+            inputs = {
+                name: paths if name in ("fleet", "replays") else paths[:1] * HISTORY
+                for name, paths in job.inputs.items()
+            }
+            inputs["export"] = [renumbered(inputs["export"][0], n + 1) for n in range(HISTORY)]
+            settings = job.settings | {"generation": HISTORY + 1}
+            text = replace(job, inputs=inputs, settings=settings).to_json()
+            command = [sys.executable, "-m", "winnow.stages", job.log]
+            subprocess.run(command, input=text, text=True, env=VARIABLES, check=True)
+            most[f"{stage}_of_{HISTORY}_generations"] = spent_in(spent_file(Path(job.log)))
+    shutil.rmtree(folder / f"results/rows_{rows}")
     return most
 
 
+def renumbered(export: str, generation: int) -> str:
+    copy = Path(f"{export}.{generation}")
+    if not copy.exists():
+        with Path(export).open("rb") as lines, copy.open("wb") as out:
+            number = b'"generation":%d,' % generation
+            out.writelines(line.replace(b'"generation":1,', number) for line in lines)
+    return str(copy)
+
+
+def spent_in(file: Path) -> dict[str, float]:
+    spent = json.loads(file.read_text())
+    return {"seconds": round(spent["ended"] - spent["started"], 1), "peak_mb": spent["peak_mb"]}
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=f"{__doc__} It needs 10 GB of temporary disk.")
+    parser = argparse.ArgumentParser(description=f"{__doc__} It needs 20 GB of temporary disk.")
     parser.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".json"))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

@@ -1,39 +1,22 @@
 """One epoch over the same rows, in packs and with TRL's SFTTrainer."""
 
-import tempfile
 from contextlib import ExitStack
-from functools import cache
+from functools import partial
 from random import Random
-from typing import Any
 
 from datasets import Dataset
 from finished import Finished
 from pairs import Pair
-from transformers import PrinterCallback
+from trainers import lean_trainer, seconds_of_steps
 from trl import SFTConfig, SFTTrainer
 
-from winnow.config import ModelSettings
-from winnow.policy.loading import load_model, load_tokenizer, pick_device, pick_dtype
+from winnow.policy.loading import load_model, load_tokenizer
 from winnow.records import TrainingRow, read_records
 from winnow.training.lora import fresh_adapter, train
 from winnow.training.packing import examples
 
 PROMPTS = 10
-PEER_BATCH = 4
-
-
-def lean_trainer(model: ModelSettings, cleanup: ExitStack) -> dict[str, Any]:
-    """No recomputed activations, checkpoints or reports, which TRL has by default."""
-    on_gpu = pick_device(model) == "cuda"
-    return {
-        "output_dir": cleanup.enter_context(tempfile.TemporaryDirectory()),
-        "use_cpu": not on_gpu,
-        "bf16": on_gpu and pick_dtype(model) == "bfloat16",
-        "gradient_checkpointing": False,
-        "save_strategy": "no",
-        "logging_strategy": "no",
-        "disable_tqdm": True,
-    }
+PEER_BATCHES = (2, 4, 16)
 
 
 def beside_sft_trainer(finished: Finished, generation: int, cleanup: ExitStack) -> Pair:
@@ -50,13 +33,12 @@ def beside_sft_trainer(finished: Finished, generation: int, cleanup: ExitStack) 
         list(train(model, rows, settings, seed=0))
         return sum(len(row.inputs) for row in rows)
 
-    @cache
-    def trainer() -> Any:
+    def theirs(batch: int) -> float:
         config = SFTConfig(
             **lean_trainer(study.model, cleanup),
             num_train_epochs=1,
             learning_rate=settings.learning_rate,
-            per_device_train_batch_size=PEER_BATCH,
+            per_device_train_batch_size=batch,
             train_sampling_strategy="sequential",
             completion_only_loss=True,
         )
@@ -68,8 +50,8 @@ def beside_sft_trainer(finished: Finished, generation: int, cleanup: ExitStack) 
             train_dataset=Dataset.from_dict(data),
             processing_class=load_tokenizer(study.model),
         )
-        built.remove_callback(PrinterCallback)
-        return built
+        return seconds_of_steps(built)
 
     work = f"{len(rows)} rows on {len(chosen)} prompts"
-    return Pair(packed, lambda: trainer().train(), "TRL's SFTTrainer with PEFT", work)
+    peers = {f"batches of {batch}": partial(theirs, batch) for batch in PEER_BATCHES}
+    return Pair(packed, peers, "TRL's SFTTrainer with PEFT", work)

@@ -4,6 +4,7 @@ executor: slurm
 jobs: 100
 resources: [gpu=1000]  # in place of the count on the machine that submits
 latency-wait: 60
+keep-going: true
 retries: 2  # a retry goes on from the job's journal, with more memory and time
 
 default-resources:

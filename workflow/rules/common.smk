@@ -17,9 +17,9 @@ if not SOURCE.exists():
 SOURCE = str(SOURCE)
 sys.path.insert(0, SOURCE)
 
-from winnow.errors import WinnowError
+from winnow.errors import WinnowError, explain
 from winnow.plan import Plan, complete_settings, connections, gpus, read_config
-from winnow.plan.provenance import check_unchanged, recipe_changed
+from winnow.plan.provenance import check_readable, check_unchanged, recipe_changed
 from winnow.plan.run import cool_down, lock, warm_up
 
 os.environ.update(
@@ -38,8 +38,8 @@ def load_plan():
         loaded = Plan(complete_settings(config, source))
         list(loaded.jobs())
         return loaded
-    except WinnowError as error:
-        sys.exit(f"error: {error}")
+    except (WinnowError, OSError) as error:
+        sys.exit(f"error: {explain(error)}")
 
 
 plan = load_plan()
@@ -123,12 +123,13 @@ def job_of(stage):
 def begin_run():
     try:
         lock(plan.settings["name"])
+        check_readable(map(Path, sorted(OUTDATED)))
         due = list(workflow.dag.needrun_jobs())
         read = {str(file) for job in due for file in job.input}
         kept = read - {str(file) for job in due for file in job.output}
         check_unchanged(map(Path, sorted(kept)), only_newer=True)
-    except WinnowError as error:
-        print(f"error: {error}", file=sys.stderr, flush=True)
+    except (WinnowError, OSError) as error:
+        print(f"error: {explain(error)}", file=sys.stderr, flush=True)
         os._exit(1)  # before Snakemake deletes the outputs of any job
     if workflow.local_exec and not MODEL_GPUS:  # CUDA does not survive a fork
         warm_up()

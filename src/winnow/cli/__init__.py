@@ -16,7 +16,7 @@ from winnow.cli.init import init
 from winnow.cli.retain import retain
 from winnow.cli.status import status
 from winnow.cli.study import restore, run
-from winnow.errors import WinnowError, harmless
+from winnow.errors import WinnowError, explain, harmless
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -60,5 +60,5 @@ def main() -> None:
     try:
         app()
     except (WinnowError, OSError) as error:
-        print(f"error: {harmless(str(error))}", file=sys.stderr)
+        print(f"error: {harmless(explain(error))}", file=sys.stderr)
         sys.exit(2)

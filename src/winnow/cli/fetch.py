@@ -17,11 +17,14 @@ def fetch(
     """Pin and download a study's models and data, so that it can run with no network."""
     from winnow import data
     from winnow.config import Study
+    from winnow.errors import WinnowError
     from winnow.hub import model_folder
     from winnow.plan import Plan
+    from winnow.plan.contents import sql_folder
     from winnow.plan.launch import snakemake_command
     from winnow.records import read_record
     from winnow.stages._pin import Pin
+    from winnow.worlds.sql.published import LOADERS
 
     settings = settings_of(config, assignments)
     pins = [job for job in Plan(settings).jobs() if job.stage.startswith("pin_")]
@@ -33,6 +36,15 @@ def fetch(
     for job in pins:  # a pin that was restored names files that this machine may lack
         pin = read_record(job.output(job.stage.removeprefix("pin_")), Pin)
         print(f"{pin.name} is in {model_folder(pin.name, pin.revision)}")
-    for name in data.fetch(Study(**settings)):
+    study = Study(**settings)
+    for name in data.fetch(study):
         print(f"{name} is at hand.")
-    print("The study needs no network now. On its nodes, set HF_HUB_OFFLINE=1.")
+    options_of_world = study.world.options if study.world.kind == "sql" else {}
+    for wanted in (options_of_world, *({"data": name} for name in study.benchmarks)):
+        if wanted.get("data") in LOADERS and not (folder := sql_folder(wanted)).is_dir():
+            raise WinnowError(f"{folder} is missing, and is yours to download: see docs/sql.md.")
+    if study.sandbox.kind == "docker":
+        print("Docker's image is not fetched. Run `winnow doctor` where it can still be built.")
+    else:
+        print("The study needs no network now.")
+    print("On its nodes, set HF_HUB_OFFLINE=1.")

@@ -11,7 +11,8 @@ _LISTED = 10
 def status(config: Configs = None, assignments: Assignments = None) -> None:
     """Show what of a study is done, running and left, and about how long that will take."""
     from winnow.plan import Plan
-    from winnow.plan.progress import progress, seconds_left
+    from winnow.plan.progress import is_locked, progress, seconds_left
+    from winnow.plan.run import lock_file
     from winnow.report.terminal import aligned
 
     plan = Plan(settings_of(config, assignments))
@@ -27,7 +28,9 @@ def status(config: Configs = None, assignments: Assignments = None) -> None:
     if not (now.running or now.left):
         print(f"The study is finished. Its report is {plan.folder}/report.html.")
         return
-    if not now.running:
+    if not now.running and is_locked(lock_file(plan.settings["name"])):
+        print("The study is under way, and its next jobs are waiting to start.")
+    elif not now.running:
         print("No job is running just now. `winnow run` goes on with the study.")
     seconds, unknown = seconds_left(now)
     if not seconds:

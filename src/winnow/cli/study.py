@@ -34,9 +34,9 @@ def run(
     from winnow.plan import ROOT
     from winnow.plan.launch import snakemake_command
 
-    command = snakemake_command(
-        settings_of(config, assignments), cores or (None if slurm else "all")
-    )
+    has_profile = slurm or any(word.partition("=")[0] == "--profile" for word in context.args)
+    settings = settings_of(config, assignments)
+    command = snakemake_command(settings, cores or (None if has_profile else "all"))
     command += ["--profile", str(ROOT / "profiles" / "slurm")] * slurm
     command += [*(["--dry-run"] if dry_run else []), *context.args]
     os.execv(command[0], command)
@@ -51,10 +51,11 @@ def restore(config: Configs = None, assignments: Assignments = None) -> None:
     plan = Plan(settings_of(config, assignments))
     restored, lost = bring_back(Path(plan.folder, "runs"))
     current, stale = sort_jobs(plan)
-    mark(plan, current, stale)
-    print(f"Restored {restored} files to {plan.folder}/runs. {len(current)} jobs are current.")
+    mark(plan, current, stale, restored)
+    print(f"Restored {len(restored)} files to {plan.folder}/runs. {len(current)} jobs are current.")
     if lost:
         print(f"{len(lost)} files are in neither the cache nor the remote, such as {lost[0]}.")
     if stale:
         counts = Counter(job.stage for job in stale)
         print("The next run will do:", ", ".join(f"{n} {stage}" for stage, n in counts.items()))
+        print("If that is too much, restore again with the --config and --set of the study.")

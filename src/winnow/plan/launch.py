@@ -19,4 +19,4 @@ def snakemake_command(settings: dict[str, Any], cores: int | str | None) -> list
         draft.write_text(text, encoding="utf-8")
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
     command += ["--configfile", str(config), "--quiet", "rules", "host"]
-    return [*command, *(["--cores", str(cores)] if cores else ["--keep-going"])]
+    return [*command, *(["--cores", str(cores)] if cores else [])]

@@ -34,7 +34,7 @@ def progress(jobs: Iterable[Job]) -> Progress:
         when = None
         with suppress(OSError):
             when = [Path(file).stat().st_mtime_ns for file in job.output_files][-1]
-        if _is_locked(Path(job.log)):
+        if is_locked(Path(job.log)):
             found.running.append(job)
         elif (
             when
@@ -73,7 +73,7 @@ def covered(spans: Iterable[Span]) -> float:
     return total
 
 
-def _is_locked(file: Path) -> bool:
+def is_locked(file: Path) -> bool:
     try:
         with file.open("rb") as opened:
             fcntl.flock(opened, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -62,10 +62,23 @@ def check_unchanged(files: Iterable[Path], only_newer: bool = False) -> None:
         expected, proof = written[folder][file]
         trusted = only_newer and file.stat().st_mtime_ns <= proof.stat().st_mtime_ns
         if not trusted and known_hash(file) != expected:
-            raise WinnowError(
-                f"{file} was cut short or edited after `{proof.stem}` wrote it. Delete the file, "
-                "then run `winnow restore` to bring it back, or the study to remake it."
-            )
+            raise _damaged(file, proof)
+
+
+def check_readable(proofs: Iterable[Path]) -> None:
+    for proof in proofs:
+        try:
+            json.loads(proof.read_bytes())
+        except ValueError:
+            raise _damaged(proof, proof) from None
+
+
+def _damaged(file: Path, proof: Path) -> WinnowError:
+    return WinnowError(
+        f"{file} was cut short or edited after `{proof.stem}` wrote it. Delete the file, and run "
+        "`winnow restore`. If that does not bring it back, remake it with `winnow run FILE` and "
+        "restore again, which keeps what was made from it."
+    )
 
 
 def _written_in(folder: Path) -> Iterator[tuple[Path, tuple[str, Path]]]:

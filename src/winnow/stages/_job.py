@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from winnow import clock
-from winnow.errors import WinnowError
+from winnow.errors import FULL_DISK, WinnowError
 from winnow.plan import Job
 from winnow.plan.gpus import claim_gpu
 from winnow.plan.progress import spent_file
@@ -47,9 +47,7 @@ def main(log_file: str, job_json: str) -> int:
         _note_spent(Path(log_file), started)
     except Exception as error:
         if _is_a_full_disk(error, job):
-            log.error(
-                "error: the disk is full. Make room and run again; what has finished is kept."
-            )
+            log.error("error: %s", FULL_DISK)
         elif isinstance(error, WinnowError | OSError):
             log.error("error: %s", error)
         else:

@@ -39,18 +39,20 @@ def snapshot(runs: Path) -> None:
         repository.add(str(runs), relink=False)
 
 
-def bring_back(runs: Path) -> tuple[int, list[Path]]:
+def bring_back(runs: Path) -> tuple[set[Path], list[Path]]:
     """Copy what is missing from the cache, or else from the remote. No file is overwritten.
 
-    Returns how many files came back, and those that were to be had from neither.
+    Returns the files that came back, and those that were to be had from neither.
     """
     pointer = runs.with_suffix(".dvc")
     if not pointer.exists():
+        if runs.exists():  # unfinished
+            return set(), []
         raise WinnowError(
             f"{pointer} does not exist, so there is nothing to restore. It is written when a study "
             "finishes. For another study than the default, pass --config config/<study>.yaml."
         )
-    restored, lost = 0, []
+    restored, lost = set(), []
     with _repository() as repository:
         stored, top = repository.dvcfs, Path(repository.root_dir)
         try:
@@ -68,7 +70,7 @@ def bring_back(runs: Path) -> tuple[int, list[Path]]:
                 try:
                     with replacing(path) as draft:
                         draft.write_bytes(stored.fs.cat_file(name))
-                    restored += 1
+                    restored.add(path)
                 except FileNotFoundError:
                     lost.append(path)
     return restored, lost

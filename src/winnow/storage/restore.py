@@ -5,14 +5,15 @@ DVC keeps no file times, so Snakemake alone would run everything again, and a pl
 """
 
 import subprocess
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
 from winnow.errors import WinnowError
-from winnow.files import content_hash
+from winnow.files import content_hash, known_hash
 from winnow.plan import Job, Plan
 from winnow.plan.launch import snakemake_command
-from winnow.plan.provenance import is_current
+from winnow.plan.provenance import is_current, recipe_changed
 
 
 def sort_jobs(plan: Plan) -> tuple[list[Job], list[Job]]:
@@ -29,8 +30,8 @@ def sort_jobs(plan: Plan) -> tuple[list[Job], list[Job]]:
     return current, stale
 
 
-def mark(plan: Plan, current: list[Job], stale: list[Job]) -> None:
-    """A stale job keeps its outputs until it runs again, and loses only its proof of them."""
+def mark(plan: Plan, current: list[Job], stale: list[Job], restored: Collection[Path]) -> None:
+    """A stale job keeps its outputs until it runs again, and at most loses its proof of them."""
     if current:
         command = [*snakemake_command(plan.settings, 1), "--touch", "--forceall", "--"]
         command += [job.provenance for job in current]
@@ -38,4 +39,11 @@ def mark(plan: Plan, current: list[Job], stale: list[Job]) -> None:
         if result.returncode:
             raise WinnowError(f"Snakemake could not mark the results:\n{result.stderr[-2000:]}")
     for job in stale:
-        Path(job.provenance).unlink(missing_ok=True)
+        if any(Path(file).absolute() in restored for file in job.output_files) or _disproved(job):
+            Path(job.provenance).unlink(missing_ok=True)
+
+
+def _disproved(job: Job) -> bool:
+    """Other settings or a missing input cause a rerun anyway, and may yet be put right."""
+    checkable = not recipe_changed(job) and all(Path(file).exists() for file in job.input_files)
+    return checkable and not is_current(job, known_hash)

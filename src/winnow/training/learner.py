@@ -55,6 +55,12 @@ class Learner:
 
     @torch.no_grad()
     def logprobs(self, rows: Sequence[Example], temperature: float) -> dict[Example, Tensor]:
+        shortest = min((len(row.inputs) for row in rows), default=0)
+        return self._room.run(
+            lambda: self._logprobs(rows, temperature), lambda: self._pack_tokens > shortest
+        )
+
+    def _logprobs(self, rows: Sequence[Example], temperature: float) -> dict[Example, Tensor]:
         found: dict[Example, Tensor] = {}
         for members in packed(rows, self._pack_tokens):
             own = [rows[member] for member in members]

@@ -1,0 +1,39 @@
+import errno
+import json
+import subprocess
+import sys
+
+from winnow.plan import Job, run
+
+STAGE = """
+import sys
+from types import SimpleNamespace
+from winnow.policy.memory import Room
+from winnow.stages._job import main
+
+room = Room("Sampling", "")
+
+def work():
+    if room.divisor == 1:
+        raise MemoryError
+
+sys.modules["winnow.stages.cramped"] = SimpleNamespace(run=lambda _: room.run(work, lambda: True))
+sys.exit(main("log", sys.argv[1]))
+"""
+
+
+def test_a_smaller_retry_is_recorded_in_the_provenance(tmp_path):
+    job = Job("cramped", 1, "", {}, {}, {}, "provenance/cramped.json", "cramped", "log")
+    subprocess.run([sys.executable, "-c", STAGE, job.to_json()], cwd=tmp_path, check=True)
+    (warning,) = json.loads((tmp_path / job.provenance).read_text())["warnings"]
+    assert "ran out of memory, and goes on at 1/2" in warning
+
+
+def test_a_study_starts_on_a_file_system_with_no_locks(tmp_path, monkeypatch, capsys):
+    def unsupported(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(run.fcntl, "flock", unsupported)
+    run.lock("study")
+    assert "has no locks" in capsys.readouterr().err
