@@ -18,13 +18,11 @@ from sampling import beside_generate
 from training import beside_sft_trainer
 
 LAST = None  # generation
-# A narrow model repeats itself, and so shares far more. The plain names have the harder case.
+# A narrow model repeats itself, and so shares far more. Early generations are the harder case.
 PAIRS = {
     "sampling": (beside_generate, 1),
-    "sampling_narrowed": (beside_generate, LAST),
     "sampling_llama_cpp": (beside_llama_cpp, 1),
     "training": (beside_sft_trainer, 2),
-    "training_narrowed": (beside_sft_trainer, LAST),
     "grpo": (beside_grpo_trainer, 2),
     "diagnosis": (beside_the_recipe, LAST),
 }
