@@ -64,6 +64,9 @@ def serving(file: Path, slots: int, length: int, options: str = "") -> Iterator[
     server = ServerProcess(command, ServerSettings(), file.with_name("log"))
     try:
         server.start()
+        said = file.with_name("log").read_text(errors="replace")
+        if "SSE3 = 1" in said and "AVX2 = 1" not in said:
+            sys.exit("error: this llama-server was built without AVX2. Build it for this CPU.")
         yield server.url.replace("/v1", "/completion")
     finally:
         server.stop()
