@@ -19,7 +19,7 @@ def lean_trainer(model: ModelSettings, cleanup: ExitStack) -> dict[str, Any]:
         "output_dir": cleanup.enter_context(tempfile.TemporaryDirectory()),
         "use_cpu": not on_gpu,
         "bf16": on_gpu and pick_dtype(model) == "bfloat16",
-        "gradient_checkpointing": False,
+        "activation_checkpointing": False,
         "save_strategy": "no",
         "logging_strategy": "no",
         "disable_tqdm": True,
