@@ -147,7 +147,8 @@ def test_the_model_goes_on_with_other_batches_while_a_command_is_slow():
     assert (world.live, world.most_live <= 3 * 4) == (set(), True)
 
 
-def test_a_journal_keeps_finished_batches_and_survives_a_torn_line(tmp_path):
+def test_a_journal_keeps_finished_batches_and_survives_a_torn_line(tmp_path, monkeypatch):
+    monkeypatch.setattr("winnow.rollout.agent._BATCHES_AT_ONCE", 1)  # so that two have finished
     world, states, file = Gate(), [{"n": n} for n in range(1, 7)], tmp_path / "journal"
 
     def agent(script):

@@ -108,6 +108,7 @@ def test_an_artifact_that_is_cut_short_is_named_and_costs_nothing(unbroken, tmp_
     assert study.pending() == set()
 
 
+@pytest.mark.slow
 def test_an_unfinished_study_survives_a_damaged_record_and_a_mistaken_restore(unbroken, tmp_path):
     study, proof = unbroken.copy(tmp_path), f"{RUN}/generation_01/provenance/verify.json"
     (tmp_path / RESULTS / "runs.dvc").unlink()

@@ -50,6 +50,7 @@ def test_init_overwrites_nothing_and_doctor_finds_what_is_wrong(winnow, tmp_path
     assert "tasks.jsonl, line 101" in report
 
 
+@pytest.mark.slow
 def test_the_world_in_the_docs_runs(winnow, installed, tmp_path):
     manual = (ROOT / "docs/own-task.md").read_text().partition("## A class of your own")[2]
     source, config = (

@@ -200,7 +200,7 @@ def test_dph_f_leaves_preserved_tasks_unattempted(base):
     plain = loop_of(base, methods.Method())
     names = [plain.world.task(state).id for state in plain.states]
     loop = loop_of(base, methods.dph_f(Objective(), dict.fromkeys(names[1:], STORED), 0))
-    assert {loop.world.task(state).id for state in loop._states_of(0)} == {names[0]}
+    assert {loop.world.task(state).id for state in loop.states_of(0)} == {names[0]}
     assert len(loop.method.stored(0, 0, 1)) == 8
 
 

@@ -18,7 +18,7 @@ from winnow.files import content_hash
 from winnow.plan import layout
 from winnow.records import Episode, read_record, read_records
 
-pytestmark = pytest.mark.study
+pytestmark = [pytest.mark.study, pytest.mark.slow]
 KINDS = ["grpo", "elite_replay", "maxrl", "dph_f", "setpo"]
 SEED = f"{RESULTS}/runs/seed_0"
 STUDY = {

@@ -27,6 +27,7 @@ def problems(public_data, monkeypatch):
     [(humaneval.reference, 164), (lambda _: "\n    pass\n", 0)],
     ids=["reference", "empty"],
 )
+@pytest.mark.slow
 def test_humanevals_reference_solutions_all_pass_and_empty_bodies_all_fail(problems, body, passed):
     replies = [Reply(f"{humaneval.request(p, 0).prefill}{body(p)}```", True) for p in problems]
     failures = humaneval.failures(sandbox_of(humaneval.roomy(SandboxSettings())), problems, replies)

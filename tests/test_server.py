@@ -62,6 +62,7 @@ def policy_at(url, tokenizer, **settings):
     return ServerPolicy(Endpoint(url, server), "m", tokenizer, (server, SAMPLING), None)
 
 
+@pytest.mark.slow
 def test_a_real_server_samples_is_caught_with_a_stale_adapter_and_is_restarted(
     small, tokenizer, monkeypatch
 ):

@@ -106,6 +106,7 @@ def test_a_new_lineage_runs_only_its_jobs(study):
     assert study.pending() == jobs("miri 3") | jobs("short 3")
 
 
+@pytest.mark.slow
 def test_every_kind_of_rule_picks_its_rows_from_a_real_history(study):
     rules = yaml.safe_load((study.folder / "config/rules.yaml").read_text())["lineages"]
     fork = {"fork": {"lineage": "miri", "generation": 3}}
@@ -127,6 +128,7 @@ def test_every_kind_of_rule_picks_its_rows_from_a_real_history(study):
     assert "the cap of 50% cannot hold" in done["guarded"].notes[0]
 
 
+@pytest.mark.slow
 def test_the_rule_in_the_docs_runs_and_an_edit_to_it_reruns_just_its_dependants(study):
     manual = (ROOT / "docs/retention.md").read_text().partition("## A rule of your own")[2]
     source = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
@@ -232,6 +234,7 @@ def test_a_second_clone_goes_on_from_a_remote(study, tmp_path_factory):
     assert "miri 1 evaluate" in clone.pending()
 
 
+@pytest.mark.slow
 def test_a_rollout_that_is_run_again_gives_the_same_episodes_and_worlds(study):
     episodes = f"{RUN}/generation_02/episodes.jsonl"
 
@@ -246,6 +249,7 @@ def test_a_rollout_that_is_run_again_gives_the_same_episodes_and_worlds(study):
     assert results() == before
 
 
+@pytest.mark.slow
 def test_rows_that_are_all_too_long_stop_training(study):
     study.configure(training={"pack_tokens": 8})
     output = study.study("--until", "train_lora", exits=1)
@@ -271,7 +275,8 @@ def test_a_missing_sandbox_stops_the_study_and_runs_nothing_on_the_host(study, t
     if Path(sys.executable).with_name("bwrap").exists():
         pytest.skip("bubblewrap lies beside Python, where it cannot be hidden")
     bare = tmp_path_factory.mktemp("bare")
-    (bare / "bash").symlink_to(shutil.which("bash"))
+    for program in ("bash", "which"):  # Snakemake's Slurm plugin calls the second on import
+        (bare / program).symlink_to(shutil.which(program))
     export = f"{RUN}/generation_01/exports/sft/rows.jsonl"
     output = study.study("--force", export, exits=1, PATH=str(bare))
     assert "apt-get install bubblewrap" in output
