@@ -3,6 +3,9 @@ import json
 import subprocess
 import sys
 
+import pytest
+
+from winnow.errors import WinnowError
 from winnow.plan import Job, run
 
 STAGE = """
@@ -37,3 +40,11 @@ def test_a_study_starts_on_a_file_system_with_no_locks(tmp_path, monkeypatch, ca
     monkeypatch.setattr(run.fcntl, "flock", unsupported)
     run.lock("study")
     assert "has no locks" in capsys.readouterr().err
+
+
+def test_a_second_run_in_the_same_folder_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run.lock("study")
+    run.lock("another")
+    with pytest.raises(WinnowError, match="`study` is already running"):
+        run.lock("study")
