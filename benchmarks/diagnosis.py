@@ -15,15 +15,9 @@ from sentence_transformers import SentenceTransformer
 import winnow
 from winnow.hub import model_folder
 from winnow.records import Episode, untokened
-from winnow.summaries.actions import _written_once
 from winnow.summaries.summary import _parse_once, summarise
 
 EPISODES = 20_000
-
-
-def forget() -> None:
-    _parse_once.cache_clear()
-    _written_once.cache_clear()
 
 
 def beside_the_recipe(finished: Finished, last: int, cleanup: ExitStack) -> Pair:
@@ -42,12 +36,12 @@ def beside_the_recipe(finished: Finished, last: int, cleanup: ExitStack) -> Pair
 
     def diagnosed() -> int:
         os.environ["WINNOW_CACHE"] = tempfile.mkdtemp(dir=folder)
-        forget()
+        _parse_once.cache_clear()
         winnow.diagnose(logs)
         return 0
 
     def recipe() -> None:
-        forget()
+        _parse_once.cache_clear()
         embedder, summaries, pca = finished.study.embedder, defaultdict(list), None
         model = SentenceTransformer(str(model_folder(embedder.name, embedder.revision)))
         with logs.open() as lines:

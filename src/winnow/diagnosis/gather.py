@@ -1,9 +1,7 @@
 """From streams of episodes to a `Run` of bounded size."""
 
-import gc
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import median
 
@@ -35,18 +33,6 @@ class Gathered:
     summaries: dict[str, str]  # by id
 
 
-@contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """Episodes hold no cycles, and to search them for some takes a third of the time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(usual[0] and 200_000, *usual[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@_seldom_collecting()
 def gather(
     episodes: Iterable[Episode],
     signals: Mapping[str, Series],

@@ -5,7 +5,6 @@ import re
 import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from winnow.records import Action, Message
@@ -30,7 +29,6 @@ _BLOCK = re.compile(
     r"|^Action(?: \d+)?: *(?P<line>[^\n]+)(?:\nAction Input: *(?P<given>[^\n]+))?",
     re.DOTALL | re.MULTILINE,
 )
-CACHED_LENGTH = 2000
 _OPENINGS = ("```", "<", "Action")
 _THOUGHT = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
 _OBSERVED = re.compile(r"<(tool_response|information|observation)>.*?(?:</\1>|\Z)", re.DOTALL)
@@ -53,8 +51,7 @@ def read_replies(messages: Sequence[Message]) -> Replies:
         extra = message.model_extra or {}
         thought, said = _part(_OBSERVED.sub("", message.content or ""))
         thought += f" {extra.get('reasoning_content') or extra.get('reasoning') or ''}"
-        parse = _written_once if len(said) < CACHED_LENGTH else _written
-        opening, found = (said, []) if called else parse(said)
+        opening, found = (said, []) if called else _written(said)
         written += [thought, said]
         plan += [] if actions else [thought, opening]
         actions += [*found, *map(tool_action, extra.get("tool_calls") or [])]
@@ -75,9 +72,6 @@ def _written(text: str) -> tuple[str, list[Action]]:
         return text[: found[0][0]], [action for _, action in found]
     bare = _json_calls(text) or bare_code(text)
     return "" if bare else text, bare
-
-
-_written_once = lru_cache(maxsize=5000)(_written)
 
 
 def _json_calls(text: str) -> list[Action]:

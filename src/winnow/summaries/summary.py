@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from winnow.records import ANSWER, Action, Episode
-from winnow.summaries.actions import CACHED_LENGTH, read_replies
+from winnow.summaries.actions import read_replies
 from winnow.summaries.prose import plan_steps, prose_steps
 from winnow.summaries.python import python_steps
 from winnow.summaries.shell import shell_steps
@@ -16,6 +16,7 @@ _LANGUAGES: dict[str, Callable[[str], list[str]]] = {
     "python": python_steps,
     "sql": sql_steps,
 }
+_CACHED_LENGTH = 2000
 
 
 def summarise(episode: Episode) -> str:
@@ -41,7 +42,7 @@ def _steps(action: Action) -> list[str]:
     """A tool that takes no code is a step under its own name."""
     if action.tool not in _LANGUAGES:
         return [action.tool]
-    if len(action.input) < CACHED_LENGTH:
+    if len(action.input) < _CACHED_LENGTH:
         return _parse_once(action.tool, action.input)
     return _LANGUAGES[action.tool](action.input)
 
