@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from torch import Tensor
 from winnow.errors import WinnowError
 from winnow.files import replacing
 from winnow.policy.loading import load_model
-from winnow.policy.memory import training_room
+from winnow.policy.memory import T, training_room
 from winnow.training.checkpoint import TrainingState
 from winnow.training.lora import fresh_adapter, recompute_activations, save_adapter
 from winnow.training.objectives import row_logprobs
@@ -55,10 +55,7 @@ class Learner:
 
     @torch.no_grad()
     def logprobs(self, rows: Sequence[Example], temperature: float) -> dict[Example, Tensor]:
-        shortest = min((len(row.inputs) for row in rows), default=0)
-        return self._room.run(
-            lambda: self._logprobs(rows, temperature), lambda: self._pack_tokens > shortest
-        )
+        return self._in_room(lambda: self._logprobs(rows, temperature), rows)
 
     def _logprobs(self, rows: Sequence[Example], temperature: float) -> dict[Example, Tensor]:
         found: dict[Example, Tensor] = {}
@@ -72,8 +69,7 @@ class Learner:
     def update(self, terms: Sequence[Term]) -> float:
         """One optimiser step, also with no terms. Returns the loss."""
         recompute_activations(self.model, self._settings.gradient_checkpointing)
-        shortest = min((len(term.row.inputs) for term in terms), default=0)
-        loss = self._room.run(lambda: self._backward(terms), lambda: self._pack_tokens > shortest)
+        loss = self._in_room(lambda: self._backward(terms), (term.row for term in terms))
         recompute_activations(self.model, False)
         if not torch.nn.utils.clip_grad_norm_(self._weights, 1.0).isfinite():
             raise WinnowError("Training diverged. Lower rl.learning_rate.")
@@ -84,6 +80,10 @@ class Learner:
     @property
     def _pack_tokens(self) -> int:
         return self._settings.pack_tokens // self._room.divisor
+
+    def _in_room(self, work: Callable[[], T], rows: Iterable[Example]) -> T:
+        shortest = min((len(row.inputs) for row in rows), default=0)
+        return self._room.run(work, lambda: self._pack_tokens > shortest)
 
     def _backward(self, terms: Sequence[Term]) -> float:
         for weight in self._weights:
