@@ -1,6 +1,7 @@
 """Each stage's version and code. Snakemake cannot see edits to modules that a rule imports."""
 
 import ast
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -65,13 +66,29 @@ def stage_files(stage: str) -> list[Path]:
         if name.split(".")[0] in _PLUMBING or file in found or not file.exists():
             continue
         found |= {file, *file.parent.glob(f"{file.stem}.*")}
-        for node in ast.walk(_parse(file)):
-            if isinstance(node, ast.ImportFrom) and f"{node.module}.".startswith("winnow."):
-                names = [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]
-                pending += [name.removeprefix("winnow.") for name in names]
+        pending += _imports(file)
     return sorted(found)
 
 
+@cache
+def _imports(file: Path) -> list[str]:
+    return [
+        name.removeprefix("winnow.")
+        for node in _statements(_parse(file))
+        if isinstance(node, ast.ImportFrom) and f"{node.module}.".startswith("winnow.")
+        for name in (f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names))
+    ]
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Every run of Snakemake waits for this, so it skips the expressions."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
+
+
+@cache
 def _parse(path: Path) -> ast.Module:
     try:
         return ast.parse(path.read_bytes())
@@ -85,7 +102,7 @@ def _meaning(path: Path) -> str:
     if path.suffix != ".py":
         return digest(path.read_text(encoding="utf-8"))
     tree = _parse(path)
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         documentable = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
         if documentable and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
             del node.body[0]  # type: ignore[attr-defined]
