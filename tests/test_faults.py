@@ -1,6 +1,7 @@
 """Studies that are killed, split or tampered with. The quick ones have random weights."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -67,7 +68,8 @@ def test_a_sharded_study_that_is_killed_gives_the_tables_of_a_plain_one(unbroken
     study.run(*COMMAND)
     assert_same_tables(study, unbroken, atol=1e-3)
     log = tmp_path / RESULTS / "logs/seed_0/miri/generation_02/rollout.log"
-    assert "episodes are kept from its shards" in log.read_text()
+    played = pd.read_csv(tmp_path / RESULTS / "tables/generations.csv").episodes[1]
+    assert int(re.search(r"(\d+) episodes are kept from its shards", log.read_text())[1]) >= played
 
 
 @pytest.mark.slow

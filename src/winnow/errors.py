@@ -1,6 +1,7 @@
 """The errors that reach a user as a message instead of a traceback."""
 
 import errno
+import os
 import re
 
 FULL_DISK = "the disk is full. Make room and run again; what has finished is kept."
@@ -20,5 +21,10 @@ def harmless(text: str) -> str:
 
 
 def explain(error: Exception) -> str:
-    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return FULL_DISK if is_full else str(error)
+    return FULL_DISK if says_disk_is_full(error) else str(error)
+
+
+def says_disk_is_full(error: Exception) -> bool:
+    """By its words, since some libraries wrap the system's error in one of their own."""
+    said = f"{error} {error.__context__}"
+    return any(os.strerror(code) in said for code in (errno.ENOSPC, errno.EDQUOT))

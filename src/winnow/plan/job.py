@@ -1,7 +1,6 @@
 """One job: all that a stage needs to know, as plain JSON."""
 
 import json
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -55,7 +54,7 @@ class Job:
         """Where a job that fails leaves what it has finished, for one of the same fingerprint."""
         return Path(".snakemake", "journals", f"{digest(self.provenance, fingerprint)}.journal")
 
-    def fingerprint(self, hash_of: Callable[[Path], str] = known_hash) -> str:
+    def fingerprint(self) -> str:
         """Its recipe, and the content of its inputs. No path or time."""
-        contents = {name: list(map(hash_of, self.input_list(name))) for name in self.inputs}
+        contents = {name: list(map(known_hash, self.input_list(name))) for name in self.inputs}
         return digest(self.recipe, contents)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -37,16 +37,16 @@ def record(job: Job, fingerprint: str, facts: dict[str, Any]) -> None:
         "settings": job.settings,
         **facts,
         "packages": packages(),
-        "outputs": _hashes(job, known_hash),
+        "outputs": _hashes(job),
     }
     with replacing(Path(job.provenance)) as draft:
         draft.write_text(json.dumps(provenance, indent=1) + "\n", encoding="utf-8")
 
 
-def _hashes(job: Job, hash_of: Callable[[Path], str]) -> dict[str, str]:
+def _hashes(job: Job) -> dict[str, str]:
     folder = Path(job.provenance).parents[1]
     return {
-        str(path.relative_to(folder)): hash_of(path) for path in map(Path, job.outputs.values())
+        str(path.relative_to(folder)): known_hash(path) for path in map(Path, job.outputs.values())
     }
 
 
@@ -98,13 +98,10 @@ def recipe_changed(job: Job) -> bool:
         return True
 
 
-def is_current(job: Job, hash_of: Callable[[Path], str]) -> bool:
+def is_current(job: Job) -> bool:
     """Whether the outputs are whole, and were made from today's settings, code and inputs."""
     try:
         stored = json.loads(Path(job.provenance).read_bytes())
-        outputs = _hashes(job, hash_of)
-        return bool(
-            stored["outputs"] == outputs and stored["fingerprint"] == job.fingerprint(hash_of)
-        )
+        return (stored["outputs"], stored["fingerprint"]) == (_hashes(job), job.fingerprint())
     except (OSError, ValueError, KeyError, TypeError):
         return False

@@ -12,14 +12,13 @@ from importlib import import_module
 from pathlib import Path
 
 from winnow import clock
-from winnow.errors import FULL_DISK, WinnowError
+from winnow.errors import FULL_DISK, WinnowError, says_disk_is_full
 from winnow.plan import Job
 from winnow.plan.gpus import claim_gpu
 from winnow.plan.progress import spent_file
 from winnow.plan.provenance import check_unchanged, record
 
 log = logging.getLogger("winnow")
-_FULL = ("No space left on device", "Disk quota exceeded")
 _NO_ROOM = 1 << 20
 
 
@@ -71,7 +70,7 @@ def _log_to(file: str, job: Job, warnings: _Warnings) -> None:
 
 def _is_a_full_disk(error: Exception, job: Job) -> bool:
     """torch reports one as a position that it did not expect."""
-    if any(words in f"{error} {error.__context__}" for words in _FULL):
+    if says_disk_is_full(error):
         return True
     folder = next(folder for folder in Path(job.provenance).parents if folder.exists())
     return not isinstance(error, WinnowError) and shutil.disk_usage(folder).free < _NO_ROOM

@@ -6,11 +6,9 @@ DVC keeps no file times, so Snakemake alone would run everything again, and a pl
 
 import subprocess
 from collections.abc import Collection
-from functools import cache
 from pathlib import Path
 
 from winnow.errors import WinnowError
-from winnow.files import content_hash, known_hash
 from winnow.plan import Job, Plan
 from winnow.plan.launch import snakemake_command
 from winnow.plan.provenance import is_current, recipe_changed
@@ -18,11 +16,10 @@ from winnow.plan.provenance import is_current, recipe_changed
 
 def sort_jobs(plan: Plan) -> tuple[list[Job], list[Job]]:
     """The jobs that are current, and the rest: those that are not, and all that follows them."""
-    hash_of = cache(content_hash)
     current, stale = [], []
     sound: set[str] = set()
     for job in plan.jobs():
-        if sound.issuperset(job.input_files) and is_current(job, hash_of):
+        if sound.issuperset(job.input_files) and is_current(job):
             current.append(job)
             sound.update(job.output_files)
         else:
@@ -46,4 +43,4 @@ def mark(plan: Plan, current: list[Job], stale: list[Job], restored: Collection[
 def _disproved(job: Job) -> bool:
     """Other settings or a missing input cause a rerun anyway, and may yet be put right."""
     checkable = not recipe_changed(job) and all(Path(file).exists() for file in job.input_files)
-    return checkable and not is_current(job, known_hash)
+    return checkable and not is_current(job)
