@@ -57,6 +57,17 @@ def test_how_a_server_is_reached_reruns_nothing_and_what_it_is_does():
     assert changed("summariser={url: 'http://127.0.0.1:1', model: m}") == {"embed"}
 
 
+def test_the_costly_measures_can_skip_generations_and_still_take_the_last():
+    sparse = ["offline.every=5", "humaneval.every=99"]
+    labels = [job.label.split() for job in Plan(read_study([PAPER], sparse).settings).jobs()]
+    taken = {
+        name: {int(words[-2]) for words in labels if words[-1] == name}
+        for name in ("offline", "humaneval")
+    }
+    assert taken == {"offline": {1, 6, 11, 13}, "humaneval": {1, 13}}
+    assert changed(*sparse) == {"snapshot"}
+
+
 def test_an_edit_to_the_file_of_tasks_is_noticed():
     Path("config.yaml").write_text("{name: a, lineages: {b: {retention: all}}}")
 

@@ -13,7 +13,8 @@ from winnow.policy import Reply
 from winnow.retention.rehearsal import answers_as_rows
 from winnow.sandbox.kinds import sandbox_of
 from winnow.sandbox.python_tests import failure_of
-from winnow.tables.composite import composite, over_runs, pooled_composite
+from winnow.tables.composite import composite, pooled_composite
+from winnow.tables.student import over_repeats
 
 
 @pytest.fixture
@@ -111,7 +112,7 @@ def test_only_the_pooled_composite_tells_a_large_gain_from_a_small_one_and_ignor
 
 
 def test_three_runs_get_students_interval():
-    estimate = over_runs([1, 2, 3])
+    estimate = over_repeats([1, 2, 3])
     assert (estimate.low, estimate.value, estimate.high) == pytest.approx(
         (-0.484, 2, 4.484), abs=1e-3
     )

@@ -215,11 +215,15 @@ class OfflineSettings(Settings):
     """Runs of the [offline evaluation](../docs/methods.md#the-papers-measures). The paper has 3."""
     episodes: Count = 100
     """Episodes in a run, each in an unseen world."""
+    every: Count = 1
+    """With 3, it takes generations 1, 4, 7 and so on, and the last."""
 
 
 class HumanEvalSettings(Settings):
     problems: int = Field(default=0, ge=0, le=164)
-    """How many of HumanEval's 164 problems each generation is scored on."""
+    """How many of HumanEval's 164 problems a generation is scored on."""
+    every: Count = 1
+    """As `offline.every`."""
     temperature: float = Field(default=0.2, gt=0)
     """Of the one attempt at each."""
     max_new_tokens: Count = 384

@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from winnow.evaluation.strategies import UNSEEN
 from winnow.figures.curves import lineage_colours, with_bounds
 from winnow.figures.style import PAGE_WIDTH
-from winnow.tables.composite import over_runs
 from winnow.tables.reading import Tables
+from winnow.tables.student import over_repeats
 
 _START = "generation 1"
 _TITLES = {
@@ -108,7 +108,7 @@ def _models(tables: Tables, column: str) -> tuple[pd.DataFrame, Styles, str]:
         return table, styles, "questions"
     merged = []
     for _, rows in table.groupby(["model", *keys], sort=False):
-        mean = over_runs(list(rows.y.dropna()))
+        mean = over_repeats(rows.y)
         merged.append({**rows.iloc[0], "y": mean.value, "low": mean.low, "high": mean.high})
     numbers = dict.fromkeys(("y", "low", "high"), float)
     return pd.DataFrame(merged).astype(numbers), styles, f"{seeds} seeds"

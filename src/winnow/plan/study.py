@@ -11,6 +11,7 @@ from winnow.plan.rules import needs
 
 _OF_EACH_EXPORT = ("standing", "gradients")  # the other files sum up all generations so far
 _SHARDED = {"rollout": "rollout", "evaluate": "evaluation"}  # and the section of each
+_EXTRAS = {"offline": "runs", "humaneval": "problems"}  # and the setting that turns each on
 
 
 class Plan(OnPolicyPlanner):
@@ -36,7 +37,8 @@ class Plan(OnPolicyPlanner):
             for place in sorted(owners, key=lambda place: (place.generation, place.lineage)):
                 if place.generation > 1:
                     yield from (self._job(stage, place) for stage in training)
-                for stage in ("rollout", "verify", "replay", "evaluate", *self._extras, "embed"):
+                extras = [stage for stage in _EXTRAS if self._takes(stage, place)]
+                for stage in ("rollout", "verify", "replay", "evaluate", *extras, "embed"):
                     yield from (
                         self._job(f"{stage}_shard", at) for at in self._shards(stage, place)
                     )
@@ -48,10 +50,10 @@ class Plan(OnPolicyPlanner):
                 if self._files("gradients", place)["gradients"][0] in wanted:
                     yield self._job("gradients", place)
 
-    @property
-    def _extras(self) -> list[str]:
-        sizes = {"offline": "runs", "humaneval": "problems"}
-        return [stage for stage, size in sizes.items() if self.settings[stage][size]]
+    def _takes(self, stage: str, place: Place) -> bool:
+        own, last = self.settings[stage], self.settings["generations"]
+        is_due = (place.generation - 1) % own["every"] == 0 or place.generation == last
+        return bool(own[_EXTRAS[stage]]) and is_due
 
     def _retaining(self) -> list[Place]:
         return [place for place in self._places() if place.generation > 1 and not self.on_policy]
@@ -132,11 +134,13 @@ class Plan(OnPolicyPlanner):
     _evaluate_shard = _evaluate
 
     def _offline(self, place: Place) -> Needs:
-        return self._use(f"{ACTING} offline", place), self._policy(place)
+        sizes = {key: self.settings["offline"][key] for key in ("runs", "episodes")}
+        return self._use(ACTING, place) | {"offline": sizes}, self._policy(place)
 
     def _humaneval(self, place: Place) -> Needs:
-        sampling = dict(self.settings["humaneval"])
-        own = {"problems": sampling.pop("problems"), "sampling": sampling}
+        asked = self.settings["humaneval"]
+        sampling = {key: asked[key] for key in ("temperature", "max_new_tokens")}
+        own = {"problems": asked["problems"], "sampling": sampling}
         return self._use("model server sandbox", place) | own, self._policy(place)
 
     def _embed(self, place: Place) -> Needs:
@@ -159,7 +163,9 @@ class Plan(OnPolicyPlanner):
     def _tables(self, place: Place) -> Needs:
         places = self._places()
         inputs = self._files("fleet verification replays evaluation diversity archive", *places)
-        inputs |= self._files(" ".join(["timing", *self._extras]), *places)
+        inputs |= self._files("timing", *places)
+        for stage in _EXTRAS:
+            inputs |= self._files(stage, *(at for at in places if self._takes(stage, at)))
         inputs |= self._files("retained training", *self._retaining())
         inputs |= self._files("steps" * self.on_policy, *(at for at in places if at.generation > 1))
         inputs |= self._files("model embedder", place)

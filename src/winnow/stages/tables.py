@@ -37,7 +37,8 @@ def run(job: Job) -> None:
         generation_row(generation) | measures
         for generation, measures in zip(generations, paper_rows(generations), strict=True)
     ]
-    write_table(job.output("generations"), rows)
+    blank = dict.fromkeys(rows[0])  # generation 1 has every column
+    write_table(job.output("generations"), [blank | row for row in rows])
     write_table(job.output("niches"), [row for g in generations for row in niche_rows(g)])
     write_table(job.output("points"), [row for g in generations for row in strategy_rows(g)])
     write_table(job.output("buffer"), [row for g in generations for row in buffer_rows(g)])
@@ -59,6 +60,8 @@ def _generations(job: Job) -> Iterator[Generation]:
     study = job.settings["study"]
     places = product(study["seeds"], job.settings["lineages"], range(1, study["generations"] + 1))
     files = {name: iter(job.input_list(name)) for name in job.inputs}
+    offline = {file.parent: read_record(file, Offline) for file in files["offline"]}
+    humaneval = {file.parent: read_record(file, HumanEval) for file in files["humaneval"]}
     left = None  # by the generation before
     for seed, lineage, generation in places:
         trained, timing = generation > 1, next(files["timing"])
@@ -80,7 +83,7 @@ def _generations(job: Job) -> Iterator[Generation]:
             read_record(next(files["archive"]), Archive),
             timing.parent,
             read_record(timing, Timing),
-            read_record(next(files["offline"]), Offline) if "offline" in files else None,
-            read_record(next(files["humaneval"]), HumanEval) if "humaneval" in files else None,
+            offline.get(timing.parent),
+            humaneval.get(timing.parent),
         )
         left = read_record(next(files["replays"]), Replays)

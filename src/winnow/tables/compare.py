@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
-from scipy import stats
 
 from winnow.errors import WinnowError
 from winnow.tables.reading import Tables
+from winnow.tables.student import over_repeats
 
 MEASURES = (
     "pass_at_1",
@@ -84,13 +84,9 @@ def _require(kind: str, asked: Sequence[Any], known: Sequence[Any]) -> None:
 
 
 def _paired(own: pd.Series, base: pd.Series) -> tuple[Any, ...]:
-    """Student's 95% interval of the mean difference."""
     pairs = pd.concat({"own": own, "base": base}, axis=1).dropna().groupby("seed").mean()
     if pairs.empty:
         return 0, None, None, None, None, None
-    gaps = pairs.own - pairs.base
-    means = float(pairs.own.mean()), float(pairs.base.mean()), float(gaps.mean())
-    if len(gaps) < 2:
-        return 1, *means, None, None
-    half = float(gaps.sem() * stats.t.ppf(0.975, len(gaps) - 1))
-    return len(gaps), *means, means[2] - half, means[2] + half
+    gap = over_repeats(pairs.own - pairs.base)
+    means = float(pairs.own.mean()), float(pairs.base.mean())
+    return len(pairs), *means, gap.value, gap.low, gap.high

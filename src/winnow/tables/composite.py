@@ -1,11 +1,8 @@
 """The retention paper's composite score, and one that can be compared between lineages."""
 
 from collections.abc import Sequence
-from statistics import fmean, stdev
+from statistics import stdev
 
-from scipy import stats
-
-from winnow.evaluation.estimators import Estimate
 from winnow.evaluation.offline import Measures
 
 _DIVISOR = 5  # as published, though there are four terms
@@ -23,15 +20,6 @@ def pooled_composite(
     """The spreads are those of all the models, and attempts stand in for hours."""
     terms, pool = ([_terms(m, m.episodes) for m in models] for models in (lineage, everyone))
     return _cumulative(terms, pool)
-
-
-def over_runs(values: Sequence[float | None]) -> Estimate:
-    """The mean, with Student's 95% interval."""
-    known = [value for value in values if value is not None]
-    if len(known) < 2:
-        return Estimate(value=known[0] if known else None)
-    half = float(stats.t.ppf(0.975, len(known) - 1)) * stdev(known) / len(known) ** 0.5
-    return Estimate(value=fmean(known), low=fmean(known) - half, high=fmean(known) + half)
 
 
 def _terms(measures: Measures, cost: float) -> list[float] | None:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from winnow.evaluation.offline import Measures
-from winnow.tables.composite import composite, over_runs, pooled_composite
+from winnow.tables.composite import composite, pooled_composite
 from winnow.tables.rows import Generation, Row, interval
+from winnow.tables.student import over_repeats
 
 _OFFLINE = ("success_rate", "code_ran", "freed_share", "freed_bytes")
 
@@ -46,11 +47,11 @@ def _live(g: Generation) -> Measures:
 def _offline(lineage: Sequence[Generation]) -> Iterator[Row]:
     """Run n of every generation meets the same worlds, and so has a composite of its own."""
     runs = [g.offline.runs if g.offline else [] for g in lineage]
-    composites = [composite(series) for series in zip(*runs, strict=True)]
-    for index, own in enumerate(runs):
+    composites = [iter(composite(series)) for series in zip(*filter(None, runs), strict=True)]
+    for own in runs:
         values = {name: [getattr(run, name) for run in own] for name in _OFFLINE}
-        values["composite"] = [series[index] for series in composites]
-        columns = (interval(f"offline_{name}", over_runs(each)) for name, each in values.items())
+        values["composite"] = [next(series) for series in composites if own]
+        columns = (interval(f"offline_{name}", over_repeats(each)) for name, each in values.items())
         yield {name: value for column in columns for name, value in column.items()} if own else {}
 
 
