@@ -4,7 +4,7 @@ CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test test-all lint setup bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference schema lock
+.PHONY: study test test-all lint setup bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference claims schema lock
 
 study: $(CONFIG) setup ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
@@ -59,10 +59,12 @@ bench-diagnose: .venv/installed ## Time winnow diagnose on large logs
 bench-coreset: $(CONFIG) .venv/installed ## Measure how well a coreset matches the full gradient
 	.venv/bin/python benchmarks/coreset.py --config $(CONFIG)
 
-reference: ## Copy a finished study's tables to results/reference/
+reference: .venv/installed ## Add a finished study's seeds to results/reference/
 	@test -f results/$(STUDY)/tables/study.json || { echo "Run make study STUDY=$(STUDY) first."; exit 2; }
-	mkdir -p results/reference/$(STUDY)
-	cp results/$(STUDY)/tables/* results/reference/$(STUDY)/
+	.venv/bin/python -m winnow.tables.reference results/$(STUDY)/tables results/reference/$(STUDY)
+
+claims: .venv/installed ## Judge the papers' claims on the reference tables
+	.venv/bin/python -m winnow.claims
 
 schema: .venv/installed ## After a change to src/winnow/config.py
 	.venv/bin/python -m winnow.config > workflow/schemas/config.schema.json

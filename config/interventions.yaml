@@ -1,0 +1,29 @@
+# Which rule gives a narrowed lineage its repertoire back? `narrowed` keeps the top 2% of its last
+# generation from generation 3. At generation 5, five forks change the rule, each with at most 32
+# rows and the same steps. The world and the sizes are those of guard.yaml, fixed on seed 100. Its
+# seeds are left out.
+format: 1
+name: interventions
+seeds: [3, 4, 5]
+generations: 7
+
+lineages:
+  trunk: {retention: all}
+  narrowed:
+    retention: {generations: "window:1", top_share: 0.02}
+    fork: {lineage: trunk, generation: 3}
+  guarded:
+    retention: {generations: "window:1", top_share: 0.02, rows: 32}
+    guard: true
+    fork: &fork {lineage: narrowed, generation: 5}
+  revalidated: {retention: {generations: revalidated, rows: 32}, fork: *fork}
+  adaptive: {retention: {generations: adaptive, rows: 32}, fork: *fork}
+  timescales: {retention: {generations: "timescales:1", rows: 32}, fork: *fork}
+  coreset: {retention: {coreset: 28, rows: 32}, fork: *fork}
+
+model: {dtype: float32}
+world:
+  regrowth: {cache: 0.2, rotated_log: 0.2, duplicates: 0.15}
+rollout: {rounds: 1, attempts: 12, first_attempts: 40}
+training: {steps: 16, pack_tokens: 256}
+evaluation: {hosts_per_niche: 12, attempts: 16, k: 8}

@@ -1,0 +1,66 @@
+"""`python -m winnow.tables.reference TABLES KEPT`: add a study's seeds to those that are kept."""
+
+import csv
+import sys
+from pathlib import Path
+
+from winnow.errors import WinnowError, explain
+from winnow.files import replacing
+from winnow.plan.settings import with_defaults
+from winnow.records import read_record, write_record
+from winnow.tables.store import About
+
+
+def add_seeds(tables: Path, kept: Path) -> list[int]:
+    """A seed that is there already is replaced. Gives the seeds that are now kept."""
+    about = read_record(tables / "study.json", About)
+    seeds, others = about.settings["seeds"], []
+    if (kept / "study.json").exists():
+        before = read_record(kept / "study.json", About)
+        others = [seed for seed in before.settings["seeds"] if seed not in seeds]
+        if others and (changed := _differences(before, about)):
+            raise WinnowError(
+                f"{kept} holds other seeds, with another `{changed[0]}`. Run with the settings in "
+                "its study.json, or delete that folder to start afresh."
+            )
+    merged = {file.name: _rows(file, kept / file.name, others) for file in tables.glob("*.csv")}
+    about.settings["seeds"] = sorted({*seeds, *others})
+    with replacing(kept) as draft:
+        draft.mkdir()
+        write_record(draft / "study.json", about)
+        for name, rows in merged.items():
+            with (draft / name).open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file, lineterminator="\n").writerows(rows)
+    return list(about.settings["seeds"])
+
+
+def _differences(*both: About) -> list[str]:
+    one, other = (
+        with_defaults(about.settings)
+        | {"seeds": None, **about.model_dump(include={"model_revision", "embedder_revision"})}
+        for about in both
+    )
+    return [key for key in one if one[key] != other[key]]
+
+
+def _rows(new: Path, old: Path, seeds: list[int]) -> list[list[str]]:
+    rows = _read(new)
+    if not seeds or not rows or rows[0][:1] != ["seed"]:
+        return rows
+    before, names = _read(old), set(map(str, seeds))
+    if before[:1] != rows[:1]:
+        raise WinnowError(f"{old} has other columns than {new}. Take it back from git.")
+    body = [row for row in before[1:] if row and row[0] in names] + rows[1:]
+    return [rows[0], *sorted(body, key=lambda row: int(row[0]))]
+
+
+def _read(path: Path) -> list[list[str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
+if __name__ == "__main__":
+    try:
+        print(f"{sys.argv[2]} holds seeds {add_seeds(Path(sys.argv[1]), Path(sys.argv[2]))}.")
+    except (WinnowError, OSError) as error:
+        sys.exit(f"error: {explain(error)}")

@@ -1,0 +1,140 @@
+"""The rule that decides a claim, and the claims on planted tables and on the committed ones."""
+
+import shutil
+
+import pandas as pd
+import pytest
+
+from winnow.claims.rule import Exceeds, Holds, Within
+from winnow.claims.table import findings, rebuild
+from winnow.errors import WinnowError
+from winnow.plan import ROOT, Plan, complete_settings, read_config
+from winnow.records import read_record, write_record
+from winnow.tables.reference import add_seeds
+from winnow.tables.store import About
+
+REFERENCE = ROOT / "results/reference"
+
+
+def settings(study):
+    return complete_settings(read_config(ROOT / f"config/{study}.yaml"), study)
+
+
+@pytest.mark.parametrize(
+    ("test", "low", "high", "status"),
+    [
+        (Exceeds(5), 1, 11, "replicated"),
+        (Exceeds(5), 1, 7, "inconclusive"),
+        (Exceeds(5), -1, 21, "inconclusive"),
+        (Exceeds(5), 1, 4, "contradicted"),
+        (Exceeds(0, level=2), 1.2, 1.5, "contradicted"),
+        (Within(5), -4, 4, "replicated"),
+        (Within(5), -6, 4, "inconclusive"),
+        (Within(5), -9, -6, "contradicted"),
+        (Within(5), 6, 9, "contradicted"),
+        (Holds(5), 6, 9, "replicated"),
+        (Holds(5), -6, 9, "inconclusive"),
+        (Holds(5), -9, -6, "contradicted"),
+    ],
+)
+def test_the_whole_interval_decides(test, low, high, status):
+    assert test.status((low + high) / 2, low, high) == status
+
+
+def plant(folder, katalin_falls, seeds=(1, 2, 3)):
+    """The window climbs, keep-all stops at generation 5, and top-3 stops there or falls."""
+    slopes = {"miri": 0.03, "terese": 0, "katalin": -0.05 * katalin_falls}
+    rows = [
+        {"seed": seed, "lineage": name, "generation": g}
+        | {"pass_at_1": 0.1 * min(g, 5) + slope * max(0, g - 5) + 0.001 * seed * g}
+        for seed in seeds
+        for name, slope in slopes.items()
+        for g in range(1, 14)
+    ]
+    table = pd.DataFrame(rows)
+    level = "freed_bytes_mean reach robust_variance composite offline_composite pass_at_k entropy"
+    table = table.assign(**dict.fromkeys([*level.split(), "held_out"], 1), humaneval_pass_at_1=0.01)
+    folder.mkdir()
+    table.to_csv(folder / "generations.csv", index=False)
+    table.assign(niche="cache", stock=0.6 - 0.4 * katalin_falls).to_csv(folder / "niches.csv")
+    tried = table.assign(split="evaluation", summary="rm", basin="rm", attempts=10, successes=3)
+    lost = tried[tried.generation == 1].assign(summary="ls", basin="ls", successes=0)
+    pd.concat([tried, lost]).to_csv(folder / "strategies.csv")
+
+
+def judged(folder):
+    return {finding.claim: finding for finding in findings(folder)}
+
+
+@pytest.mark.parametrize(("in_reset", "status"), [(False, "replicated"), (True, "contradicted")])
+def test_a_planted_collapse_is_blamed_on_depletion_only_if_reset_worlds_lack_it(
+    tmp_path, in_reset, status
+):
+    plant(tmp_path / "retention", True)
+    plant(tmp_path / "retention_reset", in_reset)
+    found = judged(tmp_path)
+    assert found["Depletion is why top-3 falls behind the window"].status == status
+    assert found["Top-3 holds in a world that does not change"].status == status
+    assert found["The agent depletes what it has mastered"].status == status
+    for claim in ("Top-3 collapses", "Keep-all levels off", "The window keeps climbing"):
+        assert found[claim].status == "replicated"
+    assert found["The window ends ahead of top-3"].measured == pytest.approx(0.56)
+    assert found["The strategies that are pruned are those that failed"].measured == 0.3
+    assert found["New basins appear more rarely than old ones go"].measured == 1
+    assert found["Entropy falls"].status == "contradicted"
+    assert found["HumanEval stays level"].note == "the starting model solves 1.0% of HumanEval"
+    assert found["Every method raises pass@1"].status == "not run"
+
+
+def test_two_seeds_decide_nothing_and_only_paired_ones_count(tmp_path):
+    plant(tmp_path / "retention", True)
+    plant(tmp_path / "retention_reset", False, seeds=(2, 3, 4))
+    contrast = judged(tmp_path)["Depletion is why top-3 falls behind the window"]
+    assert (contrast.status, contrast.note) == ("inconclusive", "2 of 3 seeds")
+    assert contrast.low > 0.05
+
+
+def test_the_committed_claims_are_those_that_the_tables_give(tmp_path):
+    reference = shutil.copytree(REFERENCE, tmp_path / "reference")
+    page = shutil.copy(ROOT / "docs/results.md", tmp_path / "results.md")
+    found = rebuild(reference, page)
+    assert sum(finding.role != "descriptive" for finding in found) == 3
+    assert (reference / "claims.csv").read_text() == (REFERENCE / "claims.csv").read_text()
+    assert page.read_text() == (ROOT / "docs/results.md").read_text()
+
+
+def test_the_control_differs_in_its_worlds_and_in_no_other_part_of_the_loop():
+    study, control = settings("retention"), settings("retention_reset")
+    differing = {key for key in study if study[key] != control[key]}
+    assert differing == {"name", "world", "offline", "humaneval"}
+    assert control["world"] == study["world"] | {"mode": "reset"}
+
+
+def test_the_interventions_fork_from_one_model_with_one_budget():
+    study = settings("interventions")
+    forks = [own for own in study["lineages"].values() if own["retention"]["rows"]]
+    budgets = {(own["retention"]["rows"], own["retention"]["steps"]) for own in forks}
+    assert (len(forks), budgets) == (5, {(32, None)})
+    assert sum(job.stage == "rollout" for job in Plan(study).jobs()) == 3 * (7 + 5 + 5 * 3)
+
+
+def only_seed(seed, folder, **changes):
+    shutil.copytree(REFERENCE / "guard", folder)
+    about = read_record(folder / "study.json", About)
+    about.settings.update(seeds=[seed], **changes)
+    write_record(folder / "study.json", about)
+    for file in folder.glob("*.csv"):
+        heading, *lines = file.read_text().splitlines(keepends=True)
+        file.write_text(heading + "".join(line for line in lines if line.startswith(f"{seed},")))
+    return folder
+
+
+def test_seeds_that_are_added_one_by_one_give_the_whole_study(tmp_path):
+    kept = tmp_path / "kept"
+    for number, seed in enumerate([2, 0, 1, 0]):
+        seeds = add_seeds(only_seed(seed, tmp_path / str(number)), kept)
+    assert seeds == [0, 1, 2]
+    with pytest.raises(WinnowError, match="with another `generations`"):
+        add_seeds(only_seed(1, tmp_path / "longer", generations=9), kept)
+    for file in (REFERENCE / "guard").glob("*.csv"):
+        assert (kept / file.name).read_text() == file.read_text()
