@@ -301,4 +301,7 @@ def test_every_figure_has_a_dvc_stage():
     from winnow.figures import FIGURES
 
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-    assert list(FIGURES) == list(layout.FIGURES) == [s.removeprefix("figure_") for s in stages]
+    assert list(FIGURES) == [stage.removeprefix("figure_") for stage in stages]
+    assert set(FIGURES) == {*layout.figures_of(True), *layout.figures_of(False)}
+    manual = (ROOT / "docs/figures.md").read_text()
+    assert all(f"`figure_{name}`" in manual and f"images/{name}.png" in manual for name in FIGURES)

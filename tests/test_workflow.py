@@ -48,7 +48,7 @@ def test_the_study_ends_with_tables_figures_and_a_summary(finished):
     assert set(COLUMNS.split()) <= set(table.columns)
     assert list(table.episodes) == [128, 32]
     assert table.training_rows[1] >= table.successes[0] > 0
-    assert len(finished.files("figures/*")) == 12
+    assert len(finished.files("figures/*")) == 10 * 3
     assert "step 3 of 3" in finished.output
     assert f"Figures:  {RESULTS}/figures/" in finished.output
 

@@ -2,8 +2,6 @@
 
 import io
 import sys
-from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -12,6 +10,7 @@ from winnow.cli.compare import compare
 from winnow.cli.diagnose import diagnose
 from winnow.cli.doctor import doctor
 from winnow.cli.fetch import fetch
+from winnow.cli.figures import figures
 from winnow.cli.init import init
 from winnow.cli.retain import retain
 from winnow.cli.status import status
@@ -38,20 +37,8 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 app.command()(status)
 app.command()(restore)
 app.command()(compare)
+app.command()(figures)
 app.add_typer(archive.app, name="archive")
-
-
-@app.command()
-def figures(
-    tables: Annotated[Path, typer.Argument(help="A folder of tables: results/<study>/tables.")],
-    out: Annotated[Path, typer.Option(help="Where the PDF and PNG files go.")] = Path("figures"),
-    only: Annotated[str | None, typer.Option(help="Draw just this figure.")] = None,
-) -> None:
-    """Draw figures from a study's tables. No model is loaded."""
-    from winnow.figures import draw, figures_in
-
-    for name in [only] if only else figures_in(tables):
-        print(*draw(name, tables, out), sep="\n")
 
 
 def main() -> None:

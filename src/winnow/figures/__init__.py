@@ -1,9 +1,10 @@
 """From tables to pictures. Nothing here loads a model."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from winnow.errors import WinnowError
-from winnow.figures import methods
+from winnow.figures import objectives, retention
 from winnow.figures.archive_growth import archive_growth
 from winnow.figures.basin_flow import basin_flow
 from winnow.figures.buffer import buffer
@@ -11,7 +12,8 @@ from winnow.figures.cluster_maps import cluster_maps
 from winnow.figures.diversity_curve import diversity_curve
 from winnow.figures.five_signals import five_signals
 from winnow.figures.niches import niches
-from winnow.figures.style import print_style, save
+from winnow.figures.sheet import PAGE_WIDTH, Sheet
+from winnow.figures.style import print_style
 from winnow.plan.layout import figures_of
 from winnow.tables.reading import Tables
 
@@ -20,15 +22,20 @@ FIGURES = {
     "diversity_curve": diversity_curve,
     "five_signals": five_signals,
     "basin_flow": basin_flow,
+    "held_out": retention.held_out,
     "buffer": buffer,
     "niches": niches,
-    "pass_at_k": methods.pass_at_k,
-    "unique_at_k": methods.unique_at_k,
-    "effective_diversity": methods.effective_diversity,
-    "strategy_retention": methods.strategy_retention,
+    "space_freed": retention.space_freed,
+    "composite": retention.composite,
+    "offline_evaluation": retention.offline_evaluation,
+    "pass_at_k": objectives.pass_at_k,
+    "unique_at_k": objectives.unique_at_k,
+    "effective_diversity": objectives.effective_diversity,
+    "strategy_retention": objectives.strategy_retention,
     "archive_growth": archive_growth,
-    "transfer": methods.transfer,
+    "transfer": objectives.transfer,
 }
+WIDTHS = (3, 20)  # inches
 
 
 def figures_in(tables: Path) -> tuple[str, ...]:
@@ -36,8 +43,10 @@ def figures_in(tables: Path) -> tuple[str, ...]:
     return figures_of(on_policy=Tables(tables).has_rows("measures"))
 
 
-def draw(name: str, tables: Path, out: Path) -> list[Path]:
-    """Write one figure as PDF and PNG."""
+def draw(
+    name: str, tables: Path, out: Path, lineages: Sequence[str] = (), width: float = PAGE_WIDTH
+) -> list[Path]:
+    """Write one figure as PDF and PNG, and its numbers as CSV."""
     if name not in FIGURES:
         raise WinnowError(f"There is no figure `{name}`. Choose from: {', '.join(FIGURES)}.")
     if name not in figures_in(tables):
@@ -45,5 +54,10 @@ def draw(name: str, tables: Path, out: Path) -> list[Path]:
         raise WinnowError(
             f"`{name}` is drawn from a study of {other}. {tables} holds another kind."
         )
+    if not WIDTHS[0] <= width <= WIDTHS[1]:
+        raise WinnowError(f"--width is {width:g}. Give {WIDTHS[0]} to {WIDTHS[1]}, in inches.")
+    if any((out / file).exists() for file in ("generations.csv", "study.json")):
+        raise WinnowError(f"{out} holds a study's tables, which would be lost. Name another --out.")
     with print_style():
-        return save(FIGURES[name](Tables(tables)), out / name)
+        FIGURES[name](Tables(tables, lineages), sheet := Sheet(width))
+        return sheet.save(out / name)

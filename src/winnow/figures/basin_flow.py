@@ -2,18 +2,18 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from winnow.figures.style import OTHER, PAGE_WIDTH, basin_colours
+from winnow.figures.sheet import Sheet
+from winnow.figures.style import OTHER, basin_colours
 from winnow.tables.reading import Tables
 
 _MOTIONS = {"consolidation": "D", "dissipation": "v", "nucleation": "^"}
 
 
-def basin_flow(tables: Tables) -> Figure:
+def basin_flow(tables: Tables, sheet: Sheet) -> None:
     """Of the first seed, since each seed has basins of its own."""
     table = tables.read("basins", {"basin": str, "attempts": int, "successes": int, "motion": str})
     seed = table.seed.iloc[0]
@@ -21,22 +21,17 @@ def basin_flow(tables: Tables) -> Figure:
     colours = basin_colours(table)
     table["basin"] = table.basin.where(table.basin.isin(colours), OTHER)
     lineages = list(table.lineage.unique())
-    figure = Figure((PAGE_WIDTH, 4.0), layout="constrained")
-    grid = figure.subplots(2, len(lineages), sharex=True, sharey=True, squeeze=False)
-    for (top, bottom), lineage in zip(grid.T, lineages, strict=True):
+    for (top, bottom), lineage in zip(sheet.pairs(len(lineages)), lineages, strict=True):
         rows = table[table.lineage == lineage]
-        _stack(top, rows, "attempts", colours)
-        _stack(bottom, rows, "successes", colours)
+        for axes, column in ((top, "attempts"), (bottom, "successes")):
+            axes.set(title=f"{lineage}:\n{column}", xlabel="Generation")
+            _stack(sheet, axes, rows, column, colours)
         moved = rows[rows.motion.isin(_MOTIONS)]
         for row, nth in zip(
             moved.itertuples(), moved.groupby("generation").cumcount(), strict=True
         ):
-            style = {"marker": _MOTIONS[row.motion], "mfc": colours[row.basin], "mec": "white"}
-            bottom.plot(row.generation, 0.93 - 0.09 * nth, ms=7, clip_on=False, **style)
-        top.set_title(lineage)
-        bottom.set_xlabel("Generation")
-    grid[0, 0].set_ylabel("Share of attempts")
-    grid[1, 0].set_ylabel("Share of successes")
+            (mark,) = bottom.plot(row.generation, 0.93 - 0.09 * nth, _MOTIONS[row.motion], ms=7)
+            mark.set(mfc=colours[row.basin], mec="white", clip_on=False)
     handles = [
         *(Patch(color=colour, label=basin) for basin, colour in colours.items()),
         *(
@@ -45,15 +40,17 @@ def basin_flow(tables: Tables) -> Figure:
             if motion in set(table.motion)
         ),
     ]
-    figure.legend(handles=handles, loc="outside lower center", ncols=4)
-    figure.suptitle(f"Basins on unseen worlds (seed {seed})", size=9)
-    return figure
+    sheet.finish(f"Each basin's share, on unseen worlds (seed {seed})", handles)
 
 
-def _stack(axes: Axes, rows: pd.DataFrame, column: str, colours: dict[str, str]) -> None:
+def _stack(
+    sheet: Sheet, axes: Axes, rows: pd.DataFrame, column: str, colours: dict[str, str]
+) -> None:
     counts = rows.pivot_table(column, "generation", "basin", aggfunc="sum", fill_value=0)
     counts = counts.reindex(columns=list(colours), fill_value=0)
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+    for basin in colours:
+        sheet.note(axes, basin, shares.index, shares[basin])
     if len(shares) == 1:  # an area needs a width
         shares = pd.concat([shares.set_axis(shares.index + side) for side in (-0.4, 0.4)])
     axes.stackplot(shares.index, shares.T.to_numpy(), colors=list(colours.values()), linewidth=0.3)

@@ -2,21 +2,19 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from winnow.figures.style import OTHER, PAGE_WIDTH, basin_colours
+from winnow.figures.sheet import Sheet
+from winnow.figures.style import OTHER, basin_colours
 from winnow.tables.reading import Tables
 
-_MAX_COLUMNS = 7
 _FULL_AREA = 380  # square points, for a strategy that every attempt uses
 
 
-def cluster_maps(tables: Tables) -> Figure:
+def cluster_maps(tables: Tables, sheet: Sheet) -> None:
     """Of the first seed, since each seed has a projection of its own."""
-    columns = {"split": str, "basin": str, "x": float, "y": float}
+    columns = {"split": str, "summary": str, "basin": str, "x": float, "y": float}
     points = tables.read("strategies", columns | {"attempts": int, "successes": int})
     seed = points.seed.iloc[0]
     points = points[(points.seed == seed) & (points.split == "evaluation")].copy()
@@ -25,49 +23,40 @@ def cluster_maps(tables: Tables) -> Figure:
     palette = basin_colours(points)
     points["basin"] = points.basin.where(points.basin.isin(palette), OTHER)
 
-    lineages, generations = list(points.lineage.unique()), _spaced(points.generation)
-    side = min(1.8, (PAGE_WIDTH - 0.8) / len(generations))
-    figure = Figure((PAGE_WIDTH, side * len(lineages) + 1.25), layout="constrained")
-    grid = figure.subplots(len(lineages), len(generations), sharex=True, sharey=True, squeeze=False)
+    lineages = list(points.lineage.unique())
+    generations = _spaced(points.generation, sheet.fitting(0.95))
+    side = min(1.8, (sheet.width - 0.6) / len(generations))
+    grid = sheet.grid(len(lineages), len(generations), side + 0.1, share=True)
     for row, lineage in zip(grid, lineages, strict=True):
         for axes, generation in zip(row, generations, strict=True):
             here = points[(points.lineage == lineage) & (points.generation == generation)]
-            _panel(axes, here, palette)
+            axes.set_label(f"{lineage} {generation}")
+            _panel(sheet, axes, here, palette)
         row[0].set_ylabel(f"{lineage}\nPC 2")
     low, high = grid[0, 0].get_ylim()
     grid[0, 0].set_ylim(low - 0.12 * (high - low), high)  # room for the counts
     for top, bottom, generation in zip(grid[0], grid[-1], generations, strict=True):
         top.set_title("1 (start)" if generation == 1 else str(generation))
         bottom.set_xlabel("PC 1")
-    figure.suptitle(f"Strategies tried on unseen worlds, by generation (seed {seed})", size=9)
-    figure.legend(handles=_legend(palette), loc="outside lower center", ncols=5)
-    return figure
+    title = f"Strategies tried on unseen worlds, by generation (seed {seed})"
+    sheet.finish(title, _legend(palette))
 
 
-def _spaced(generations: pd.Series) -> list[int]:
+def _spaced(generations: pd.Series, most: int) -> list[int]:
     known = sorted(generations.unique())
-    picks = np.linspace(0, len(known) - 1, min(len(known), _MAX_COLUMNS))
+    picks = np.linspace(0, len(known) - 1, min(len(known), most))
     return [int(known[int(pick)]) for pick in picks]
 
 
-def _panel(axes: Axes, points: pd.DataFrame, palette: dict[str, str]) -> None:
+def _panel(sheet: Sheet, axes: Axes, points: pd.DataFrame, palette: dict[str, str]) -> None:
     points = points.sort_values("share", ascending=False, kind="stable")
-    for column, alpha in (("share", 0.3), ("won", 1.0)):
+    for column, kind, alpha in (("share", "attempts", 0.3), ("won", "successes", 1.0)):
         shown = points[points[column] > 0]
-        if len(shown):
-            sns.scatterplot(
-                shown,
-                x="x",
-                y="y",
-                hue="basin",
-                palette=palette,
-                s=2 + _FULL_AREA * shown[column].to_numpy(),
-                alpha=alpha,
-                linewidth=0.3 if column == "won" else 0,
-                legend=False,
-                ax=axes,
-            )
-    axes.set(xlabel="", ylabel="")
+        look = {"alpha": alpha, "linewidths": 0.3 * (column == "won"), "edgecolors": "white"}
+        areas, colours = 2 + _FULL_AREA * shown[column], list(shown.basin.map(palette))
+        axes.scatter(shown.x, shown.y, areas, colours, **look)  # type: ignore[arg-type]
+        for summary, x, y, share in shown[["summary", "x", "y", column]].to_numpy():
+            sheet.note(axes, f"{kind}: {summary}", [x], [y], share=[share])
     axes.margins(0.3)
     axes.locator_params(nbins=3)
     axes.tick_params(length=2, labelsize=6)

@@ -1,68 +1,76 @@
 """One measure by generation, with a line for each lineage."""
 
+from itertools import cycle
+
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from scipy import stats
 
-from winnow.figures.style import COLOURS
+from winnow.figures.sheet import Sheet
+from winnow.figures.style import COLOURS, MARKERS
+from winnow.tables.student import over_repeats
 
-_RATES = ("pass_at_1", "pass_at_k", "success_rate", "still_works", "reach")
+_RATES = ("pass_at_1", "pass_at_k", "success_rate", "still_works", "reach", "freed_share")
+_SIGNED = ("composite", "likelihood")
+_DASHES = ("-", "--", ":", "-.")
 
 
 def lineage_colours(table: pd.DataFrame) -> dict[str, str]:
-    return {name: COLOURS[n % len(COLOURS)] for n, name in enumerate(table.lineage.unique())}
+    return dict(zip(table.lineage.unique(), cycle(COLOURS)))
+
+
+def lineage_key(table: pd.DataFrame) -> list[Line2D]:
+    looks = zip(lineage_colours(table).items(), cycle(MARKERS), cycle(_DASHES))
+    return [
+        Line2D([], [], label=name, c=colour, marker=marker, ls=dashes, ms=3, mew=0, lw=1.1)
+        for (name, colour), marker, dashes in looks
+    ]
 
 
 def with_bounds(*columns: str) -> dict[str, type]:
     return {f"{column}{end}": float for column in columns for end in ("", "_low", "_high")}
 
 
-def band_meaning(table: pd.DataFrame) -> str:
-    seeds = table.seed.nunique()
-    return f"{seeds} seeds" if seeds > 1 else "worlds, from one seed"
+def band_meaning(table: pd.DataFrame, within_one: str = "") -> str:
+    """`within_one` is what the tables' own intervals are over, if the figure draws any."""
+    if (seeds := table.seed.nunique()) > 1:
+        return f"Bands are 95% intervals over {seeds} seeds."
+    return "One seed." + f" Bands are 95% intervals over {within_one}." * bool(within_one)
 
 
-def curve(axes: Axes, table: pd.DataFrame, column: str) -> None:
-    palette = lineage_colours(table)
-    sns.lineplot(
-        table,
-        x="generation",
-        y=column,
-        hue="lineage",
-        style="lineage",
-        palette=palette,
-        markers=True,
-        markersize=4,
-        errorbar=None,
-        ax=axes,
-    )
-    if legend := axes.get_legend():
-        legend.remove()
-    for line in axes.lines:  # so that a marker at zero shows whole
-        line.set(clip_on=False, in_layout=False)
-    if table[column].isna().all():
-        axes.text(0.5, 0.5, "undefined:\ntoo few successes", ha="center", transform=axes.transAxes)
-    for lineage, rows in table.groupby("lineage"):
-        if (band := _band(rows, column)) is not None:
-            axes.fill_between(band.index, *band.T.values, color=palette[lineage], alpha=0.1, lw=0)
-    axes.set(xlabel="Generation", ylabel="", xlim=(0.7, table.generation.max() + 0.3))
-    axes.set_ylim(0, max(1.08 * axes.get_ylim()[1], 1.2 if "clusters" in column else 0.02))
+def curve(sheet: Sheet, axes: Axes, table: pd.DataFrame, column: str, title: str) -> None:
+    for look in lineage_key(table):
+        name = str(look.get_label())
+        points = _points(table[table.lineage == name], column)
+        (line,) = axes.plot(points.value)
+        line.update_from(look)
+        line.set(transform=axes.transData, clip_on=False, in_layout=False)  # a marker at 0 is whole
+        axes.fill_between(points.index, points.low, points.high, fc=look.get_color(), alpha=0.1)
+        sheet.note(axes, name, points.index, points.value, points.low, points.high)
+    axes.set(title=title, xlabel="Generation", xlim=(0.7, table.generation.max() + 0.3))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    if column in _RATES:
-        axes.set_ylim(0, min(axes.get_ylim()[1], 1.02))
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    elif "clusters" in column:
-        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    if table[column].isna().all():
+        sheet.say(axes, "undefined, or not measured")
+        axes.set_yticks([])
+    elif not any(word in column for word in _SIGNED):
+        _from_zero(axes, column, table[column].max())
 
 
-def _band(rows: pd.DataFrame, column: str) -> pd.DataFrame | None:
-    """Student's interval over seeds; with one seed, the stored interval over worlds."""
+def _from_zero(axes: Axes, column: str, most: float) -> None:
+    top = 1.08 * axes.get_ylim()[1] if most else 0.02
+    axes.set_ylim(0, max(top, 1.2 * ("clusters" in column)))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer="clusters" in column))
+    if any(rate in column for rate in _RATES):
+        axes.set_ylim(0, min(top, 1.02))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=int(top < 0.05)))
+
+
+def _points(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Student's interval over seeds; with one seed, the tables' own interval."""
+    rows, names = rows.dropna(subset=column), ["value", "low", "high"]
     if rows.seed.nunique() > 1:
-        values = rows.groupby("generation")[column]
-        half = values.sem() * stats.t.ppf(0.975, values.count() - 1)
-        return pd.concat([values.mean() - half, values.mean() + half], axis=1)
-    if f"{column}_low" in rows:
-        return rows.set_index("generation")[[f"{column}_low", f"{column}_high"]].sort_index()
-    return None
+        means = {g: over_repeats(own).model_dump() for g, own in rows.groupby("generation")[column]}
+        return pd.DataFrame.from_dict(means, orient="index").astype(float)
+    stored = rows.set_index("generation").sort_index().reindex(columns=list(with_bounds(column)))
+    return stored.set_axis(names, axis=1).astype(float)

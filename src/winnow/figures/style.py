@@ -1,20 +1,16 @@
 """The look that all figures share."""
 
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import matplotlib
 import pandas as pd
 import seaborn as sns
-from matplotlib.figure import Figure
 
-from winnow.files import replacing
-
-PAGE_WIDTH = 7.2  # inches: two columns of a paper
 # Okabe and Ito's colours, which people with the common kinds of colour blindness can tell apart.
 # Their sky blue is left out: it looks like a pale first colour.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
+MARKERS = "osD^vP*"  # one more than the colours, so that a seventh lineage looks like no other
 GREY = "#B0B0B0"
 OTHER = "other"
 
@@ -50,11 +46,3 @@ def basin_colours(uses: pd.DataFrame) -> dict[str, str]:
     )
     largest = weight.drop(OTHER, errors="ignore").nlargest(len(COLOURS)).index
     return dict(zip(largest, COLOURS, strict=False)) | {OTHER: GREY}
-
-
-def save(figure: Figure, stem: Path) -> list[Path]:
-    paths = [stem.with_suffix(".pdf"), stem.with_suffix(".png")]
-    for path in paths:
-        with replacing(path) as draft:
-            figure.savefig(draft, dpi=300, metadata={"CreationDate": None})
-    return paths

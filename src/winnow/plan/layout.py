@@ -1,12 +1,11 @@
 """Where each stage's files lie. The paths hold Snakemake's wildcards."""
 
-_OF_ANY_STUDY = ("cluster_maps", "diversity_curve", "five_signals", "basin_flow")
-_OF_RULES = ("buffer", "niches")
+_OF_ANY_STUDY = ("cluster_maps", "diversity_curve", "five_signals", "basin_flow", "held_out")
+_OF_RULES = ("buffer", "niches", "space_freed", "composite", "offline_evaluation")
 _OF_OBJECTIVES = (
     *("pass_at_k", "unique_at_k", "effective_diversity"),
     *("strategy_retention", "archive_growth", "transfer"),
 )
-FIGURES = (*_OF_ANY_STUDY, *_OF_RULES, *_OF_OBJECTIVES)
 
 _SEED = "runs/seed_{seed}/"
 _GENERATION = _SEED + "{lineage}/generation_{generation}/"
@@ -122,7 +121,8 @@ def outputs(study: str, stage: str, on_policy: bool, full_weights: bool) -> dict
     folder, files = _LAYOUT[stage]
     if stage == "figures":
         names = figures_of(on_policy)
-        files = {f"{n}_{kind}": f"figures/{n}.{kind}" for n in names for kind in ("pdf", "png")}
+        kinds = ("pdf", "png", "csv")
+        files = {f"{name}_{kind}": f"figures/{name}.{kind}" for name in names for kind in kinds}
     if stage == "train_rl" and full_weights:
         files = {name: file.replace("adapter_", "") for name, file in files.items()}
     files = {**files, "provenance": f"provenance/{stage}.json"}

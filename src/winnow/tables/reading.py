@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -21,7 +21,9 @@ MAX_BYTES = 200 << 20
 
 
 class Tables:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, lineages: Sequence[str] = ()) -> None:
+        """With `lineages`, every table has just those, in that order."""
+        self._lineages = list(dict.fromkeys(lineages))
         self._folder = folder / "tables" if (folder / "tables").is_dir() else folder
         if not any((self._folder / f"{name}.csv").is_file() for name in ("generations", "niches")):
             raise WinnowError(
@@ -30,6 +32,9 @@ class Tables:
             )
         if (self._folder / "study.json").exists():
             read_record(self._folder / "study.json", About)  # refuses a newer format
+
+    def columns(self, name: str) -> list[str]:
+        return next((list(row) for _, row in self._rows(name, _KEY, Notes())), [])
 
     def numeric_columns(self, name: str) -> list[str]:
         rows = [row for _, row in self._rows(name, _KEY, Notes())]
@@ -53,7 +58,16 @@ class Tables:
             raise WinnowError(
                 f"{path} {'is cut short' if notes.warnings else 'has no rows'}. {_CURE}"
             )
-        return pd.DataFrame(rows, columns=list(wanted))
+        table = pd.DataFrame(rows, columns=list(wanted))
+        return self._chosen(table, path) if self._lineages and "lineage" in key else table
+
+    def _chosen(self, table: pd.DataFrame, path: Path) -> pd.DataFrame:
+        known = list(table.lineage.unique())
+        if absent := [name for name in self._lineages if name not in known]:
+            raise WinnowError(
+                f"{path} has no lineage `{absent[0]}`. Choose from: {', '.join(known)}."
+            )
+        return pd.concat([table[table.lineage == name] for name in self._lineages])
 
     def _rows(
         self, name: str, wanted: Collection[str], notes: Notes
