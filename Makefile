@@ -4,21 +4,21 @@ CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test test-all lint setup bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference claims schema lock
+.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference claims schema lock
 
-study: $(CONFIG) setup ## Run a study: make study STUDY=smoke
+study: $(CONFIG) sandbox ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
 
-test: setup ## Run the tests, in two processes
+test: sandbox ## Run the tests, in two processes
 	$(PYTEST) -m "not slow"
 
-test-all: setup ## With the slow ones too
+test-all: sandbox ## With the slow ones too
 	$(PYTEST)
 
-test-faults: setup ## The fault tests, with 20 kills and a run with no network
+test-faults: sandbox ## The fault tests, with 20 kills and a run with no network
 	.venv/bin/pytest tests/test_faults.py
 
-test-slurm: setup ## The smoke study through a one-node Slurm, as root
+test-slurm: sandbox ## The smoke study through a one-node Slurm, as root
 	WINNOW_TEST_SLURM=1 .venv/bin/pytest tests/test_slurm.py
 
 lint: .venv/installed ## Check style, types, layers and the workflow
@@ -28,8 +28,11 @@ lint: .venv/installed ## Check style, types, layers and the workflow
 	.venv/bin/lint-imports
 	.venv/bin/snakemake --lint
 
-setup: .venv/installed ## Install everything, and prove that the sandbox starts
+setup: .venv/installed ## Install everything, and say whether the sandbox starts
 	@sh scripts/install_bubblewrap.sh
+	@.venv/bin/python -m winnow.sandbox --optional
+
+sandbox: setup
 	@.venv/bin/python -m winnow.sandbox
 
 config/%.yaml:
@@ -37,14 +40,14 @@ config/%.yaml:
 
 .venv/installed: requirements.lock pyproject.toml
 	@sh scripts/make_venv.sh
-	.venv/bin/pip install --quiet --requirement requirements.lock --editable .
+	.venv/bin/pip install --quiet --requirement requirements.lock --editable ".[study]"
 	@touch $@
 
 bench: study ## Time winnow beside transformers, llama.cpp, TRL and the published recipe
 	.venv/bin/winnow run --config elite_replay results/elite_replay/runs/seed_0/warm_start.json
 	.venv/bin/python benchmarks/run.py --config $(CONFIG)
 
-bench-overhead: $(CONFIG) setup ## Run a study afresh, and time its orchestration and its sandbox
+bench-overhead: $(CONFIG) sandbox ## Run a study afresh, and time its orchestration and its sandbox
 	.venv/bin/python benchmarks/overhead.py --config $(CONFIG)
 
 bench-scale: .venv/installed ## Time a large dry run, and each stage at ten times the paper's rows

@@ -22,6 +22,7 @@ localrules:
 rule all:
     input:
         [path for job in plan.jobs() for path in job.output_files],
+    default_target: True
 
 
 include: "workflow/rules/prepare.smk"

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from checkout import Checkout
 
+from winnow.cli.extras import require_extra
+from winnow.errors import WinnowError
 from winnow.plan import ROOT
 from winnow.records import TrainingRow, read_records
 
@@ -48,6 +50,20 @@ def test_init_overwrites_nothing_and_doctor_finds_what_is_wrong(winnow, tmp_path
     assert {name for name, word in found.items() if word == "FAILED"} == {"world", "server"}
     assert {"sandbox", "model", "embedder", "device", "disk", "data"} <= found.keys()
     assert "tasks.jsonl, line 101" in report
+
+
+def test_a_command_whose_extra_is_missing_names_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "snakemake", None)
+    require_extra("diagnose")
+    require_extra("figures")
+    with pytest.raises(WinnowError, match=r"`winnow run` needs snakemake.*'\.\[study\]'"):
+        require_extra("run")
+
+
+def test_set_up_succeeds_with_no_sandbox_and_a_study_does_not(tmp_path):
+    check = [sys.executable, "-m", "winnow.sandbox"]
+    assert "still work" in Checkout(tmp_path).run(*check, "--optional", PATH="")
+    assert "apt-get install bubblewrap" in Checkout(tmp_path).run(*check, PATH="", exits=1)
 
 
 @pytest.mark.slow

@@ -65,6 +65,12 @@ def test_an_unknown_model_is_explained(fresh):
     assert "Traceback" not in output
 
 
+def test_the_snakefile_that_the_catalogue_looks_for_is_the_same_workflow(fresh):
+    assert "/smoke/logs/seed_0/miri" in fresh.study(
+        "--dry-run", "--snakefile", "workflow/Snakefile"
+    )
+
+
 def test_the_default_config_is_loaded_only_when_no_other_is_given(fresh):
     assert "results/quick/runs/seed_0/katalin" in fresh.run("snakemake", "--dry-run")
     assert "katalin" not in fresh.study("--dry-run")

@@ -6,10 +6,11 @@ import time
 import zlib
 from pathlib import Path
 
-SOURCE = Path(workflow.basedir, "src")
+ROOT = Path(str(workflow.current_basedir)).parents[1]
+SOURCE = ROOT / "src"
 if not SOURCE.exists():
     # Installed. By a link, so that a job's conda environment gets winnow and nothing beside it.
-    package = Path(workflow.basedir).with_name("winnow")
+    package = ROOT.with_name("winnow")
     SOURCE = Path(".snakemake", "package", str(zlib.crc32(bytes(package)))).absolute()
     if not (SOURCE / "winnow").exists():
         SOURCE.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from winnow.cli import archive
 from winnow.cli.compare import compare
 from winnow.cli.diagnose import diagnose
 from winnow.cli.doctor import doctor
+from winnow.cli.extras import require_extra
 from winnow.cli.fetch import fetch
 from winnow.cli.figures import figures
 from winnow.cli.init import init
@@ -21,11 +22,13 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 
 @app.callback()
-def _winnow() -> None:
+def _winnow(context: typer.Context) -> None:
     """Train a model on its own verified successes, and measure how it narrows.
 
     `diagnose` and `retain` read any logs. `init` starts a study, and the rest work on one.
     """
+    if "--help" not in sys.argv:
+        require_extra(context.invoked_subcommand)
 
 
 app.command()(diagnose)

@@ -10,4 +10,6 @@ if __name__ == "__main__":
     try:
         Bubblewrap(SandboxSettings())
     except WinnowError as error:
-        sys.exit(f"error: {error}")
+        if "--optional" not in sys.argv:
+            sys.exit(f"error: {error}")
+        print(f"note: {error}\nWithout one, `winnow diagnose`, `retain` and `figures` still work.")
