@@ -65,7 +65,7 @@ def test_a_sharded_study_that_is_killed_gives_the_tables_of_a_plain_one(unbroken
     study.configure(rollout={"shards": 2}, evaluation={"shards": 2})
     assert "0 of " in study.run(WINNOW, "status", "--config", CONFIG)
     assert killed(study, 6) and killed(study, 15)
-    study.run(*COMMAND)
+    study.run(*COMMAND, f"{RESULTS}/tables/generations.csv")
     assert_same_tables(study, unbroken, atol=1e-3)
     log = tmp_path / RESULTS / "logs/seed_0/miri/generation_02/rollout.log"
     played = pd.read_csv(tmp_path / RESULTS / "tables/generations.csv").episodes[1]
