@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_mutual_info_score, homogeneity_score
 
 import winnow
 from winnow.config import DiversitySettings, EmbedderSettings
+from winnow.diversity import projection
 from winnow.diversity.basins import Basins
 from winnow.diversity.cache import VectorCache
 from winnow.diversity.embedding import Embedder
@@ -150,6 +151,12 @@ def test_the_tables_hold_the_papers_numbers():
     largest = np.linalg.eigvalsh(np.cov(blobs(0).T, ddof=0))[8:]
     assert variance(points) == pytest.approx(largest.sum())
     assert hdbscan_clusters(points) == 3
+
+
+def test_hdbscan_takes_a_sample_of_very_many_points(monkeypatch):
+    monkeypatch.setattr(projection, "MOST_POINTS", 50)
+    monkeypatch.setattr(projection, "_hdbscan", lambda points: len(np.unique(points, axis=0)))
+    assert (hdbscan_clusters(blobs(0)), hdbscan_clusters(blobs(0)[:20])) == (50, 20)
 
 
 def test_strategy_diversity_is_the_papers_recipe_and_reuses_its_projection():

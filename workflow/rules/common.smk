@@ -1,10 +1,13 @@
 """What the rules share. In a checkout, only Snakemake need be installed."""
 
+import gc
 import os
 import sys
 import time
 import zlib
 from pathlib import Path
+
+gc.set_threshold(100_000)  # a large DAG is millions of objects, of which few are garbage
 
 ROOT = Path(str(workflow.current_basedir)).parents[1]
 SOURCE = ROOT / "src"

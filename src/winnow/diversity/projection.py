@@ -17,6 +17,7 @@ from winnow.errors import WinnowError
 
 COMPONENTS = 32
 MIN_CLUSTER_SIZE = 5
+MOST_POINTS = 5000  # above the paper's 4,500 a generation. HDBSCAN's time grows with their square
 
 
 class StrategyDiversity(NamedTuple):
@@ -81,6 +82,8 @@ def variance(points: Array) -> float | None:
 
 def hdbscan_clusters(points: Array) -> int | None:
     """As published, so identical points count as no cluster at all."""
+    if len(points) > MOST_POINTS:
+        points = np.random.default_rng(0).choice(points, MOST_POINTS, replace=False)
     # Rounding keeps copies of one point from being told apart by arithmetic noise.
     return _hdbscan(points.round(6))
 

@@ -94,6 +94,10 @@ def _notes(successes: int, components: int) -> list[str]:
     elif successes < paper.MIN_CLUSTER_SIZE:
         undefined = "robust_variance and hdbscan_clusters" if successes == 1 else "hdbscan_clusters"
         notes.append(f"only {successes} of the attempts succeeded, too few for {undefined}")
+    elif successes > paper.MOST_POINTS:
+        notes.append(
+            f"hdbscan_clusters is of {paper.MOST_POINTS} of the successes, drawn at random"
+        )
     if components < paper.COMPONENTS:
         notes.append(
             f"generation 1 had strategies enough for {components} of {paper.COMPONENTS} PCA "
