@@ -12,9 +12,10 @@ ip address add 127.0.0.2/8 dev lo  # Slurm resolves no name while 127.0.0.1 is t
 mount -t tmpfs -o mode=755,size=256m tmpfs /run
 mount -t tmpfs -o ro tmpfs /sys/fs/cgroup
 mkdir /run/munge /run/slurm /run/slurm/state /run/slurm/spool
-cd /run/slurm
 
-export SLURM_CONF=/run/slurm/slurm.conf
+# In the usual place, since Snakemake's executor drops SLURM_CONF from a job's environment.
+mount -t tmpfs -o mode=755,size=1m tmpfs /etc/slurm
+cd /etc/slurm
 echo CgroupPlugin=cgroup/v1 > cgroup.conf  # which, unlike v2, does not call systemd
 cat > slurm.conf <<CONF
 ClusterName=winnow
@@ -44,7 +45,7 @@ munged --force --key-file /run/slurm/munge.key --log-file /run/slurm/munge.log \
 slurmctld
 slurmd
 if ! timeout 60 srun true; then
-    tail -n 20 ./*.log
+    tail -n 20 /run/slurm/*.log
     echo "error: Slurm did not start. Its logs are above." >&2
     exit 1
 fi
