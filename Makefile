@@ -4,7 +4,7 @@ CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference claims schema lock
+.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference claims images schema lock
 
 study: $(CONFIG) sandbox ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
@@ -68,6 +68,10 @@ reference: .venv/installed ## Add a finished study's seeds to results/reference/
 
 claims: .venv/installed ## Judge the papers' claims on the reference tables
 	.venv/bin/python -m winnow.claims
+
+images: .venv/installed ## Copy the reference figures into the manual
+	.venv/bin/dvc repro --quiet
+	cp figures/*.png docs/images/
 
 schema: .venv/installed ## After a change to src/winnow/config.py
 	.venv/bin/python -m winnow.config > workflow/schemas/config.schema.json

@@ -21,7 +21,7 @@ localrules:
 
 rule all:
     input:
-        [path for job in plan.jobs() for path in job.output_files],
+        [target_of(job) for job in plan.jobs()],
     default_target: True
 
 

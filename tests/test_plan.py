@@ -194,7 +194,8 @@ def test_a_setting_of_objectives_reaches_only_the_stages_that_use_it(assignment,
 def test_a_rule_of_ones_own_joins_the_fingerprint_but_its_comments_do_not(tmp_path):
     def retain_with(source):
         (tmp_path / "mine.py").write_text(source)
-        code._meaning.cache_clear()
+        for remembered in (code._parse, code._meaning, code._code_of):
+            remembered.cache_clear()
         return jobs(**with_lineage(retention="mine.rule"))["seed 0 new generation 2 retain"]
 
     first = retain_with("def rule(history):\n    return []\n")

@@ -94,6 +94,11 @@ def inputs_of(stage):
     return inputs
 
 
+def target_of(job):
+    """One file is enough to ask for a job, if it is one that is missing, and plans faster."""
+    return next((file for file in job.output_files if not os.path.exists(file)), job.provenance)
+
+
 def on_a_cluster():
     """Snakemake knows only once it has read the rules."""
     return workflow.non_local_exec or workflow.remote_exec

@@ -52,6 +52,11 @@ _PLUMBING = set("cache clock config endpoint errors files hub plan plugins recor
 def stage_code(stage: str, parts: list[str]) -> str:
     """A hash of the code that decides a stage's results. `parts` are its world, rule and so on."""
     own = [plugins.source_of(part) for part in parts if plugins.is_dotted(part)]
+    return _code_of(stage, *own)
+
+
+@cache
+def _code_of(stage: str, *own: Path) -> str:
     return digest([_meaning(path) for path in (*stage_files(stage), *own)])
 
 
