@@ -40,7 +40,7 @@ config/%.yaml:
 
 .venv/installed: requirements.lock pyproject.toml
 	@sh scripts/make_venv.sh
-	.venv/bin/pip install --quiet --requirement requirements.lock --editable ".[study]"
+	.venv/bin/pip install --quiet --no-compile --requirement requirements.lock --editable ".[study]"
 	@touch $@
 
 bench: study ## Time winnow beside transformers, llama.cpp, TRL and the published recipe

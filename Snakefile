@@ -22,7 +22,6 @@ localrules:
 rule all:
     input:
         [target_of(job) for job in plan.jobs()],
-    default_target: True
 
 
 include: "workflow/rules/prepare.smk"

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
@@ -137,7 +138,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".json"))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        write_model(Path(name, "model"))
+        with ProcessPoolExecutor(1) as apart:  # a job's peak memory starts at its parent's
+            apart.submit(write_model, Path(name, "model")).result()
         results: dict[str, Any] = {"dry_run_seconds": dry_run(Path(name))}
         results |= {f"{rows}_rows": stages(Path(name), rows) for rows in ROWS}
     arguments.out.write_text(json.dumps(results, indent=1) + "\n")

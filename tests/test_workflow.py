@@ -205,6 +205,7 @@ def test_restore_hides_neither_a_changed_setting_nor_an_edited_file(study):
     assert (study.folder / RUN / "generation_01/diversity.json").read_text().endswith("edited")
 
 
+@pytest.mark.slow
 def test_restore_works_without_git_and_names_what_the_cache_has_lost(study):
     export = study.folder / RUN / "generation_02/exports/sft/rows.jsonl"
     name = hashlib.md5(export.read_bytes()).hexdigest()
@@ -215,6 +216,7 @@ def test_restore_works_without_git_and_names_what_the_cache_has_lost(study):
     assert study.pending() == jobs("miri 2", AFTER_VERIFY)
 
 
+@pytest.mark.slow
 def test_a_second_clone_goes_on_from_a_remote(study, tmp_path_factory):
     clone, remote = (
         Checkout.fresh(tmp_path_factory.mktemp("clone")),
