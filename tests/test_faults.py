@@ -110,6 +110,13 @@ def test_an_artifact_that_is_cut_short_is_named_and_costs_nothing(unbroken, tmp_
     assert study.pending() == set()
 
 
+def test_a_damaged_file_that_no_job_reads_is_kept_out_of_dvc(unbroken, tmp_path):
+    study = unbroken.copy(tmp_path)
+    (tmp_path / RESULTS / "runs.dvc").unlink()
+    (tmp_path / RUN / "generation_02/standing.json").write_text("{")
+    assert "standing.json was cut short" in study.run(*COMMAND, exits=1)
+
+
 @pytest.mark.slow
 def test_an_unfinished_study_survives_a_damaged_record_and_a_mistaken_restore(unbroken, tmp_path):
     study, proof = unbroken.copy(tmp_path), f"{RUN}/generation_01/provenance/verify.json"

@@ -191,6 +191,17 @@ def test_a_setting_of_objectives_reaches_only_the_stages_that_use_it(assignment,
     assert {job.stage for n, job in after.items() if job != before[n]} - {"tables"} == stages
 
 
+def test_a_stages_code_has_its_data_and_the_rules_defaults_but_no_editors_copy(
+    tmp_path, monkeypatch
+):
+    assert code.PACKAGE / "plan/rules.py" in code.stage_files("retain")
+    (tmp_path / "stages").mkdir()
+    for name in ("own.py", "own.txt", "own.py~", "own.py.orig"):
+        (tmp_path / "stages" / name).touch()
+    monkeypatch.setattr(code, "PACKAGE", tmp_path)
+    assert [file.name for file in code.stage_files("own")] == ["own.py", "own.txt"]
+
+
 def test_a_rule_of_ones_own_joins_the_fingerprint_but_its_comments_do_not(tmp_path):
     def retain_with(source):
         (tmp_path / "mine.py").write_text(source)

@@ -135,6 +135,8 @@ def begin_run():
         check_readable(map(Path, sorted(OUTDATED)))
         due = list(workflow.dag.needrun_jobs())
         read = {str(file) for job in due for file in job.input}
+        if any(job.name == "snapshot" for job in due):  # or DVC would store the damage
+            read.update(file for job in plan.jobs() for file in job.output_files)
         kept = read - {str(file) for job in due for file in job.output}
         check_unchanged(map(Path, sorted(kept)), only_newer=True)
     except (WinnowError, OSError) as error:

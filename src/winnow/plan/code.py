@@ -68,9 +68,11 @@ def stage_files(stage: str) -> list[Path]:
         name = pending.pop()
         path = PACKAGE.joinpath(*name.split("."))
         file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-        if name.split(".")[0] in _PLUMBING or file in found or not file.exists():
+        is_plumbing = name.split(".")[0] in _PLUMBING and name != "plan.rules"
+        if is_plumbing or file in found or not file.exists():
             continue
-        found |= {file, *file.parent.glob(f"{file.stem}.*")}
+        beside = file.parent.glob(f"{file.stem}.*")  # but not an editor's x.py~ or x.py.orig
+        found |= {path for path in beside if path.stem == file.stem and path.suffix[1:].isalnum()}
         pending += _imports(file)
     return sorted(found)
 
