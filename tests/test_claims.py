@@ -1,6 +1,7 @@
 """The rule that decides a claim, and the claims on planted tables and on the committed ones."""
 
 import shutil
+from random import Random
 
 import pandas as pd
 import pytest
@@ -44,21 +45,29 @@ def test_the_whole_interval_decides(test, low, high, status):
 def plant(folder, katalin_falls, seeds=(1, 2, 3)):
     """The window climbs, keep-all stops at generation 5, and top-3 stops there or falls."""
     slopes = {"miri": 0.03, "terese": 0, "katalin": -0.05 * katalin_falls}
+    luck = Random(folder.name)
     rows = [
         {"seed": seed, "lineage": name, "generation": g}
-        | {"pass_at_1": 0.1 * min(g, 5) + slope * max(0, g - 5) + 0.001 * seed * g}
+        | {"success_rate": 0.1 * min(g, 5) + slope * max(0, g - 5) + luck.gauss(0, 0.001)}
         for seed in seeds
         for name, slope in slopes.items()
         for g in range(1, 14)
     ]
     table = pd.DataFrame(rows)
-    level = "freed_bytes_mean reach robust_variance composite offline_composite pass_at_k entropy"
-    table = table.assign(**dict.fromkeys([*level.split(), "held_out"], 1), humaneval_pass_at_1=0.01)
+    level = "freed_bytes_mean reach robust_variance composite_pooled offline_composite pass_at_k"
+    level += " entropy held_out"
+    table = table.assign(**dict.fromkeys(level.split(), 1), humaneval_pass_at_1=0.01)
+    table["pass_at_1"] = table.success_rate
     folder.mkdir()
+    table.assign(motion="none").to_csv(folder / "basins.csv")
     table.to_csv(folder / "generations.csv", index=False)
-    table.assign(niche="cache", stock=0.6 - 0.4 * katalin_falls).to_csv(folder / "niches.csv")
+    table.assign(niche="cache", stock=0.6 - (0.4 + table.seed / 100) * katalin_falls).to_csv(
+        folder / "niches.csv"
+    )
     tried = table.assign(split="evaluation", summary="rm", basin="rm", attempts=10, successes=3)
-    lost = tried[tried.generation == 1].assign(summary="ls", basin="ls", successes=0)
+    lost = tried[tried.generation == 1].assign(
+        summary="ls", basin="ls", successes=lambda t: t.seed + 8
+    )
     pd.concat([tried, lost]).to_csv(folder / "strategies.csv")
 
 
@@ -75,15 +84,29 @@ def test_a_planted_collapse_is_blamed_on_depletion_only_if_reset_worlds_lack_it(
     found = judged(tmp_path)
     assert found["Depletion is why top-3 falls behind the window"].status == status
     assert found["Top-3 holds in a world that does not change"].status == status
-    assert found["The agent depletes what it has mastered"].status == status
+    assert found["The agent depletes what it has mastered"].measured == pytest.approx(
+        0.42 * (not in_reset)
+    )
     for claim in ("Top-3 collapses", "Keep-all levels off", "The window keeps climbing"):
         assert found[claim].status == "replicated"
-    assert found["The window ends ahead of top-3"].measured == pytest.approx(0.56)
-    assert found["The strategies that are pruned are those that failed"].measured == 0.3
-    assert found["New basins appear more rarely than old ones go"].measured == 1
-    assert found["Entropy falls"].status == "contradicted"
+    assert found["The window ends ahead of top-3"].measured == pytest.approx(0.56, abs=0.01)
+    assert found["The strategies that are pruned are those that failed"].status == "contradicted"
+    assert found["New basins appear more rarely than old ones go"].note.startswith("every seed")
     assert found["HumanEval stays level"].note == "the starting model solves 1.0% of HumanEval"
     assert found["Every method raises pass@1"].status == "not run"
+
+
+def test_elite_replays_claims_read_real_tables_but_not_the_seed_that_was_seen(tmp_path):
+    folder = shutil.copytree(REFERENCE / "elite_replay", tmp_path / "elite_replay")
+    for file in (folder / "measures.csv", folder / "search.csv"):
+        seen = pd.read_csv(file).query("seed == 0")
+        pd.concat([seen, seen.assign(seed=7)]).to_csv(file, index=False)
+    found = judged(tmp_path)
+    kept = found["It retains more of the starting model's strategies"]
+    assert (kept.seeds, kept.measured) == (1, pytest.approx(0.197, abs=1e-3))
+    assert found["The search more than doubles the seeds' cells"].measured == 1.33846
+    assert "solves 1 of the questions" in found["It leads in pass@k on Spider"].note
+    assert "solves 0.0% of bird" in found["It finds more strategies on BIRD"].note
 
 
 def test_two_seeds_decide_nothing_and_only_paired_ones_count(tmp_path):
@@ -110,12 +133,12 @@ def test_the_control_differs_in_its_worlds_and_in_no_other_part_of_the_loop():
     assert control["world"] == study["world"] | {"mode": "reset"}
 
 
-def test_the_interventions_fork_from_one_model_with_one_budget():
+def test_the_interventions_share_their_start_their_steps_and_their_most_rows():
     study = settings("interventions")
     forks = [own for own in study["lineages"].values() if own["retention"]["rows"]]
     budgets = {(own["retention"]["rows"], own["retention"]["steps"]) for own in forks}
-    assert (len(forks), budgets) == (5, {(32, None)})
-    assert sum(job.stage == "rollout" for job in Plan(study).jobs()) == 3 * (7 + 5 + 5 * 3)
+    assert (len(forks), budgets) == (7, {(32, None)})
+    assert sum(job.stage == "rollout" for job in Plan(study).jobs()) == 3 * (7 + 5 + 7 * 3)
 
 
 def only_seed(seed, folder, **changes):
@@ -134,7 +157,12 @@ def test_seeds_that_are_added_one_by_one_give_the_whole_study(tmp_path):
     for number, seed in enumerate([2, 0, 1, 0]):
         seeds = add_seeds(only_seed(seed, tmp_path / str(number)), kept)
     assert seeds == [0, 1, 2]
-    with pytest.raises(WinnowError, match="with another `generations`"):
-        add_seeds(only_seed(1, tmp_path / "longer", generations=9), kept)
+    with pytest.raises(WinnowError, match="with another `training`"):
+        add_seeds(only_seed(1, tmp_path / "other", training={"steps": 9}), kept)
+    with pytest.raises(WinnowError, match="should have 27 rows"):
+        add_seeds(only_seed(1, tmp_path / "cut", generations=9), kept)
+    for folder in (kept, tmp_path):
+        with pytest.raises(WinnowError, match="something else than `quick`"):
+            add_seeds(REFERENCE / "quick", folder)
     for file in (REFERENCE / "guard").glob("*.csv"):
         assert (kept / file.name).read_text() == file.read_text()

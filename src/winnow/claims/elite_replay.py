@@ -3,19 +3,30 @@
 import pandas as pd
 
 from winnow.claims.rule import Claim, Exceeds, Holds
-from winnow.claims.studies import Studies, require_solved
+from winnow.claims.studies import NotRun, Studies, require_solved
 from winnow.evaluation.strategies import UNSEEN
 
 _STUDY, _BASELINES = "elite_replay", ["grpo", "maxrl", "dph_f", "setpo"]
+_SEEN = 0  # this seed ran before the tests were fixed
+_LEAST_QUESTIONS = 5  # that the starting model ever solves
+
+
+def _counted(table: pd.DataFrame) -> pd.DataFrame:
+    if set(table.seed) == {_SEEN}:
+        raise NotRun(f"`{_STUDY}` has only seed {_SEEN}")
+    return table[table.seed != _SEEN]
 
 
 def _scores(s: Studies, measure: str, benchmark: str = UNSEEN, k: int = 0) -> pd.DataFrame:
     """A row for each seed, and a column for the start and each lineage's end. By default, top k."""
     columns = {"benchmark": str, "measure": str, "definition": str, "k": int, "value": float}
-    table = s.tables(_STUDY).read("measures", columns)
+    table = _counted(s.tables(_STUDY).read("measures", columns | {"questions": int}))
     table = table[(table.benchmark == benchmark) & table.definition.isin(["none", "coarse"])]
-    start = table[(table.generation == 1) & (table.measure == "pass_at_k") & (table.k == 1)]
-    require_solved(benchmark, start.groupby("seed").value.mean())
+    start = table[(table.generation == 1) & (table.measure == "pass_at_k")]
+    require_solved(benchmark, start[start.k == 1].groupby("seed").value.mean())
+    solved = (start.value * start.questions).groupby(start.seed).max().mean()
+    if round(solved, 2) < _LEAST_QUESTIONS:
+        raise NotRun(f"the starting model solves {solved:.2g} of the questions of {benchmark}")
     rows = table[table.measure == measure]
     rows = rows[rows.k == (k or rows.k.max())]
     last = rows[rows.generation == rows.generation.max()]
@@ -36,7 +47,7 @@ def _least_gain(s: Studies) -> pd.Series:
 
 def _cells_ratio(s: Studies) -> pd.Series:
     key = {"seed": int, "archive": str}
-    table = s.tables(_STUDY).read("search", {"cells_ratio": float}, key=key)
+    table = _counted(s.tables(_STUDY).read("search", {"cells_ratio": float}, key=key))
     return table[table.archive == "searched"].groupby("seed").cells_ratio.last()
 
 

@@ -1,16 +1,21 @@
-"""The claims of the paper on data retention. Success is pass@1 on unseen worlds."""
+"""The claims of the paper on data retention. As there, success is in the live worlds."""
 
 import pandas as pd
 
 from winnow.claims.rule import Claim, Exceeds, Holds, Within
 from winnow.claims.studies import FIRST, LATE, MIDDLE, PERSISTENT, RESET, Studies
 
-_SUCCESS = "pass_at_1"
+_SUCCESS, _UNSEEN = "success_rate", "pass_at_1"
 _MASTERED = ["cache", "rotated_log"]  # as the pilot showed
 
 
 def _windows_lead(s: Studies, study: str = PERSISTENT) -> pd.Series:
     return s.gap(_SUCCESS, "miri", "katalin", study=study)
+
+
+def _early_lead(s: Studies) -> pd.Series:
+    gaps = [s.gap(_SUCCESS, "katalin", other, [5]) for other in ("miri", "terese")]
+    return pd.concat(gaps, axis=1).min(axis=1)
 
 
 def _stock(s: Studies, study: str) -> pd.Series:
@@ -45,6 +50,20 @@ CLAIMS = [
         is_named=True,
     ),
     Claim(
+        "The window's model is also the better one elsewhere",
+        "argued",
+        "late success on unseen worlds, miri - katalin",
+        lambda s: s.gap(_UNSEEN, "miri", "katalin"),
+        Exceeds(0.05),
+    ),
+    Claim(
+        "Top-3's model gets worse, and not only its worlds",
+        "argued",
+        "katalin's success on unseen worlds, middle - late",
+        lambda s: -s.change(_UNSEEN, "katalin", MIDDLE),
+        Exceeds(0.05),
+    ),
+    Claim(
         "The window improves on the base model",
         "0.034% to 0.120% of space freed",
         "miri's success, late - first",
@@ -68,8 +87,8 @@ CLAIMS = [
     Claim(
         "Top-3 leads early",
         "0.132% at v5, the most so far",
-        "success at generation 5, katalin - the mean of all three",
-        lambda s: s.mean(_SUCCESS, "katalin", [5]) - s.mean(_SUCCESS, None, [5]),
+        "success at generation 5, katalin - the better of the others",
+        _early_lead,
         Exceeds(0.02),
     ),
     Claim(
@@ -134,8 +153,8 @@ CLAIMS = [
     Claim(
         "The window ends ahead of keep-all on the online composite",
         "3.322 against 3.109",
-        "composite at generation 13, miri - terese",
-        lambda s: s.gap("composite", "miri", "terese", [13]),
+        "pooled composite at generation 13, miri - terese",
+        lambda s: s.gap("composite_pooled", "miri", "terese", [13]),
         Exceeds(0.2),
     ),
     Claim(
@@ -148,8 +167,8 @@ CLAIMS = [
     Claim(
         "A gradient coreset keeps more than curation by outcome",
         "argued",
-        "pass@8 at generation 7 of `interventions`, coreset - narrowed",
-        lambda s: s.gap("pass_at_k", "coreset", "narrowed", [7], "interventions"),
+        "pass@8 at generation 7 of `interventions`, coreset - best_scores",
+        lambda s: s.gap("pass_at_k", "coreset", "best_scores", [7], "interventions"),
         Exceeds(0.05),
     ),
 ]

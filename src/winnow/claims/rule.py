@@ -90,6 +90,8 @@ def judge(paper: str, claim: Claim, studies: Studies) -> Finding:
         status, note = "not run", note or "no seed defines the measure"
     elif len(values) < SEEDS:
         status, note = "inconclusive", f"{len(values)} of {SEEDS} seeds"
+    elif values.nunique() == 1:
+        status, note = "inconclusive", "every seed gives the same, so the interval says nothing"
     else:
         status = claim.test.status(mean, low, high)
     role = "named contrast" if claim.is_named else "descriptive"

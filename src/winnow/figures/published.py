@@ -63,9 +63,8 @@ def _by_generation(axes: Axes, table: pd.DataFrame, colours: dict[str, str]) -> 
 def _by_method(axes: Axes, table: pd.DataFrame, colours: dict[str, str]) -> None:
     for place, row in enumerate(table.itertuples()):
         colour = colours.get(row.series, GREY)
-        axes.barh(-place, row.value, 0.3, xerr=row.half_width, color="white", ec=colour, lw=1)
+        axes.barh(-place, row.value, 0.3, color="white", ec=colour, lw=1)
         value = f"{row.value:g}" if row.value > 1 else f"{100 * row.value:g}%"
-        is_exact = pd.isna(row.half_width)
-        axes.text(0, 0.22 - place, f" {row.series}" + f", {value}" * is_exact, size=6)
+        axes.text(0, 0.22 - place, f" {row.series}, {value}", size=6)
     axes.set(yticks=[], ylim=(0.5 - len(table), 0.7), xlim=(0, 1.1 * table.value.max()))
     axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]))

@@ -8,30 +8,45 @@ from winnow.errors import WinnowError, explain
 from winnow.files import replacing
 from winnow.plan.settings import with_defaults
 from winnow.records import read_record, write_record
+from winnow.tables.reading import Tables
 from winnow.tables.store import About
 
 
 def add_seeds(tables: Path, kept: Path) -> list[int]:
     """A seed that is there already is replaced. Gives the seeds that are now kept."""
     about = read_record(tables / "study.json", About)
-    seeds, others = about.settings["seeds"], []
-    if (kept / "study.json").exists():
-        before = read_record(kept / "study.json", About)
-        others = [seed for seed in before.settings["seeds"] if seed not in seeds]
-        if others and (changed := _differences(before, about)):
-            raise WinnowError(
-                f"{kept} holds other seeds, with another `{changed[0]}`. Run with the settings in "
-                "its study.json, or delete that folder to start afresh."
-            )
+    _check_whole(tables, about)
+    others = _other_seeds(kept, about) if any(kept.glob("*")) else []
     merged = {file.name: _rows(file, kept / file.name, others) for file in tables.glob("*.csv")}
-    about.settings["seeds"] = sorted({*seeds, *others})
-    with replacing(kept) as draft:
-        draft.mkdir()
-        write_record(draft / "study.json", about)
-        for name, rows in merged.items():
-            with (draft / name).open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file, lineterminator="\n").writerows(rows)
+    for name, rows in merged.items():
+        with replacing(kept / name) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows(rows)
+    about.settings["seeds"] = sorted({*about.settings["seeds"], *others})
+    write_record(kept / "study.json", about)
     return list(about.settings["seeds"])
+
+
+def _check_whole(tables: Path, about: About) -> None:
+    study, reader = about.settings, Tables(tables)
+    models = len(study["seeds"]) * len(study["lineages"]) * study["generations"]
+    if len(reader.read("generations", {})) != models:
+        raise WinnowError(
+            f"{tables}/generations.csv should have {models} rows. Run the study again."
+        )
+
+
+def _other_seeds(kept: Path, about: About) -> list[int]:
+    name = about.settings["name"]
+    before = read_record(file, About) if (file := kept / "study.json").exists() else None
+    if before is None or before.settings["name"] != name:
+        raise WinnowError(f"{kept} holds something else than `{name}`. Name a folder of its own.")
+    others = [seed for seed in before.settings["seeds"] if seed not in about.settings["seeds"]]
+    if others and (changed := _differences(before, about)):
+        raise WinnowError(
+            f"{kept} holds other seeds, with another `{changed[0]}`. Run with the settings in "
+            "its study.json, or delete that folder to start afresh."
+        )
+    return others
 
 
 def _differences(*both: About) -> list[str]:
@@ -60,6 +75,8 @@ def _read(path: Path) -> list[list[str]]:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
     try:
         print(f"{sys.argv[2]} holds seeds {add_seeds(Path(sys.argv[1]), Path(sys.argv[2]))}.")
     except (WinnowError, OSError) as error:
