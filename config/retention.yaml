@@ -1,7 +1,7 @@
 # The retention paper's three lineages in worlds that keep what the agent did, sized for 2 CPU cores.
 # retention_reset.yaml is its control, and src/winnow/claims/ holds the tests that decide the claims.
-# The world is the default study's, which was fixed on seed 100. Seed 0 is left out, since the
-# default study has shown its first generations.
+# The world is the default study's, and the sizes were tried on seed 100. Seed 0 is left out, since
+# the default study has shown its first generations.
 format: 1
 name: retention
 seeds: [1, 2, 3]
