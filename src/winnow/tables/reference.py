@@ -60,17 +60,19 @@ def _differences(*both: About) -> list[str]:
 
 def _rows(new: Path, old: Path, seeds: list[int]) -> list[list[str]]:
     rows = _read(new)
-    if not seeds or not rows or rows[0][:1] != ["seed"]:
+    if not seeds:
         return rows
     before, names = _read(old), set(map(str, seeds))
     if before[:1] != rows[:1]:
         raise WinnowError(f"{old} has other columns than {new}. Take it back from git.")
+    if not rows or rows[0][:1] != ["seed"]:
+        return rows
     body = [row for row in before[1:] if row and row[0] in names] + rows[1:]
     return [rows[0], *sorted(body, key=lambda row: int(row[0]))]
 
 
 def _read(path: Path) -> list[list[str]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         return list(csv.reader(file))
 
 
