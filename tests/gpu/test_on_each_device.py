@@ -9,6 +9,7 @@ from plain import (
     ROWS,
     adapted,
     assert_same_as_plain,
+    draws,
     gradients,
     plain_loss,
     training,
@@ -16,6 +17,7 @@ from plain import (
 )
 from tiny import UNSHARED, tiny_model
 
+from winnow.policy import sampler
 from winnow.policy.loading import load_model, merged, takes_trees
 from winnow.policy.sampler import Draw, Group, sample
 from winnow.training.gradients import Sketch, gradient, warm_adapter
@@ -32,6 +34,23 @@ def test_shared_prompt_sampling_gives_the_logits_of_plain_decoding(device, famil
     gap, groups = worst_logit_gap(tiny_model(device, family), prompts, attempts=8, length=30)
     assert gap < 1e-4
     assert len({len(draw.ids) for group in groups for draw in group.draws}) > 2
+
+
+@pytest.mark.parametrize("rows", [3, 256])
+def test_drawing_many_rows_at_once_changes_no_reply(device, rows, monkeypatch):
+    def replies(device, rows):
+        monkeypatch.setattr(sampler, f"_ROWS_ON_A_{'CPU' if device == 'cpu' else 'GPU'}", rows)
+        groups = [Group(prompt, draws(range(9)), lambda ids: 5 in ids) for prompt in PROMPTS]
+        groups.append(Group([1, 2], [Draw(script=[3, 4, 6]), Draw(script=[3, 7])]))
+        sample(tiny_model(device), groups, [END], 0.8, 10)
+        return [draw for group in groups for draw in group.draws]
+
+    together, alone = replies(device, rows), replies("cpu", 1)
+    assert any(len(draw.entropies) < len(draw.ids) for draw in alone)
+    for one, other in zip(together, alone, strict=True):
+        assert (one.ids, one.finished) == (other.ids, other.finished)
+        assert one.logprobs == pytest.approx(other.logprobs, abs=1e-4)
+        assert one.entropies == pytest.approx(other.entropies, abs=1e-4)
 
 
 @pytest.mark.parametrize("family", ["Llama", "Qwen2", *UNSHARED])

@@ -142,7 +142,7 @@ def begin_run():
     except (WinnowError, OSError) as error:
         print(f"error: {explain(error)}", file=sys.stderr, flush=True)
         os._exit(1)  # before Snakemake deletes the outputs of any job
-    if workflow.local_exec and not MODEL_GPUS:  # CUDA does not survive a fork
+    if workflow.local_exec:
         warm_up()
 
 

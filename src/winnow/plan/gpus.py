@@ -26,7 +26,7 @@ def visible_gpus() -> list[str]:
 
 
 def claim_gpu() -> None:
-    """Call it before torch is imported. The claim lasts as long as the process."""
+    """Call it before CUDA starts. The claim lasts as long as the process."""
     gpus = visible_gpus() if os.environ.get(WANTED, "0") != "0" else []
     if len(gpus) < 2:  # one that a cluster's scheduler handed out has the same name in every job
         return

@@ -7,6 +7,7 @@ from itertools import takewhile
 from random import Random
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,6 +15,9 @@ from winnow.policy.loading import takes_trees
 from winnow.policy.tree_cache import ATTENTION, TreeCache
 
 _UNSHARED_TOKENS = 65_536  # in one batch
+# Rows of logits in one pass. One row stays in a CPU's cache, but each pass waits for a GPU.
+_ROWS_ON_A_CPU, _ROWS_ON_A_GPU = 1, 256
+_NOT_DRAWN = -1.0
 
 
 @dataclass
@@ -42,6 +46,9 @@ class Group:
     complete: Callable[[list[int]], bool] = lambda _: False
 
 
+_Branch = tuple[Group, list[Draw]]  # attempts that have written the same so far
+
+
 @torch.inference_mode()
 def sample(
     model: Any,
@@ -62,10 +69,10 @@ def sample(
         for step in range(max_new_tokens):
             logits = model.get_output_embeddings()(hidden)
             children: dict[tuple[int, int], list[Draw]] = {}
-            for parent, (tree, draws) in enumerate(branches):
+            _extend([(groups[t], draws) for t, draws in branches], logits, end_ids, temperature)
+            for parent, (_, draws) in enumerate(branches):
                 if on_logits:
                     on_logits(draws, logits[parent])
-                _extend(draws, logits[parent], groups[tree], end_ids, temperature)
                 for draw in draws:
                     if not draw.finished:
                         children.setdefault((parent, draw.ids[-1]), []).append(draw)
@@ -88,41 +95,52 @@ def _sample_unshared(
         for _ in range(max_new_tokens):
             inputs = torch.tensor(ids, device=model.device)
             output = model(inputs, cache=cache, use_cache=True, logits_to_keep=1)
-            for draw, logits in zip(draws, output.logits[:, -1], strict=True):
-                if not draw.finished:
-                    _extend([draw], logits, group, end_ids, temperature)
+            rows = [row for row, draw in enumerate(draws) if not draw.finished]
+            branches = [(group, [draws[row]]) for row in rows]
+            _extend(branches, output.logits[rows, -1], end_ids, temperature)
             if all(draw.finished for draw in draws):
                 break
             ids, cache = [draw.ids[-1:] for draw in draws], output.cache
 
 
 def _extend(
-    draws: list[Draw], logits: Tensor, group: Group, end_ids: Sequence[int], temperature: float
+    branches: Sequence[_Branch], logits: Tensor, end_ids: Sequence[int], temperature: float
 ) -> None:
-    """Add a token to attempts that have written the same so far."""
-    forced = end_ids[0] if group.complete(draws[0].ids) else None
-    _draw_token(logits.float(), draws, temperature, forced)
-    for draw in draws:
-        draw.finished = draw.ids[-1] in end_ids or len(draw.ids) == len(draw.script)
+    """Add a token to every attempt. `logits` has a row for each branch."""
+    size = _ROWS_ON_A_CPU if logits.is_cpu else _ROWS_ON_A_GPU
+    for start in range(0, len(branches), size):
+        rows = slice(start, start + size)
+        _draw_tokens(branches[rows], logits[rows].float(), end_ids, temperature)
 
 
-def _draw_token(logits: Tensor, draws: list[Draw], temperature: float, forced: int | None) -> None:
-    # A row at a time stays in the CPU's cache, which is faster than one pass over all rows.
-    logprobs = logits.log_softmax(0)
-    entropy = -float(logprobs.exp() @ logprobs)
-    if draws[0].script:
-        tokens = [draw.script[len(draw.ids)] for draw in draws]
-    elif forced is None:
-        mass = (logits / temperature).softmax(0).cumsum(0, dtype=torch.float64)
-        points = mass.new_tensor([draw.rng.random() for draw in draws]) * mass[-1]
-        tokens = torch.searchsorted(mass, points, right=True).tolist()
-    else:
-        tokens = [forced] * len(draws)
-    for draw, token, logprob in zip(draws, tokens, logprobs[tokens].tolist(), strict=True):
-        draw.ids.append(token)
-        draw.logprobs.append(logprob)
-        if forced is None:
-            draw.entropies.append(entropy)
+def _draw_tokens(
+    branches: Sequence[_Branch], logits: Tensor, end_ids: Sequence[int], temperature: float
+) -> None:
+    ended = [group.complete(draws[0].ids) for group, draws in branches]
+    shape = len(branches), max(len(draws) for _, draws in branches)
+    given, points = np.zeros(shape, np.int64), np.full(shape, _NOT_DRAWN)
+    for row, (_, draws) in enumerate(branches):
+        for column, draw in enumerate(draws):
+            if draw.script or ended[row]:
+                given[row, column] = draw.script[len(draw.ids)] if draw.script else end_ids[0]
+            else:
+                points[row, column] = draw.rng.random()
+    tokens = torch.from_numpy(given).to(logits.device)
+    if (points != _NOT_DRAWN).any():
+        at = torch.from_numpy(points).to(logits.device)
+        mass = (logits / temperature).softmax(1).cumsum(1, dtype=torch.float64)
+        drawn = torch.searchsorted(mass, at * mass[:, -1:], right=True)
+        tokens = tokens.where(at == _NOT_DRAWN, drawn)
+    logprobs = logits.log_softmax(1)
+    entropies = (-torch.linalg.vecdot(logprobs.exp(), logprobs)).tolist()
+    chosen, scores = tokens.tolist(), logprobs.gather(1, tokens).tolist()
+    for row, (_, draws) in enumerate(branches):
+        for draw, token, score in zip(draws, chosen[row], scores[row], strict=False):
+            draw.ids.append(token)
+            draw.logprobs.append(score)
+            if not ended[row]:
+                draw.entropies.append(entropies[row])
+            draw.finished = token in end_ids or len(draw.ids) == len(draw.script)
 
 
 def _read_prompts(model: Any, prompts: list[Sequence[int]]) -> tuple[TreeCache, Tensor, Tensor]:

@@ -1,10 +1,12 @@
 """Run a job in a fork of a process that has already imported its libraries, which take seconds.
 
 Each run has a private folder with one such process for each Python and number of threads. It only
-ever imports, so that forking it is safe, and it ends with the run.
+ever imports, so that forking it is safe, and it ends with the run. CUDA does not survive a fork,
+so if an import has started it, each job runs in its own process after all.
 """
 
 import atexit
+import ctypes
 import fcntl
 import json
 import os
@@ -26,6 +28,7 @@ from winnow.seeds import digest
 # What the stages that load a model import only later.
 _WITH_TORCH = ("peft", "transformers.models.llama.modeling_llama", "transformers.generation")
 _LATER = {"embed": ("sentence_transformers",)}
+_DECLINED = 255
 
 
 def delegated(stage: str, arguments: list[str]) -> int | None:
@@ -43,7 +46,7 @@ def delegated(stage: str, arguments: list[str]) -> int | None:
             return None
         line.sendall(json.dumps([stage, arguments, dict(os.environ)]).encode() + b"\n")
         if code := line.recv(1):
-            return code[0]
+            return None if code[0] == _DECLINED else code[0]
     print("error: the job's process died. It may have run out of memory.", file=sys.stderr)
     return 1
 
@@ -66,6 +69,7 @@ def _start_once(address: Path, run: str) -> None:
 def _serve(listener: socket.socket, run: int, main: Callable[..., int]) -> None:
     folder = Path(listener.getsockname()).parent
     listener.settimeout(0.5)
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # look for a GPU without starting it
     while folder.exists() and _is_alive(run):
         with suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
@@ -76,7 +80,9 @@ def _serve(listener: socket.socket, run: int, main: Callable[..., int]) -> None:
                 with line.makefile("rb") as said:
                     stage, arguments, variables = json.loads(said.readline())
                 _import_for(stage)
-                if os.fork() == 0:
+                if _cuda_has_started():
+                    line.send(bytes([_DECLINED]))
+                elif os.fork() == 0:
                     listener.close()
                     os.environ.clear()
                     os.environ.update(variables)
@@ -93,6 +99,15 @@ def _is_alive(process: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def _cuda_has_started() -> bool:
+    """Until it has, the driver answers every question with an error."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return bool(driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == 0)
 
 
 def _import_for(stage: str) -> None:
