@@ -32,7 +32,8 @@ setup: .venv/installed ## Install everything, and say whether the sandbox starts
 	@sh scripts/install_bubblewrap.sh
 	@.venv/bin/python -m winnow.sandbox --optional
 
-sandbox: setup
+sandbox: .venv/installed
+	@sh scripts/install_bubblewrap.sh
 	@.venv/bin/python -m winnow.sandbox
 
 config/%.yaml:

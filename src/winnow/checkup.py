@@ -24,6 +24,7 @@ from winnow.plan import Plan
 from winnow.plan.gpus import visible_gpus
 from winnow.policy import loading
 from winnow.policy.chat import prompt_text, token_ids
+from winnow.rollout.dialogue import most_replies
 from winnow.rollout.play import play
 from winnow.sandbox.kinds import sandbox_of
 from winnow.sandbox.python_tests import failure_of
@@ -177,10 +178,10 @@ def _disk(study: Study) -> str:
     """A rough estimate of adapters and episodes, twice over for DVC's copy."""
     layers = _skeleton(study.model).get_decoder().modules()
     sides = sum(m.in_features + m.out_features for m in layers if isinstance(m, torch.nn.Linear))
-    rollout, agent = study.rollout, study.agent
+    rollout = study.rollout
     episodes = rollout.episodes or rollout.rounds * rollout.attempts * study.world.hosts
     unseen = len(study.world.regrowth) * study.evaluation.hosts_per_niche
-    turns = min(agent.turns, agent.tries * len(agent.phases))
+    turns = most_replies(study.agent)
     tokens = (episodes + unseen * study.evaluation.attempts) * turns * study.training.pack_tokens
     models = sum(job.stage == "rollout" for job in Plan(study.model_dump()).jobs())
     full = study.rl.weights == "full"

@@ -86,6 +86,7 @@ def judge(paper: str, claim: Claim, studies: Studies) -> Finding:
     except NotRun as reason:
         values, note = pd.Series(), str(reason)
     mean, low, high = over_repeats(values).model_dump().values()
+    status: Status
     if values.empty:
         status, note = "not run", note or "no seed defines the measure"
     elif len(values) < SEEDS:
@@ -94,6 +95,17 @@ def judge(paper: str, claim: Claim, studies: Studies) -> Finding:
         status, note = "inconclusive", "every seed gives the same, so the interval says nothing"
     else:
         status = claim.test.status(mean, low, high)
-    role = "named contrast" if claim.is_named else "descriptive"
-    how = (len(values), role, claim.measure, str(claim.test), note)
-    return Finding(paper, claim.claim, claim.published, mean, low, high, status, *how)  # type: ignore[arg-type]
+    return Finding(
+        paper=paper,
+        claim=claim.claim,
+        published=claim.published,
+        measured=mean,
+        low=low,
+        high=high,
+        status=status,
+        seeds=len(values),
+        role="named contrast" if claim.is_named else "descriptive",
+        measure=claim.measure,
+        test=str(claim.test),
+        note=note,
+    )

@@ -4,10 +4,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from winnow.figures.sheet import Sheet
-from winnow.figures.style import OTHER, basin_colours
+from winnow.figures.style import OTHER, basin_colours, whole_generations
 from winnow.tables.reading import Tables
 
 _MOTIONS = {"consolidation": "D", "dissipation": "v", "nucleation": "^"}
@@ -56,4 +56,4 @@ def _stack(
     axes.stackplot(shares.index, shares.T.to_numpy(), colors=list(colours.values()), linewidth=0.3)
     axes.set(ylim=(0, 1), xlim=(shares.index.min(), shares.index.max()))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    whole_generations(axes)

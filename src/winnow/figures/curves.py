@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from winnow.figures.sheet import Sheet
-from winnow.figures.style import COLOURS, MARKERS
+from winnow.figures.style import COLOURS, MARKERS, whole_generations
 from winnow.tables.student import over_repeats
 
 _RATES = ("pass_at_1", "pass_at_k", "success_rate", "still_works", "reach", "freed_share")
@@ -49,7 +49,7 @@ def curve(sheet: Sheet, axes: Axes, table: pd.DataFrame, column: str, title: str
         axes.fill_between(points.index, points.low, points.high, fc=look.get_color(), alpha=0.1)
         sheet.note(axes, name, points.index, points.value, points.low, points.high)
     axes.set(title=title, xlabel="Generation", xlim=(0.7, table.generation.max() + 0.3))
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    whole_generations(axes)
     if table[column].isna().all():
         sheet.say(axes, "undefined, or not measured")
         axes.set_yticks([])

@@ -5,10 +5,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from winnow.figures.curves import band_meaning, curve, lineage_key, with_bounds
 from winnow.figures.sheet import Sheet
+from winnow.figures.style import whole_generations
 from winnow.tables.reading import Tables
 from winnow.verdict.result import SIGNALS
 
@@ -67,4 +67,4 @@ def _verdicts(sheet: Sheet, axes: Axes, table: pd.DataFrame) -> None:
     axes.set(title="Verdict", xlabel="Generation", ylim=(len(lineages) - 0.5, -0.5))
     axes.set_xlim(0.5, table.generation.max() + 0.5)
     axes.set_yticks(range(len(lineages)), lineages)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    whole_generations(axes)

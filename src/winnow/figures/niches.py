@@ -3,10 +3,9 @@
 from itertools import cycle
 
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from winnow.figures.sheet import Sheet
-from winnow.figures.style import COLOURS, MARKERS
+from winnow.figures.style import COLOURS, MARKERS, whole_generations
 from winnow.tables.reading import Tables
 
 
@@ -29,7 +28,7 @@ def niches(tables: Tables, sheet: Sheet) -> None:
         taken.set(title=f"{lineage}:\nverified successes", ylim=(0, 1.05 * max(1, most)))
         for axes in (held, taken):
             axes.set(xlabel="Generation", xlim=(0.5, table.generation.max() + 0.5))
-            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+            whole_generations(axes)
     seeds = table.seed.nunique()
     handles = [Patch(color=colour, label=name) for name, colour in colours.items()]
     note = f"Means of {seeds} seeds." if seeds > 1 else "One seed."

@@ -116,8 +116,7 @@ def _models(tables: Tables, column: str) -> tuple[pd.DataFrame, Styles, str]:
 def _by_k(sheet: Sheet, axes: Axes, rows: pd.DataFrame, styles: Styles) -> None:
     for place, (model, style) in enumerate(styles.items()):
         own = rows[rows.model == model]
-        _points(axes, np.log2(own.k) + 0.5 * (place / len(styles) - 0.4), own, style)
-        sheet.note(axes, model, own.k, own.y, own.low, own.high)
+        _points(sheet, axes, np.log2(own.k) + 0.5 * (place / len(styles) - 0.4), own, style)
     ks = sorted(rows.k.unique())
     axes.set_xticks(np.log2(ks), [str(k) for k in ks])
     axes.set_xlabel("k")
@@ -127,16 +126,19 @@ def _by_k(sheet: Sheet, axes: Axes, rows: pd.DataFrame, styles: Styles) -> None:
 def _by_model(sheet: Sheet, axes: Axes, rows: pd.DataFrame, styles: Styles) -> None:
     for place, (model, style) in enumerate(styles.items()):
         own = rows[rows.model == model]
-        _points(axes, [place] * len(own), own, style)
-        sheet.note(axes, model, own.k, own.y, own.low, own.high)
+        _points(sheet, axes, [place] * len(own), own, style)
     axes.set(xticks=[], xlim=(-0.7, len(styles) - 0.3))
     _scale(sheet, axes, rows)
 
 
-def _points(axes: Axes, x: object, rows: pd.DataFrame, style: tuple[str, str]) -> None:
+def _points(
+    sheet: Sheet, axes: Axes, x: object, rows: pd.DataFrame, style: tuple[str, str]
+) -> None:
     xs, (colour, marker) = np.asarray(x), style
     axes.vlines(xs, rows.low, rows.high, colour, lw=0.6, alpha=0.6)
     axes.plot(xs, rows.y, color=colour, marker=marker, ms=3, mew=0.8, lw=0.8)
+    for model, own in rows.groupby("model"):
+        sheet.note(axes, model, own.k, own.y, own.low, own.high)
 
 
 def _scale(sheet: Sheet, axes: Axes, rows: pd.DataFrame) -> None:

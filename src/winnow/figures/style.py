@@ -6,6 +6,8 @@ from typing import Any
 import matplotlib
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 # Okabe and Ito's colours, which people with the common kinds of colour blindness can tell apart.
 # Their sky blue is left out: it looks like a pale first colour.
@@ -35,6 +37,10 @@ def print_style() -> AbstractContextManager[None]:
             "text.parse_math": False,  # a model's `$` stays text
         }
     )
+
+
+def whole_generations(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
 
 
 def basin_colours(uses: pd.DataFrame) -> dict[str, str]:

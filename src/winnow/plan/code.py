@@ -47,6 +47,7 @@ VERSIONS = {
 }
 # These carry data and compute no result, so that a new setting or field retrains nothing.
 _PLUMBING = set("cache clock config endpoint errors files hub plan plugins records".split())
+_NOT_PLUMBING = "plan.rules"  # it decides which generations a rule reads
 
 
 def stage_code(stage: str, parts: list[str]) -> str:
@@ -68,7 +69,7 @@ def stage_files(stage: str) -> list[Path]:
         name = pending.pop()
         path = PACKAGE.joinpath(*name.split("."))
         file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-        is_plumbing = name.split(".")[0] in _PLUMBING and name != "plan.rules"
+        is_plumbing = name.split(".")[0] in _PLUMBING and name != _NOT_PLUMBING
         if is_plumbing or file in found or not file.exists():
             continue
         beside = file.parent.glob(f"{file.stem}.*")  # but not an editor's x.py~ or x.py.orig

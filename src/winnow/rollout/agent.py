@@ -12,7 +12,7 @@ from winnow.config import AgentSettings
 from winnow.policy import Policy, Unanswered
 from winnow.records import Episode, State
 from winnow.rollout.batch import Batch
-from winnow.rollout.dialogue import Dialogue, one_reply
+from winnow.rollout.dialogue import Dialogue, most_replies
 from winnow.rollout.journal import Finished, Journal
 from winnow.rollout.live import LiveEpisode, Round, Start, episode_id
 from winnow.rollout.play import check_errors
@@ -53,7 +53,7 @@ def attempt_groups(
     def batches() -> Iterator[Batch]:
         """They have the same members however many were journalled, so that they round alike."""
         names = list(members)
-        size = agent.settings.batch or (1024 if one_reply(agent.settings) else 32)
+        size = agent.settings.batch or (1024 if most_replies(agent.settings) == 1 else 32)
         for first in range(0, len(names), size):
             left = [members[name] for name in names[first : first + size] if name not in finished]
             live = [LiveEpisode(world, s, n, Dialogue(s.task, agent.settings)) for s, n in left]

@@ -50,7 +50,7 @@ class Dialogue:
 
     @property
     def has_one_reply(self) -> bool:
-        return one_reply(self._settings)
+        return most_replies(self._settings) == 1
 
     def hear(self, reply: Reply) -> bool:
         """Whether the reply is to be carried out."""
@@ -101,5 +101,5 @@ class Dialogue:
         return self._task.requests.get(self._phases[0], _REQUESTS[self._phases[0]])
 
 
-def one_reply(settings: AgentSettings) -> bool:
-    return min(settings.turns, settings.tries * len(settings.phases)) == 1
+def most_replies(settings: AgentSettings) -> int:
+    return min(settings.turns, settings.tries * len(settings.phases))
