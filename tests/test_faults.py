@@ -60,6 +60,7 @@ def killed(checkout, seconds):
     return True
 
 
+@pytest.mark.slow
 def test_a_sharded_study_that_is_killed_gives_the_tables_of_a_plain_one(unbroken, tmp_path):
     study = small_checkout(tmp_path, STUDY)
     study.configure(rollout={"shards": 2}, evaluation={"shards": 2})
@@ -110,6 +111,7 @@ def test_an_artifact_that_is_cut_short_is_named_and_costs_nothing(unbroken, tmp_
     assert study.pending() == set()
 
 
+@pytest.mark.slow
 def test_a_damaged_file_that_no_job_reads_is_kept_out_of_dvc(unbroken, tmp_path):
     study = unbroken.copy(tmp_path)
     (tmp_path / RESULTS / "runs.dvc").unlink()
@@ -130,6 +132,7 @@ def test_an_unfinished_study_survives_a_damaged_record_and_a_mistaken_restore(un
     assert "The next run will do: 1 snapshot\n" in study.restore()
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_costs_nothing(unbroken, tmp_path):
     """The results lie on a small disk, which lasts as long as the script."""
     study = unbroken.copy(tmp_path)

@@ -195,6 +195,7 @@ def test_restore_brings_back_adapters_and_exports_and_nothing_is_retrained(study
     assert "Nothing to be done" in study.study()
 
 
+@pytest.mark.slow
 def test_restore_hides_neither_a_changed_setting_nor_an_edited_file(study):
     delete_adapters_and_exports(study)
     shutil.rmtree(study.folder / ".snakemake")
