@@ -1,4 +1,4 @@
-"""What the rules share. In a checkout, only Snakemake need be installed."""
+# What the rules share. In a checkout, only Snakemake need be installed.
 
 import gc
 import os
