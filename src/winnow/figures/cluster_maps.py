@@ -34,7 +34,7 @@ def cluster_maps(tables: Tables, sheet: Sheet) -> None:
             _panel(sheet, axes, here, palette)
         row[0].set_ylabel(f"{lineage}\nPC 2")
     low, high = grid[0, 0].get_ylim()
-    grid[0, 0].set_ylim(low - 0.12 * (high - low), high)  # room for the counts
+    grid[0, 0].set_ylim(low - 0.25 * (high - low), high)  # room for the counts
     for top, bottom, generation in zip(grid[0], grid[-1], generations, strict=True):
         top.set_title("1 (start)" if generation == 1 else str(generation))
         bottom.set_xlabel("PC 1")
