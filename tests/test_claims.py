@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from winnow.claims.rule import Exceeds, Holds, Within
-from winnow.claims.table import findings, rebuild
+from winnow.claims.table import judgements, rebuild
 from winnow.errors import WinnowError
 from winnow.plan import ROOT, Plan, complete_settings, read_config
 from winnow.records import read_record, write_record
@@ -72,7 +72,7 @@ def plant(folder, katalin_falls, seeds=(1, 2, 3)):
 
 
 def judged(folder):
-    return {finding.claim: finding for finding in findings(folder)}
+    return {judgement.claim: judgement for judgement in judgements(folder)}
 
 
 @pytest.mark.parametrize(("in_reset", "status"), [(False, "replicated"), (True, "contradicted")])
@@ -121,7 +121,7 @@ def test_the_committed_claims_are_those_that_the_tables_give(tmp_path):
     reference = shutil.copytree(REFERENCE, tmp_path / "reference")
     page = shutil.copy(ROOT / "docs/results.md", tmp_path / "results.md")
     found = rebuild(reference, page)
-    assert sum(finding.role != "descriptive" for finding in found) == 3
+    assert sum(judgement.role != "descriptive" for judgement in found) == 3
     assert (reference / "claims.csv").read_text() == (REFERENCE / "claims.csv").read_text()
     assert page.read_text() == (ROOT / "docs/results.md").read_text()
 

@@ -13,7 +13,7 @@ from winnow.policy import Reply
 from winnow.retention.rehearsal import answers_as_rows
 from winnow.sandbox.kinds import sandbox_of
 from winnow.sandbox.python_tests import failure_of
-from winnow.tables.composite import composite, pooled_composite
+from winnow.tables.composite import composite, composite_pooled
 from winnow.tables.student import over_repeats
 
 
@@ -101,13 +101,13 @@ def test_the_composite_is_the_published_sum_of_scaled_changes():
     assert composite(list(map(measured, ran, share, hours))) == pytest.approx(wanted)
 
 
-def test_only_the_pooled_composite_tells_a_large_gain_from_a_small_one_and_ignores_the_clock():
+def test_only_the_composite_pooled_tells_a_large_gain_from_a_small_one_and_ignores_the_clock():
     base = measured(0.5, 0.1, 1)
     small, large = [base, measured(0.5, 0.11, 1)], [base, measured(0.5, 0.9, 1)]
     assert composite(small) == pytest.approx(composite(large))
     pool = [base, small[1], large[1]]
-    assert pooled_composite(large, pool)[1] == pytest.approx(80 * pooled_composite(small, pool)[1])
-    assert pooled_composite([base, measured(0.5, 0.1, 9)], pool) == [0, 0]
+    assert composite_pooled(large, pool)[1] == pytest.approx(80 * composite_pooled(small, pool)[1])
+    assert composite_pooled([base, measured(0.5, 0.1, 9)], pool) == [0, 0]
     assert composite([base, measured(None, 0.1, 1)]) == [0, None]
 
 

@@ -12,5 +12,5 @@ if __name__ == "__main__":
         found = rebuild(Path("results/reference"), Path("docs/results.md"))
     except (WinnowError, OSError) as error:
         sys.exit(f"error: {explain(error)}")
-    counts = Counter(finding.status for finding in found)
+    counts = Counter(judgement.status for judgement in found)
     print(", ".join(f"{count} {status}" for status, count in counts.items()))

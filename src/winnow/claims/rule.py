@@ -63,7 +63,7 @@ class Claim(NamedTuple):
     is_named: bool = False  # one of the three contrasts; the rest are descriptive
 
 
-class Finding(NamedTuple):
+class Judgement(NamedTuple):
     """A row of claims.csv."""
 
     paper: str
@@ -80,7 +80,7 @@ class Finding(NamedTuple):
     note: str
 
 
-def judge(paper: str, claim: Claim, studies: Studies) -> Finding:
+def judge(paper: str, claim: Claim, studies: Studies) -> Judgement:
     try:
         values, note = claim.by_seed(studies).dropna(), ""
     except NotRun as reason:
@@ -95,7 +95,7 @@ def judge(paper: str, claim: Claim, studies: Studies) -> Finding:
         status, note = "inconclusive", "every seed gives the same, so the interval says nothing"
     else:
         status = claim.test.status(mean, low, high)
-    return Finding(
+    return Judgement(
         paper=paper,
         claim=claim.claim,
         published=claim.published,

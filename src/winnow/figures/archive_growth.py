@@ -2,6 +2,7 @@
 
 from matplotlib.ticker import MaxNLocator
 
+from winnow.figures.published import published
 from winnow.figures.sheet import Sheet
 from winnow.figures.style import COLOURS
 from winnow.tables.reading import Tables
@@ -20,12 +21,14 @@ def archive_growth(tables: Tables, sheet: Sheet) -> None:
         return
     columns: dict[str, type] = dict.fromkeys(("attempts", *_PANELS), int)
     table = tables.read("search", columns, key={"seed": int, "archive": str})
-    for axes, (column, title) in zip(sheet.panels(3, 3, 1.9), _PANELS.items(), strict=True):
+    *ours, theirs = sheet.panels(4, 4, 1.9)
+    published(sheet, theirs, "cells_ratio", {})
+    for axes, (column, title) in zip(ours, _PANELS.items(), strict=True):
         for (archive, (label, marker)), colour in zip(_ARCHIVES.items(), COLOURS, strict=False):
             for seed, rows in table[table.archive == archive].groupby("seed"):
                 axes.plot(rows.attempts, rows[column], c=colour, marker=marker, ms=4, label=label)
                 sheet.note(axes, f"{label}, seed {seed}", rows.attempts, rows[column])
-        axes.set(title=title, xlabel="Attempts, seeds included", xlim=(0, None))
+        axes.set(title=title, xlabel="Attempts, with seeds", xlim=(0, None))
         axes.set_ylim(
             0, 1.1 * max(1, table["questions" if column == "questions" else "cells"].max())
         )

@@ -15,13 +15,15 @@ _TITLES = {
     "composite": "composite",
     "offline_composite": "offline composite",
     "training_rows": "training rows",
-    "pass_at_k": "BIRD pass@128",
+    "pass_at_k": "pass@128",
     "unique_at_k": "BIRD U@128",
     "strategy_retention": "EliteReplay",
     "both_readings": "both readings",
+    "effective_diversity": "against the start",
+    "cells_ratio": "cells / seeds' cells",
 }
 _MODELS = {"retention": "7B", "elite_replay": "4B"}
-_RATES = ("freed_share", "pass_at_k", "strategy_retention", "both_readings")
+_RATES = ("freed_share", "pass_at_k", "strategy_retention", "both_readings", "effective_diversity")
 _MARKERS = {"terese": "o", "miri": "s", "katalin": "D"}
 
 
@@ -62,7 +64,7 @@ def _by_generation(axes: Axes, table: pd.DataFrame, colours: dict[str, str]) -> 
 
 def _by_method(axes: Axes, table: pd.DataFrame, colours: dict[str, str]) -> None:
     for place, row in enumerate(table.itertuples()):
-        colour = colours.get(row.series, GREY)
+        colour = colours.get(row.series.partition(" on ")[0], GREY)
         axes.barh(-place, row.value, 0.3, color="white", ec=colour, lw=1)
         value = f"{row.value:g}" if row.value > 1 else f"{100 * row.value:g}%"
         axes.text(0, 0.22 - place, f" {row.series}, {value}", size=6)

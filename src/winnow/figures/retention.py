@@ -1,4 +1,4 @@
-"""The retention paper's measures by generation, beside the values that it gives."""
+"""The measures of `tables/paper.py` and the probe, by generation, beside any published values."""
 
 import pandas as pd
 

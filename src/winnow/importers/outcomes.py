@@ -25,24 +25,24 @@ _REWARD = re.compile("reward|score")
 _NO_REWARDS = {"step", "advantage", "prompt", "completion", "task_id", "messages"}
 
 
-class Outcome(NamedTuple):
+class SuccessRule(NamedTuple):
     """`judge` gives None where the log does not say."""
 
     description: str
     judge: Callable[[Fields], bool | None]
 
 
-def outcome(rule: str | None, rows: Sequence[Fields], known: Format, place: str) -> Outcome:
+def outcome(rule: str | None, rows: Sequence[Fields], known: Format, place: str) -> SuccessRule:
     rule = (rule or known.success or "").strip()
     if rule in ("all", "none"):
         words = {"all": "every episode", "none": "not recorded"}[rule]
-        return Outcome(words, lambda _: True if rule == "all" else None)
+        return SuccessRule(words, lambda _: True if rule == "all" else None)
     optional = known in (TRL, INSPECT)  # they leave a reward empty where it does not apply
     if not rule:
         name = _guess(rows, known, place)
         others = [n for p, n in columns.headings(rows).items() if n != name and _REWARD.search(p)]
         unused = f" (and not `{'`, `'.join(others[:5])}`)" if others else ""
-        return Outcome(f"`{name}`{unused}", _two_valued(name, rows, optional))
+        return SuccessRule(f"`{name}`{unused}", _two_valued(name, rows, optional))
     either = [
         [_condition(text.strip(), rows, place, optional) for text in re.split(r"\sand\s", part)]
         for part in re.split(r"\sor\s", rule)
@@ -52,7 +52,7 @@ def outcome(rule: str | None, rows: Sequence[Fields], known: Format, place: str)
         results = [[holds(fields) for holds in conditions] for conditions in either]
         return any(map(all, results)) or (None if any(None in r for r in results) else False)
 
-    return Outcome(f"`{rule}`", judge)
+    return SuccessRule(f"`{rule}`", judge)
 
 
 def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:

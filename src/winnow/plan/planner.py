@@ -72,7 +72,7 @@ class Planner:
 
     def _job(self, stage: str, place: Place) -> Job:
         if (stage, place) not in self._jobs:
-            settings, inputs = getattr(self, f"_{stage}")(place)
+            settings, inputs = getattr(self, f"_{stage}")(place)  # each rule has such a method
             parts = [
                 settings[key]["kind"]
                 for key in ("world", "sandbox", "objective")

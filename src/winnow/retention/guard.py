@@ -13,7 +13,7 @@ _ALARMS, _HEALTHY = ("warning", "collapse"), ("steady", "pruning")
 _SIZED = ("window", "top", "timescales")
 
 
-class Decision(BaseModel):
+class Intervention(BaseModel):
     """What the guard did about the last verdict, and the `measures` that are in force since."""
 
     action: Literal["escalate", "hold", "step back"]
@@ -23,7 +23,7 @@ class Decision(BaseModel):
 
 class Guarded(NamedTuple):
     rule: Retention
-    decision: Decision
+    decision: Intervention
 
 
 def guard(
@@ -34,7 +34,7 @@ def guard(
     """
     ladder, calm = _ladder(rule, settings), 0
     kind, size = parse_generations(rule.generations)
-    decision = Decision(action="hold", measures=[], reason="There is no verdict yet.")
+    decision = Intervention(action="hold", measures=[], reason="There is no verdict yet.")
     for known, standing in enumerate(verdicts, generations - len(verdicts) + 1):
         measures, said = (
             decision.measures,
@@ -47,13 +47,16 @@ def guard(
             done = f"so it adds `{step[0]}`" if step else "and no measure is left"
             reason = " ".join([f"{said}, {done}.", *standing.reasons[:2]])
             action: Literal["escalate", "hold"] = "escalate" if step else "hold"
-            decision = Decision(action=action, measures=[*measures, *step], reason=reason)
+            decision = Intervention(action=action, measures=[*measures, *step], reason=reason)
         elif measures and calm >= settings.patience:
             reason = f"{said}, and no signal reads collapsing, so it lifts `{measures[-1]}`."
-            decision, calm = Decision(action="step back", measures=measures[:-1], reason=reason), 0
+            decision, calm = (
+                Intervention(action="step back", measures=measures[:-1], reason=reason),
+                0,
+            )
         else:
             why = _waiting(standing, calm, settings.patience) if measures else "which is no alarm"
-            decision = Decision(action="hold", measures=measures, reason=f"{said}, {why}.")
+            decision = Intervention(action="hold", measures=measures, reason=f"{said}, {why}.")
     changes = {key: value for name in decision.measures for key, value in ladder[name].items()}
     return Guarded(rule.model_copy(update=changes), decision)
 

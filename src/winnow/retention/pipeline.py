@@ -13,7 +13,7 @@ from winnow.records import Record, TrainingRow
 from winnow.retention import scores
 from winnow.retention.coreset import coreset
 from winnow.retention.generations import own_rule, pick_generations
-from winnow.retention.guard import Decision, guard
+from winnow.retention.guard import Intervention, guard
 from winnow.retention.history import History, Rule
 from winnow.retention.limits import Limits
 from winnow.retention.mixing import with_rehearsal
@@ -27,7 +27,7 @@ class Retained(Record):
     """What a rule did. `sources` counts the rows of each episode, re-seeded ones included."""
 
     rule: str
-    guard: Decision | None
+    guard: Intervention | None
     rows: int
     reseeded_rows: int
     rehearsal_rows: int

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from winnow.errors import WinnowError
-from winnow.tables.reading import Tables
+from winnow.tables.reading import KEY, Tables
 from winnow.tables.student import over_repeats
 
 MEASURES = (
@@ -19,7 +19,6 @@ MEASURES = (
     "held_out",
     "training_rows",
 )
-_KEY = ("seed", "lineage", "generation")
 
 
 class Difference(NamedTuple):
@@ -49,11 +48,11 @@ def compare(
     Several generations are averaged within a seed, since they are not independent.
     """
     measures = list(dict.fromkeys(measures or MEASURES))
-    numeric = [name for name in tables.numeric_columns("generations") if name not in _KEY]
+    numeric = [name for name in tables.numeric_columns("generations") if name not in KEY]
     _require("measure", [name for name in measures if name not in MEASURES], numeric)
     table = tables.read("generations", dict.fromkeys(measures, float))
-    if (twice := table[table.duplicated(list(_KEY))]).size:
-        where = ", ".join(f"{key} {twice.iloc[0][key]}" for key in _KEY)
+    if (twice := table[table.duplicated(list(KEY))]).size:
+        where = ", ".join(f"{key} {twice.iloc[0][key]}" for key in KEY)
         raise WinnowError(f"generations.csv has two rows for {where}. Delete one.")
     names = list(table.lineage.unique())
     _require("lineage", [*lineages, *([baseline] if baseline else [])], names)

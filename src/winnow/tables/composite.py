@@ -14,7 +14,7 @@ def composite(lineage: Sequence[Measures]) -> list[float | None]:
     return _cumulative(terms, terms)
 
 
-def pooled_composite(
+def composite_pooled(
     lineage: Sequence[Measures], everyone: Sequence[Measures]
 ) -> list[float | None]:
     """The spreads are those of all the models, and attempts stand in for hours."""

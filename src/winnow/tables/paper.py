@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from winnow.evaluation.offline import Measures
-from winnow.tables.composite import composite, pooled_composite
+from winnow.tables.composite import composite, composite_pooled
 from winnow.tables.rows import Generation, Row, interval
 from winnow.tables.student import over_repeats
 
@@ -18,7 +18,7 @@ def paper_rows(generations: Sequence[Generation]) -> Iterator[Row]:
         models = {g.folder: _live(g) for lineage in lineages for g in lineage}  # a shared one once
         for lineage in lineages:
             live = [models[g.folder] for g in lineage]
-            scores = zip(composite(live), pooled_composite(live, [*models.values()]), strict=True)
+            scores = zip(composite(live), composite_pooled(live, [*models.values()]), strict=True)
             for g, (own, pooled), offline in zip(lineage, scores, _offline(lineage), strict=True):
                 yield {
                     "freed_share_mean": g.verification.freed_share_mean,

@@ -14,7 +14,7 @@ from winnow.readers.notes import Notes
 from winnow.records import read_record
 from winnow.tables.store import About
 
-_KEY = {"seed": int, "lineage": str, "generation": int}
+KEY = {"seed": int, "lineage": str, "generation": int}
 _CURE = "Run the study again to rewrite it, or take it back from git."
 _LARGE = ("rows", "episodes", "successes", "bytes", "bytes_mean")
 MAX_BYTES = 200 << 20
@@ -34,19 +34,17 @@ class Tables:
             read_record(self._folder / "study.json", About)  # refuses a newer format
 
     def columns(self, name: str) -> list[str]:
-        return next((list(row) for _, row in self._rows(name, _KEY, Notes())), [])
+        return next((list(row) for _, row in self._rows(name, KEY, Notes())), [])
 
     def numeric_columns(self, name: str) -> list[str]:
-        rows = [row for _, row in self._rows(name, _KEY, Notes())]
+        rows = [row for _, row in self._rows(name, KEY, Notes())]
         return [c for c in (rows[0] if rows else ()) if all(_is_number(row[c]) for row in rows)]
 
     def has_rows(self, name: str) -> bool:
         path = self._folder / f"{name}.csv"
         return path.is_file() and path.stat().st_size > len("\r\n")
 
-    def read(
-        self, name: str, columns: dict[str, type], key: dict[str, type] = _KEY
-    ) -> pd.DataFrame:
+    def read(self, name: str, columns: dict[str, type], key: dict[str, type] = KEY) -> pd.DataFrame:
         """The key and the given columns. Only a `float` column may have empty cells."""
         path, wanted = self._folder / f"{name}.csv", key | columns
         notes, rows = Notes(), []

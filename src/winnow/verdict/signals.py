@@ -18,7 +18,7 @@ _NEAR_ZERO = 0.1  # of the earlier variance
 _LATE_SPANS = (2, 3, 4)  # generations
 
 
-class Spread(NamedTuple):
+class Narrowing(NamedTuple):
     finding: Finding
     fell: bool = False
     late: bool = False  # still falling after success has levelled off
@@ -26,14 +26,14 @@ class Spread(NamedTuple):
 
 def variance(
     cohort: Cohort, now: Sequence[Comparison], last: Sequence[Comparison], failures: bool
-) -> Spread:
+) -> Narrowing:
     """`now` sets the cohort against each earlier one, and `last` did so for the one before."""
     estimate = jackknife.estimate(cohort.variance, cohort.tasks)
     changes = [{p.before.number: p.variance for p in pairs if p.variance} for pairs in (now, last)]
     if (found := trend(changes[0], changes[1], limit.VARIANCE)) is None:
         note = "There are too few successes at comparable prompts to measure a change in variance."
         wanted = f"300 or more successes in each generation; the last has {len(cohort.won)}."
-        return Spread(Finding("unknown", note if now else BASELINE, estimate, wanted=wanted))
+        return Narrowing(Finding("unknown", note if now else BASELINE, estimate, wanted=wanted))
     pair = next(pair for pair in now if pair.before.number == found.change.since)
     name = (
         f"Strategy variance {'within a prompt' if pair.within_prompts else f'on the {pair.basis}'}"
@@ -44,13 +44,13 @@ def variance(
         found = found._replace(state="open")
     if found.state == "holds":
         note = f"{name} holds: it went {moved}, which rules out a fall of "
-        return Spread(Finding("healthy", f"{note}{limit.VARIANCE.margin:.0%}.", estimate))
+        return Narrowing(Finding("healthy", f"{note}{limit.VARIANCE.margin:.0%}.", estimate))
     if not pair.trusted:
         cause = f"changed ({pair.drift})" if pair.drift else "may have changed"
         note = f"{name} went {moved}, but the prompts {cause}, and that could explain it."
-        return Spread(Finding("unknown", note, estimate, wanted=FIXED_PROMPTS))
+        return Narrowing(Finding("unknown", note, estimate, wanted=FIXED_PROMPTS))
     if found.state != "fell":
-        return Spread(undecided(name, found, limit.VARIANCE, estimate, "prompts"))
+        return Narrowing(undecided(name, found, limit.VARIANCE, estimate, "prompts"))
     scale = max(found.change.before, estimate.value or 0, limit.LEAST_SCALE)
     if failures and (late := _late_fall(now, scale)):
         success = next(pair.success for pair in now if pair.variance is late)
@@ -59,12 +59,12 @@ def variance(
             f"{name} is still falling, {late.describe()}, while success has stopped rising "
             f"({success.before:.0%} to {success.after:.0%})."
         )
-        return Spread(Finding("collapsing", note, estimate), fell=True, late=True)
+        return Narrowing(Finding("collapsing", note, estimate), fell=True, late=True)
     # One strategy for each prompt is where pruning ends, so only the whole must stay above zero.
     if found.change.fall > 1 - _NEAR_ZERO and not pair.within_prompts:
         note = f"{name} fell almost to zero, {moved}."
-        return Spread(Finding("collapsing", note, estimate), fell=True)
-    return Spread(Finding("healthy", f"{name} fell {moved}.", estimate), fell=True)
+        return Narrowing(Finding("collapsing", note, estimate), fell=True)
+    return Narrowing(Finding("healthy", f"{name} fell {moved}.", estimate), fell=True)
 
 
 def _late_fall(now: Sequence[Comparison], scale: float) -> Change | None:

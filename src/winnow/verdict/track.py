@@ -45,7 +45,7 @@ class Stop:
     """What was known of a track by one generation."""
 
     cohort: Cohort
-    variance: signals.Spread
+    variance: signals.Narrowing
     clusters: Clusters
     pass_at_k: Finding
 
@@ -109,7 +109,7 @@ class Track:
         if self._telling[False] > _UNREAD * self._telling.total():
             self.caution = _NO_METHOD
             unread = Finding("unknown", _NO_METHOD, spread.finding.estimate, wanted=_OWN_SUMMARY)
-            spread = signals.Spread(unread)
+            spread = signals.Narrowing(unread)
         if self.caution:
             note = "The clusters do not stand for the strategies here, so their count says nothing."
             count = Clusters(Finding("unknown", note, count.finding.estimate, wanted=_OWN_SUMMARY))
