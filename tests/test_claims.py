@@ -166,3 +166,14 @@ def test_seeds_that_are_added_one_by_one_give_the_whole_study(tmp_path):
             add_seeds(REFERENCE / "quick", folder)
     for file in (REFERENCE / "guard").glob("*.csv"):
         assert (kept / file.name).read_text() == file.read_text()
+
+
+def test_a_seed_is_added_by_the_commit_it_ran_on_whatever_the_config_called_it(tmp_path):
+    kept, before = tmp_path / "kept", read_record(REFERENCE / "guard" / "study.json", About)
+    add_seeds(only_seed(0, tmp_path / "0"), kept)
+    named = before.settings["model"] | {"revision": before.model_revision}
+    assert add_seeds(only_seed(1, tmp_path / "1", model=named), kept) == [0, 1]
+    moved = only_seed(2, tmp_path / "2") / "study.json"
+    moved.write_text(moved.read_text().replace(before.model_revision, "f" * 40))
+    with pytest.raises(WinnowError, match="with another `model_revision`"):
+        add_seeds(moved.parent, kept)

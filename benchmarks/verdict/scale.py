@@ -59,7 +59,7 @@ def plain_recipe(logs: Path) -> None:
     from winnow.records import Episode
     from winnow.summaries.summary import summarise
 
-    model = SentenceTransformer(str(model_folder(EmbedderSettings().name, "main")), device="cpu")
+    model = SentenceTransformer(str(model_folder(EmbedderSettings().name, None)), device="cpu")
     summaries, pca = defaultdict(list), None
     with logs.open() as file:
         for row in filter(lambda row: row["success"], map(json.loads, file)):

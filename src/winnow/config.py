@@ -126,8 +126,8 @@ class SummariserSettings(Connection):
 class ModelSettings(Settings):
     name: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     """A Hugging Face model, or a local folder."""
-    revision: str = "main"
-    """A branch, tag or commit. It is resolved to a commit once for each study."""
+    revision: str | None = None
+    """A branch, tag or commit, in place of [the usual one](../docs/running.md#model-revisions)."""
     device: Literal["auto", "cuda", "cpu"] = "auto"
     """`cuda`, `cpu`, or `auto`, which takes CUDA if there is one."""
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -169,8 +169,8 @@ class TrainingSettings(Settings):
 class EmbedderSettings(Settings):
     name: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A sentence-transformers model, or a local folder."""
-    revision: str = "main"
-    """A branch, tag or commit. It is resolved to a commit once for each study."""
+    revision: str | None = None
+    """A branch, tag or commit, in place of [the usual one](../docs/running.md#model-revisions)."""
 
 
 class RolloutSettings(Settings):
@@ -271,8 +271,8 @@ class SearchSettings(Settings):
 class LabelerSettings(Connection):
     name: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
     """The search's labeler: a model that winnow loads, or the name of the one at `url`."""
-    revision: str = "main"
-    """A branch, tag or commit. It is resolved to a commit once for each study."""
+    revision: str | None = None
+    """A branch, tag or commit, in place of [the usual one](../docs/running.md#model-revisions)."""
     labels: int = Field(default=12, ge=2, le=100)
     """The most approaches in the vocabulary."""
     plausible: Count = 8

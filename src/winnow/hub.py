@@ -12,27 +12,40 @@ from winnow.files import content_hash
 
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
 _UNWANTED = ["onnx/*", "openvino/*", "runs/*", "original/*"]
+# The commits behind the reference tables and the verdict's calibration. A branch may move.
+_MEASURED = {
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
 
 
-def fetch(name: str, revision: str, setting: str) -> str:
+def fetch(name: str, revision: str | None, setting: str) -> str:
     """Download a model now, so that no later job needs the network or meets a newer commit.
 
     Returns the commit, or the hash of a folder's content.
     """
     if Path(name).is_dir():
         return content_hash(Path(name))
+    revision = revision or _usual_revision(name)
     with explained(name, f"{setting} in the config", f"a model with a revision {revision!r}"):
         return _download(name, revision, offline=False).name
 
 
-def model_folder(name: str, revision: str, setting: str = "the model's name in the config") -> Path:
+def model_folder(
+    name: str, revision: str | None, setting: str = "the model's name in the config"
+) -> Path:
     if Path(name).is_dir():
         return Path(name)
+    revision = revision or _usual_revision(name)
     with suppress(OSError, ValueError):
         if any((folder := _download(name, revision, offline=True)).glob("*.safetensors")):
             return folder
     with explained(name, setting, f"a model with a revision {revision!r}"):
         return _download(name, revision, offline=False)
+
+
+def _usual_revision(name: str) -> str:
+    return _MEASURED.get(name, "main")
 
 
 def _download(name: str, revision: str, offline: bool) -> Path:

@@ -3,6 +3,7 @@
 import csv
 import sys
 from pathlib import Path
+from typing import Any
 
 from winnow.errors import WinnowError, explain
 from winnow.files import replacing
@@ -50,12 +51,18 @@ def _other_seeds(kept: Path, about: About) -> list[int]:
 
 
 def _differences(*both: About) -> list[str]:
-    one, other = (
-        with_defaults(about.settings)
-        | {"seeds": None, **about.model_dump(include={"model_revision", "embedder_revision"})}
-        for about in both
-    )
+    one, other = map(_as_run, both)
     return [key for key in one if one[key] != other[key]]
+
+
+def _as_run(about: About) -> dict[str, Any]:
+    """Two names for one commit are no difference, and one name for two commits is."""
+    settings = with_defaults(about.settings)
+    for section in ("model", "embedder"):
+        settings[section]["revision"] = None
+    settings["labeler"]["revision"] = settings["labeler"]["revision"] or "main"
+    commits = about.model_dump(include={"model_revision", "embedder_revision"})
+    return settings | commits | {"seeds": None}
 
 
 def _rows(new: Path, old: Path, seeds: list[int]) -> list[list[str]]:

@@ -54,7 +54,7 @@ def recompute_activations(model: Any, on: bool) -> None:
             module.training = on
 
 
-def save_adapter(model: Any, folder: Path, base_name: str, base_revision: str) -> None:
+def save_adapter(model: Any, folder: Path, base_name: str, base_revision: str | None) -> None:
     config = model.peft_config["default"]
     config.base_model_name_or_path, config.revision = base_name, base_revision
     model.save_pretrained(folder, save_embedding_layers=False)
