@@ -28,7 +28,10 @@ def sheet_of(name, tables, *lineages, width=7.2):
 
 def test_the_reference_tables_are_those_of_the_default_config():
     settings = complete_settings(read_config(ROOT / "config" / "config.yaml"), "config.yaml")
-    assert complete_settings(read_record(REFERENCE / "study.json", About).settings, "") == settings
+    kept = complete_settings(read_record(REFERENCE / "study.json", About).settings, "")
+    for section in ("model", "embedder", "labeler"):
+        kept[section]["revision"] = None  # test_hub.py shows that this gives the commits that ran
+    assert kept == settings
 
 
 def test_the_figures_of_objectives_draw_the_numbers_in_their_tables():
