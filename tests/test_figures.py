@@ -119,7 +119,7 @@ def test_several_seeds_get_an_interval_over_seeds(tables):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.slow
-@pytest.mark.parametrize("study", sorted(path.name for path in REFERENCE.parent.iterdir()))
+@pytest.mark.parametrize("study", sorted(path.name for path in REFERENCE.parent.glob("*/")))
 def test_every_figure_of_every_reference_study_draws_without_a_warning(study, tmp_path):
     whole = (REFERENCE.parent / study / "generations.csv").exists()
     for name in figures_in(REFERENCE.parent / study) if whole else ["niches"]:
