@@ -99,14 +99,21 @@ def test_a_planted_collapse_is_blamed_on_depletion_only_if_reset_worlds_lack_it(
 def test_elite_replays_claims_read_real_tables_but_not_the_seed_that_was_seen(tmp_path):
     folder = shutil.copytree(REFERENCE / "elite_replay", tmp_path / "elite_replay")
     for file in (folder / "measures.csv", folder / "search.csv"):
-        seen = pd.read_csv(file).query("seed == 0")
-        pd.concat([seen, seen.assign(seed=7)]).to_csv(file, index=False)
+        one = pd.read_csv(file).query("seed == 1")
+        pd.concat([one.assign(seed=0), one]).to_csv(file, index=False)
     found = judged(tmp_path)
     kept = found["It retains more of the starting model's strategies"]
-    assert (kept.seeds, kept.measured) == (1, pytest.approx(0.197, abs=1e-3))
-    assert found["The search more than doubles the seeds' cells"].measured == 1.33846
-    assert "solves 1 of the questions" in found["It leads in pass@k on Spider"].note
+    assert (kept.seeds, kept.measured) == (1, pytest.approx(0.147, abs=1e-3))
+    assert found["The search more than doubles the seeds' cells"].measured == 1.54386
     assert "solves 0.0% of bird" in found["It finds more strategies on BIRD"].note
+
+
+def test_one_question_that_is_always_solved_decides_nothing_of_a_public_set(tmp_path):
+    file = shutil.copytree(REFERENCE / "elite_replay", tmp_path / "elite_replay") / "measures.csv"
+    planted = pd.read_csv(file)
+    planted.loc[planted.benchmark == "spider", "value"] = 1 / 16
+    planted.to_csv(file, index=False)
+    assert "solves 1 of the questions" in judged(tmp_path)["It leads in pass@k on Spider"].note
 
 
 def test_two_seeds_decide_nothing_and_only_paired_ones_count(tmp_path):

@@ -43,8 +43,8 @@ def test_the_figures_of_objectives_draw_the_numbers_in_their_tables():
         ("strategy_retention", "measure == 'strategy_retention' and definition == 'coarse'"),
     ):
         drawn = [list(line.get_ydata()) for line in sheet_of(figure, folder).figure.axes[0].lines]
-        lineages = measures.query(wanted).groupby("lineage").value
-        assert [list(values) in drawn for _, values in lineages] == [True] * 5
+        means = measures.query(wanted).groupby(["lineage", "k"]).value.mean().groupby("lineage")
+        assert [pytest.approx(list(values)) in drawn for _, values in means] == [True] * 5
 
 
 def test_the_maps_have_a_panel_for_each_model_on_shared_axes_and_name_their_clusters():
