@@ -28,7 +28,7 @@ def archive_growth(tables: Tables, sheet: Sheet) -> None:
             for seed, rows in table[table.archive == archive].groupby("seed"):
                 axes.plot(rows.attempts, rows[column], c=colour, marker=marker, ms=4, label=label)
                 sheet.note(axes, f"{label}, seed {seed}", rows.attempts, rows[column])
-        axes.set(title=title, xlabel="Attempts, with seeds", xlim=(0, None))
+        axes.set(title=title, xlabel="Attempts in all", xlim=(0, None))
         axes.set_ylim(
             0, 1.1 * max(1, table["questions" if column == "questions" else "cells"].max())
         )

@@ -155,7 +155,8 @@ def _scale(sheet: Sheet, axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def _title(rows: pd.DataFrame) -> str:
-    return f"{_TITLES.get(name := rows.benchmark.iloc[0], name)} ({rows.questions.max()})"
+    questions = " to ".join(map(str, sorted({rows.questions.min(), rows.questions.max()})))
+    return f"{_TITLES.get(name := rows.benchmark.iloc[0], name)} ({questions})"
 
 
 def _colours(styles: Styles) -> dict[str, str]:
