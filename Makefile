@@ -39,9 +39,12 @@ sandbox: .venv/installed
 config/%.yaml:
 	@echo "error: $@ does not exist. The studies are:" config/*.yaml >&2; exit 2
 
+# Where PYTHONDONTWRITEBYTECODE is set, as in many containers, each job would compile its imports anew.
+# pip compiles on one core. compileall fails on a few files that packages keep for newer Pythons.
 .venv/installed: requirements.lock pyproject.toml
 	@sh scripts/make_venv.sh
 	.venv/bin/pip install --quiet --no-compile --requirement requirements.lock --editable ".[study]"
+	@.venv/bin/python -m compileall -qq -j 0 -x '/tests?/' .venv/lib src || true
 	@touch $@
 
 bench: study ## Time winnow beside transformers, llama.cpp, TRL and the published recipe
