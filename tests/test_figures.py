@@ -47,6 +47,14 @@ def test_the_figures_of_objectives_draw_the_numbers_in_their_tables():
         assert [pytest.approx(list(values)) in drawn for _, values in means] == [True] * 5
 
 
+def test_a_panel_gives_the_range_of_questions_where_its_seeds_differ():
+    folder = REFERENCE.with_name("elite_replay")
+    wanted = "benchmark == 'unseen' and step == 40 and measure == 'strategy_retention'"
+    counts = pd.read_csv(folder / "measures.csv").query(f"{wanted} and definition == 'coarse'")
+    title = sheet_of("strategy_retention", folder).figure.axes[0].get_title()
+    assert f"({counts.questions.min()} to {counts.questions.max()})" in title
+
+
 def test_the_maps_have_a_panel_for_each_model_on_shared_axes_and_name_their_clusters():
     figure = sheet_of("cluster_maps", REFERENCE).figure
     assert len(figure.axes) == 3 * 6

@@ -103,6 +103,8 @@ def _models(tables: Tables, column: str) -> tuple[pd.DataFrame, Styles, str]:
     first = table[(table.generation == 1) & (table.lineage == table.lineage.iloc[0])]
     last = table[(table.generation == table.generation.max()) & (table.generation > 1)]
     table = pd.concat([first.assign(model=_START), last.assign(model=last.lineage)])
+    counts = table.groupby(["model", *keys], dropna=False).questions
+    table = table.assign(fewest=counts.transform("min"), most=counts.transform("max"))
     if (seeds := table.seed.nunique()) == 1:
         return table, styles, "questions"
     merged = []
@@ -155,7 +157,7 @@ def _scale(sheet: Sheet, axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def _title(rows: pd.DataFrame) -> str:
-    questions = " to ".join(map(str, sorted({rows.questions.min(), rows.questions.max()})))
+    questions = " to ".join(map(str, sorted({rows.fewest.min(), rows.most.max()})))
     return f"{_TITLES.get(name := rows.benchmark.iloc[0], name)} ({questions})"
 
 
