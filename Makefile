@@ -68,18 +68,17 @@ bench-coreset: $(CONFIG) .venv/installed ## Measure how well a coreset matches t
 
 reference: .venv/installed ## Add a finished study's seeds to results/reference/
 	@test -f results/$(STUDY)/tables/study.json || { echo "Run make study STUDY=$(STUDY) first."; exit 2; }
-	.venv/bin/python -m winnow.tables.reference results/$(STUDY)/tables results/reference/$(STUDY)
+	.venv/bin/python -m winnow.results.tables.reference results/$(STUDY)/tables results/reference/$(STUDY)
 
 claims: .venv/installed ## Judge the papers' claims on the reference tables
-	.venv/bin/python -m winnow.claims
+	.venv/bin/python -m winnow.results.claims
 
 images: .venv/installed ## Copy the reference figures into the manual
 	.venv/bin/dvc repro --quiet
 	cp figures/*.png docs/images/
 
-schema: .venv/installed ## After a change to src/winnow/config.py
-	.venv/bin/python -m winnow.config > workflow/schemas/config.schema.json
-	.venv/bin/python scripts/config_reference.py > config/README.md
+schema: .venv/installed ## After a change to src/winnow/config/settings.py
+	.venv/bin/python scripts/config_reference.py
 
 lock: .venv/installed ## Record the versions that are now in .venv
 	{ head -n 1 requirements.lock; .venv/bin/pip freeze --exclude-editable | sed 's/+.*//'; } > .venv/lock

@@ -3,7 +3,7 @@ stages:
   figure_cluster_maps:
     desc: PCA maps of strategies, by lineage and generation.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only cluster_maps
-    deps: ["${tables}", src/winnow/figures]
+    deps: ["${tables}", src/winnow/results/figures]
     outs:
       - figures/cluster_maps.pdf: {cache: false}
       - figures/cluster_maps.png: {cache: false}
@@ -11,7 +11,7 @@ stages:
   figure_diversity_curve:
     desc: Variance, clusters, success and pass@k, by generation.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only diversity_curve
-    deps: ["${tables}", src/winnow/figures]
+    deps: ["${tables}", src/winnow/results/figures]
     outs:
       - figures/diversity_curve.pdf: {cache: false}
       - figures/diversity_curve.png: {cache: false}
@@ -19,7 +19,7 @@ stages:
   figure_five_signals:
     desc: The five signals of collapse, and the verdict, by generation.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only five_signals
-    deps: ["${tables}", src/winnow/figures]
+    deps: ["${tables}", src/winnow/results/figures]
     outs:
       - figures/five_signals.pdf: {cache: false}
       - figures/five_signals.png: {cache: false}
@@ -27,7 +27,7 @@ stages:
   figure_basin_flow:
     desc: Each basin's share of attempts and successes, by generation.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only basin_flow
-    deps: ["${tables}", src/winnow/figures]
+    deps: ["${tables}", src/winnow/results/figures]
     outs:
       - figures/basin_flow.pdf: {cache: false}
       - figures/basin_flow.png: {cache: false}
@@ -35,7 +35,7 @@ stages:
   figure_held_out:
     desc: The probe and HumanEval, by generation.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only held_out
-    deps: ["${tables}", src/winnow/figures]
+    deps: ["${tables}", src/winnow/results/figures]
     outs:
       - figures/held_out.pdf: {cache: false}
       - figures/held_out.png: {cache: false}
@@ -43,7 +43,7 @@ stages:
   figure_buffer:
     desc: The rows of each training set, their age, and the share that still works.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only buffer
-    deps: ["${tables}", src/winnow/figures]
+    deps: ["${tables}", src/winnow/results/figures]
     outs:
       - figures/buffer.pdf: {cache: false}
       - figures/buffer.png: {cache: false}
@@ -51,7 +51,7 @@ stages:
   figure_niches:
     desc: What the worlds hold, and what the agent takes from them.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only niches
-    deps: ["${tables}", src/winnow/figures]
+    deps: ["${tables}", src/winnow/results/figures]
     outs:
       - figures/niches.pdf: {cache: false}
       - figures/niches.png: {cache: false}
@@ -59,7 +59,7 @@ stages:
   figure_space_freed:
     desc: The space that an attempt frees, by generation.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only space_freed
-    deps: ["${tables}", src/winnow/figures]
+    deps: ["${tables}", src/winnow/results/figures]
     outs:
       - figures/space_freed.pdf: {cache: false}
       - figures/space_freed.png: {cache: false}
@@ -67,7 +67,7 @@ stages:
   figure_composite:
     desc: The composite score in live worlds.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only composite
-    deps: ["${tables}", src/winnow/figures]
+    deps: ["${tables}", src/winnow/results/figures]
     outs:
       - figures/composite.pdf: {cache: false}
       - figures/composite.png: {cache: false}
@@ -75,7 +75,7 @@ stages:
   figure_offline_evaluation:
     desc: Success, space and the composite in the offline runs.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only offline_evaluation
-    deps: ["${tables}", src/winnow/figures]
+    deps: ["${tables}", src/winnow/results/figures]
     outs:
       - figures/offline_evaluation.pdf: {cache: false}
       - figures/offline_evaluation.png: {cache: false}
@@ -83,7 +83,7 @@ stages:
   figure_pass_at_k:
     desc: pass@k of each objective, on each benchmark.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only pass_at_k
-    deps: ["${objective_tables}", src/winnow/figures]
+    deps: ["${objective_tables}", src/winnow/results/figures]
     outs:
       - figures/pass_at_k.pdf: {cache: false}
       - figures/pass_at_k.png: {cache: false}
@@ -91,7 +91,7 @@ stages:
   figure_unique_at_k:
     desc: Distinct correct strategies in k attempts.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only unique_at_k
-    deps: ["${objective_tables}", src/winnow/figures]
+    deps: ["${objective_tables}", src/winnow/results/figures]
     outs:
       - figures/unique_at_k.pdf: {cache: false}
       - figures/unique_at_k.png: {cache: false}
@@ -99,7 +99,7 @@ stages:
   figure_effective_diversity:
     desc: The chance that two attempts are correct and differ.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only effective_diversity
-    deps: ["${objective_tables}", src/winnow/figures]
+    deps: ["${objective_tables}", src/winnow/results/figures]
     outs:
       - figures/effective_diversity.pdf: {cache: false}
       - figures/effective_diversity.png: {cache: false}
@@ -107,7 +107,7 @@ stages:
   figure_strategy_retention:
     desc: The share of the first generation's strategies that is still found.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only strategy_retention
-    deps: ["${objective_tables}", src/winnow/figures]
+    deps: ["${objective_tables}", src/winnow/results/figures]
     outs:
       - figures/strategy_retention.pdf: {cache: false}
       - figures/strategy_retention.png: {cache: false}
@@ -115,7 +115,7 @@ stages:
   figure_archive_growth:
     desc: The cells that the search fills, beside plain sampling.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only archive_growth
-    deps: ["${objective_tables}", src/winnow/figures]
+    deps: ["${objective_tables}", src/winnow/results/figures]
     outs:
       - figures/archive_growth.pdf: {cache: false}
       - figures/archive_growth.png: {cache: false}
@@ -123,7 +123,7 @@ stages:
   figure_transfer:
     desc: The change in pass@k on held-out benchmarks, and both readings of AmbiQT.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only transfer
-    deps: ["${objective_tables}", src/winnow/figures]
+    deps: ["${objective_tables}", src/winnow/results/figures]
     outs:
       - figures/transfer.pdf: {cache: false}
       - figures/transfer.png: {cache: false}

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from finished import Finished
 
-from winnow.policy.loading import load_model
+from winnow.model.loading import load_model
+from winnow.model.training.gradients import CountSketch, gradient, warm_adapter
+from winnow.model.training.packing import examples
 from winnow.records import TrainingRow, read_records
 from winnow.retention.coreset import coreset
 from winnow.retention.success import successes_in
-from winnow.seeds import derive_seed
-from winnow.training.gradients import Sketch, gradient, warm_adapter
-from winnow.training.packing import examples
+from winnow.util.seeds import derive_seed
 
 SIZES, DRAWS, GENERATIONS = (8, 16, 32), 1000, 2
 
@@ -39,7 +39,7 @@ def main() -> None:
     rows = {success.source: tuple(examples(success.rows, tokens)) for success in successes}
     distinct = {example: index for index, example in enumerate(dict.fromkeys(rows.values()))}
     whole = torch.stack([gradient(model, example) for example in distinct])
-    sketch = Sketch(model, seed)
+    sketch = CountSketch(model, seed)
     small = [sketch(vector).numpy() for vector in whole]
     products = (whole @ whole.T).double().numpy()
     index = {source: distinct[example] for source, example in rows.items()}

@@ -13,9 +13,9 @@ from pairs import Pair, seconds
 from sentence_transformers import SentenceTransformer
 
 import winnow
-from winnow.hub import model_folder
-from winnow.records import Episode, untokened
-from winnow.summaries.summary import _parse_once, summarise
+from winnow.diagnosis.summaries.summary import _parse_once, summarise
+from winnow.records import Episode, iter_episodes_without_tokens
+from winnow.util.hub import model_folder
 
 EPISODES = 20_000
 
@@ -27,7 +27,9 @@ def beside_the_recipe(finished: Finished, last: int, cleanup: ExitStack) -> Pair
     with logs.open("w") as out:
         for generation in range(1, last + 1):
             files = Path(finished.plan.folder).glob(f"runs/*/*/*_{generation:02}/*episodes.jsonl")
-            own = [episode for file in sorted(files) for episode in untokened(file)]
+            own = [
+                episode for file in sorted(files) for episode in iter_episodes_without_tokens(file)
+            ]
             size = EPISODES * generation // last - EPISODES * (generation - 1) // last
             distinct += min(size, len(own))
             for e in islice(cycle(own), size):

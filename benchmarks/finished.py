@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from winnow.config import Study
-from winnow.plan import Job, Plan
-from winnow.plan.layers import read_study
+from winnow.config.layers import read_study
+from winnow.config.settings import Study
+from winnow.study import Job, Plan
 
 
 class Finished:

@@ -11,12 +11,12 @@ from pairs import Pair
 from trainers import lean_trainer, seconds_of_steps
 from trl import GRPOConfig, GRPOTrainer
 
-from winnow.policy.chat import prompt_text
-from winnow.policy.loading import load_tokenizer
-from winnow.rollout.play import play_all
-from winnow.stages._model import adapter_of
-from winnow.stages.train_rl import loop_of
-from winnow.training.learner import trainable
+from winnow.model.chat import prompt_text
+from winnow.model.loading import load_tokenizer
+from winnow.rl.learner import trainable
+from winnow.rollout.execute import play_all
+from winnow.study.stages._model import adapter_of
+from winnow.study.stages.train_rl import loop_of
 
 
 def beside_grpo_trainer(finished: Finished, generation: int, cleanup: ExitStack) -> Pair:

@@ -17,8 +17,8 @@ from finished import Finished
 from pairs import Pair, seconds
 from sampling import PROMPTS, Attempts
 
-from winnow.config import ServerSettings
-from winnow.policy.process import ServerProcess
+from winnow.config.settings import ServerSettings
+from winnow.model.serving.process import ServerProcess
 from winnow.worlds.disk.prompt import STOP
 
 

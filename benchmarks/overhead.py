@@ -11,11 +11,11 @@ from pathlib import Path
 from finished import Finished
 from pairs import hardware, seconds
 
-from winnow.plan import Plan
-from winnow.plan.progress import Span, covered, spent_file
-from winnow.records import StoredState, read_records, untokened
-from winnow.rollout.play import play, replies_of
-from winnow.stages._world import world_of
+from winnow.records import StoredState, iter_episodes_without_tokens, read_records
+from winnow.rollout.execute import play, replies_of
+from winnow.study import Plan
+from winnow.study.progress import Span, covered, spent_file
+from winnow.study.stages._world import world_of
 
 EPISODES = 500
 
@@ -36,7 +36,7 @@ def work_of(plan: Plan) -> list[Span]:
 def sandbox_milliseconds(finished: Finished) -> list[float]:
     """To build a host, run one of the base model's commands and judge it, one after another."""
     job = finished.job("verify", 1)
-    world, episodes = world_of(job), untokened(job.input("episodes"))
+    world, episodes = world_of(job), iter_episodes_without_tokens(job.input("episodes"))
     states = {stored.id: stored.state for stored in read_records(job.input("states"), StoredState)}
     played = [(states[str(e.state_id)], replies_of(e)) for e in episodes if e.actions][:EPISODES]
     return [1000 * seconds(lambda one=one: play(world, *one)) for one in played]

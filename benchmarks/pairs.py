@@ -13,8 +13,8 @@ from typing import Any
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from winnow.config import ModelSettings
-from winnow.policy.loading import pick_device, pick_dtype
+from winnow.config.settings import ModelSettings
+from winnow.model.loading import pick_device, pick_dtype
 
 REPEATS = 3
 

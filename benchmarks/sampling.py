@@ -6,9 +6,9 @@ from functools import partial
 from finished import Finished
 from pairs import Pair, seconds
 
-from winnow.policy import Request
+from winnow.model.policy import Request
 from winnow.records import Episode, read_records
-from winnow.stages._model import local_policy
+from winnow.study.stages._model import local_policy
 from winnow.worlds.disk.prompt import PREFILL, STOP
 
 PROMPTS = 8

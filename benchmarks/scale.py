@@ -22,8 +22,8 @@ from typing import Any
 import yaml
 from finished import Finished
 
-from winnow.plan.progress import spent_file
-from winnow.plan.run import COLD
+from winnow.study.progress import spent_file
+from winnow.study.run import COLD
 from winnow.worlds import TaskWorld
 
 ROWS, ATTEMPTS, PROMPT_TOKENS = (4_500, 45_000), 90, 1000

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from transformers import PrinterCallback, TrainerCallback
 
-from winnow.config import ModelSettings
-from winnow.policy.loading import pick_device, pick_dtype
+from winnow.config.settings import ModelSettings
+from winnow.model.loading import pick_device, pick_dtype
 
 
 def lean_trainer(model: ModelSettings, cleanup: ExitStack) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from pairs import Pair
 from trainers import lean_trainer, seconds_of_steps
 from trl import SFTConfig, SFTTrainer
 
-from winnow.policy.loading import load_model, load_tokenizer
+from winnow.model.loading import load_model, load_tokenizer
+from winnow.model.training.lora import fresh_adapter, train
+from winnow.model.training.packing import examples
 from winnow.records import TrainingRow, read_records
-from winnow.training.lora import fresh_adapter, train
-from winnow.training.packing import examples
 
 PROMPTS = 10
 PEER_BATCHES = (2, 4, 16)

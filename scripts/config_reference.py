@@ -1,16 +1,17 @@
-"""Print config/README.md, from the settings' own descriptions."""
+"""Write config/README.md, and the JSON schema for editors, from the settings' models."""
 
 import json
 from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from winnow.config import Benchmark, Fork, Guard, Lineage, Objective, Retention, Study
+from winnow.config.load import ROOT
+from winnow.config.settings import Benchmark, Fork, Guard, Lineage, Objective, Retention, Study
 
 OPENING = """\
 # Settings
 
-<!-- `make schema` writes this file from src/winnow/config.py. -->
+<!-- `make schema` writes this file from src/winnow/config/settings.py. -->
 
 One YAML file describes a study. `config.yaml` is the default, and `make study STUDY=<study>` or
 `snakemake --cores all --configfile config/<study>.yaml` runs another. A setting that a file leaves
@@ -36,5 +37,12 @@ def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             yield from rows(PARTS[name], f"{prefix}{name}.")
 
 
+def generated_files() -> dict[str, str]:
+    schema = json.dumps(Study.model_json_schema(), indent=2)
+    reference = "\n".join([OPENING, *rows(Study)])
+    return {"workflow/schemas/config.schema.json": schema, "config/README.md": reference}
+
+
 if __name__ == "__main__":
-    print(OPENING, *rows(Study), sep="\n")
+    for name, text in generated_files().items():
+        (ROOT / name).write_text(text + "\n", encoding="utf-8")

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from winnow.config import ModelSettings, SamplingSettings, SandboxSettings, WorldSettings
-from winnow.sandbox.bubblewrap import Bubblewrap
-from winnow.sandbox.kinds import sandbox_of
+from winnow.config.settings import ModelSettings, SamplingSettings, SandboxSettings, WorldSettings
+from winnow.sandbox.bubblewrap.backend import Bubblewrap
+from winnow.sandbox.registry import sandbox_of
 from winnow.worlds.disk import DiskWorld
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -52,7 +52,7 @@ def world(sandbox):
 @pytest.fixture(scope="session")
 def base_policy():
     """The real base model."""
-    from winnow.policy.local import LocalPolicy
+    from winnow.model.sampling.local import LocalPolicy
 
     return LocalPolicy.load(ModelSettings(device="cpu", dtype="float32"), SamplingSettings())
 

@@ -9,12 +9,12 @@ import numpy as np
 from simulation import Simulation
 
 import winnow
-from winnow.diversity.embedding import Embedder
-from winnow.importers.episodes import Reader
-from winnow.readers.notes import Notes
-from winnow.summaries.summary import summarise
-from winnow.verdict import series
-from winnow.verdict.run import Measured
+from winnow.diagnosis.diversity.embedding import Embedder
+from winnow.diagnosis.summaries.summary import summarise
+from winnow.diagnosis.verdict import series_signals as series
+from winnow.diagnosis.verdict.run import Measured
+from winnow.logs.read.episodes import Reader
+from winnow.util.notes import Notes
 
 _FALL = 0.95
 

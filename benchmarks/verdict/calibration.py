@@ -19,10 +19,9 @@ from scipy.stats import binomtest
 from simulation import COLLAPSES, Design, Simulation
 
 import winnow
-from winnow.cache import cache_folder
-from winnow.config import EmbedderSettings
-from winnow.diversity.cache import VectorCache
-from winnow.diversity.embedding import Embedder
+from winnow.config.settings import EmbedderSettings
+from winnow.diagnosis.diversity.embedding import Embedder, VectorCache
+from winnow.util.cache import cache_folder
 
 # The thresholds were fixed on seeds below 1,100. The test seeds are only for reporting.
 SEEDS = {"tuning": range(0, 196), "test": range(11_200, 11_480)}

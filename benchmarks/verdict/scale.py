@@ -54,10 +54,10 @@ def plain_recipe(logs: Path) -> None:
     from sentence_transformers import SentenceTransformer
 
     import winnow
-    from winnow.config import EmbedderSettings
-    from winnow.hub import model_folder
+    from winnow.config.settings import EmbedderSettings
+    from winnow.diagnosis.summaries.summary import summarise
     from winnow.records import Episode
-    from winnow.summaries.summary import summarise
+    from winnow.util.hub import model_folder
 
     model = SentenceTransformer(str(model_folder(EmbedderSettings().name, None)), device="cpu")
     summaries, pca = defaultdict(list), None

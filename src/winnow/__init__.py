@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 from winnow.errors import WinnowError
 
 if TYPE_CHECKING:
-    from winnow.curation.api import retain
-    from winnow.diagnosis.api import diagnose
-    from winnow.diversity.projection import strategy_diversity
+    from winnow.diagnosis.diversity.projection import strategy_diversity
+    from winnow.logs.diagnose import diagnose
+    from winnow.logs.retain import retain
 
 __version__ = "0.1.0.dev0"
 __all__ = ["WinnowError", "diagnose", "retain", "strategy_diversity"]
 # Loaded on first use, since the Snakefile imports this package with only Snakemake installed.
 _HOMES = {
-    "diagnose": "diagnosis.api",
-    "retain": "curation.api",
-    "strategy_diversity": "diversity.projection",
+    "diagnose": "logs.diagnose",
+    "retain": "logs.retain",
+    "strategy_diversity": "diagnosis.diversity.projection",
 }
 
 

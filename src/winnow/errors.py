@@ -4,6 +4,7 @@ import errno
 import os
 import re
 
+NOT_UTF8 = "this is not UTF-8 text. Save the file again as UTF-8 (in Excel, as CSV UTF-8)."
 FULL_DISK = "the disk is full. Make room and run again; what has finished is kept."
 
 
@@ -15,7 +16,7 @@ class InfrastructureError(WinnowError):
     """One attempt could not be run or judged, through no fault of the agent."""
 
 
-def harmless(text: str) -> str:
+def strip_control_chars(text: str) -> str:
     """Text from a log must not steer the terminal that it is printed on."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
@@ -28,3 +29,6 @@ def says_disk_is_full(error: Exception) -> bool:
     """By its words, since some libraries wrap the system's error in one of their own."""
     said = f"{error} {error.__context__}"
     return any(os.strerror(code) in said for code in (errno.ENOSPC, errno.EDQUOT))
+
+
+RECOVERY = "Delete the file, then run `winnow restore` to bring it back, or the study to remake it."

@@ -6,20 +6,20 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from winnow.policy.sampler import Draw, Group, sample
-from winnow.training.lora import fresh_adapter
-from winnow.training.objectives import sft_loss
-from winnow.training.packing import Example, epoch
+from winnow.model.sampling.sampler import Group, SampledSequence, sample
+from winnow.model.training.lora import fresh_adapter
+from winnow.model.training.losses import sft_loss
+from winnow.model.training.packing import TokenizedRow, epoch
 
 END = 0  # and the pad token too
 ROWS = [
-    Example((1, 2, 3, 4), (5, 6, END)),
-    Example((1, 2, 3, 4), (5, 6, END)),
-    Example((1, 2, 3, 4), (5, 7, 8, 9, END), weight=3),
-    Example((1, 2, 3, 4), (9, 9)),  # cut off
-    Example((1, 2, 7), (END,)),
-    Example((1, 2, 3, 4, 5), (6, 1, END)),  # its prompt runs into another row's reply
-    Example((8,), (1, 2, END)),
+    TokenizedRow((1, 2, 3, 4), (5, 6, END)),
+    TokenizedRow((1, 2, 3, 4), (5, 6, END)),
+    TokenizedRow((1, 2, 3, 4), (5, 7, 8, 9, END), weight=3),
+    TokenizedRow((1, 2, 3, 4), (9, 9)),  # cut off
+    TokenizedRow((1, 2, 7), (END,)),
+    TokenizedRow((1, 2, 3, 4, 5), (6, 1, END)),  # its prompt runs into another row's reply
+    TokenizedRow((8,), (1, 2, END)),
 ]
 PROMPTS = [[1, 2, 3, 4, 5, 6, 7], [1, 2, 3, 9], [1, 2, 8, 8, 8, 8, 8, 8, 8, 8, 3], [1, 2, 3, 9]]
 
@@ -70,7 +70,7 @@ def assert_same_as_plain(model, rows, pack_tokens):
 
 
 def draws(seeds):
-    return [Draw(Random(seed)) for seed in seeds]
+    return [SampledSequence(Random(seed)) for seed in seeds]
 
 
 def worst_logit_gap(model, prompts, attempts, length, end=END):

@@ -22,9 +22,10 @@ SOURCE = str(SOURCE)
 sys.path.insert(0, SOURCE)
 
 from winnow.errors import WinnowError, explain
-from winnow.plan import Plan, complete_settings, connections, gpus, read_config
-from winnow.plan.provenance import check_readable, check_unchanged, recipe_changed
-from winnow.plan.run import cool_down, lock, warm_up
+from winnow.config.load import read_config, validate_study
+from winnow.study import Plan, connections, gpus
+from winnow.study.provenance import check_readable, check_unchanged, recipe_changed
+from winnow.study.run import cool_down, lock, warm_up
 
 os.environ.update(
     # Jobs run under Snakemake's own Python. With --use-conda, their environment comes before it.
@@ -39,7 +40,7 @@ def load_plan():
         for path in workflow.configfiles:
             read_config(Path(path))  # Snakemake's reader lets a repeated key pass
         source = ", ".join(os.path.relpath(path) for path in dict.fromkeys(workflow.configfiles))
-        loaded = Plan(complete_settings(config, source))
+        loaded = Plan(validate_study(config, source).model_dump())
         list(loaded.jobs())
         return loaded
     except (WinnowError, OSError) as error:
@@ -59,7 +60,7 @@ STARTED = time.time()
 # Through a pipe, since a large study's last jobs are longer than one argument may be.
 RUN_STAGE = (
     f"printf %s {{params.job:q}} | {gpus.WANTED}={{resources.gpu}} "
-    'PYTHONPATH="$WINNOW_PATH" python -m winnow.stages {log:q}'
+    'PYTHONPATH="$WINNOW_PATH" python -m winnow.study {log:q}'
 )
 MOST_THREADS = 8
 DEVICE = plan.settings["model"]["device"]

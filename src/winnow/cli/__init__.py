@@ -16,7 +16,7 @@ from winnow.cli.init import init
 from winnow.cli.retain import retain
 from winnow.cli.status import status
 from winnow.cli.study import restore, run
-from winnow.errors import WinnowError, explain, harmless
+from winnow.errors import WinnowError, explain, strip_control_chars
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -50,5 +50,5 @@ def main() -> None:
     try:
         app()
     except (WinnowError, OSError) as error:
-        print(f"error: {harmless(explain(error))}", file=sys.stderr)
+        print(f"error: {strip_control_chars(explain(error))}", file=sys.stderr)
         sys.exit(2)

@@ -8,7 +8,7 @@ import typer
 
 from winnow.cli.options import Assignments, Configs, Cores
 from winnow.cli.study import settings_of
-from winnow.errors import WinnowError, harmless
+from winnow.errors import WinnowError, strip_control_chars
 
 app = typer.Typer(no_args_is_help=True, help="Archives of strategies: a lineage's, or a search's.")
 
@@ -16,8 +16,8 @@ app = typer.Typer(no_args_is_help=True, help="Archives of strategies: a lineage'
 @app.command()
 def build(config: Configs = None, assignments: Assignments = None, cores: Cores = None) -> None:
     """Search a study's world for diverse solutions, and train nothing but its warm start."""
-    from winnow.plan import Plan
-    from winnow.plan.launch import snakemake_command
+    from winnow.study import Plan
+    from winnow.study.launch import snakemake_command
 
     settings = settings_of(config, assignments)
     if settings["world"]["kind"] in ("disk", "math", "tasks"):
@@ -44,20 +44,20 @@ def show(
     ] = Path("results/quick"),
 ) -> None:
     """List the elites: the best episode of each cell. A lineage shows its last archive."""
-    from winnow.archive.listing import latest_archives
+    from winnow.cli.archive_listing import latest_archives
 
     _print(latest_archives(path), elites=True)
 
 
 def _print(files: list[Path], elites: bool) -> None:
-    from winnow.archive.elites import Archive
-    from winnow.archive.listing import account, elite_table
+    from winnow.cli.archive_listing import account, elite_table
     from winnow.records import read_record
-    from winnow.report.terminal import aligned
+    from winnow.records.archive import Archive
+    from winnow.util.text import aligned
 
     lines = []
     for file in files:
         archive = read_record(file, Archive)
         listed = aligned(elite_table(archive.elites)) if elites and archive.elites else []
         lines += [f"{file}: {account(archive)}", *listed, ""]
-    print(harmless("\n".join(lines).rstrip()))
+    print(strip_control_chars("\n".join(lines).rstrip()))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from winnow.errors import WinnowError, harmless
+from winnow.errors import WinnowError, strip_control_chars
 
 TABLES = ("generations", "niches", "strategies", "basins", "buffer", "study")
 
@@ -30,10 +30,9 @@ def compare(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a CSV file too.")] = None,
 ) -> None:
     """Give paired differences between a study's lineages, with 95% intervals over seeds."""
-    from winnow.report.terminal import aligned
-    from winnow.tables.compare import compare as run
-    from winnow.tables.reading import Tables
-    from winnow.tables.store import write_table
+    from winnow.results.tables.compare import compare as run
+    from winnow.results.tables.io import Tables, write_table
+    from winnow.util.text import aligned
 
     found = run(Tables(tables), lineages or (), baseline, generation or (), measure or ())
     if out and out.exists() and (out.parent / "generations.csv").exists() and out.stem in TABLES:
@@ -53,7 +52,7 @@ def compare(
         lines += [f"{name} - {base}, {at}", *aligned(table), ""]
     if any(difference.seeds == 1 for difference in found):
         lines.append("One seed gives no interval. Add more to `seeds` in the study's config.")
-    print(harmless("\n".join(lines).rstrip()))
+    print(strip_control_chars("\n".join(lines).rstrip()))
 
 
 def _show(value: float | None, sign: str = "") -> str:

@@ -79,8 +79,8 @@ def diagnose(
     ] = None,
 ) -> None:
     """Say whether a training run is pruning its strategies or collapsing, from its logs."""
-    from winnow.diagnosis.api import diagnose as run
-    from winnow.report.terminal import print_diagnosis
+    from winnow.diagnosis.report.terminal import print_diagnosis
+    from winnow.logs.diagnose import diagnose as run
 
     named = {
         "generation": generation_column,

@@ -6,15 +6,15 @@ import typer
 
 from winnow.cli.options import Assignments, Configs
 from winnow.cli.study import settings_of
-from winnow.errors import WinnowError, harmless
+from winnow.errors import WinnowError, strip_control_chars
 
 
 def doctor(config: Configs = None, assignments: Assignments = None) -> None:
     """Check a study's sandbox, world, models, device, server, data and disk. Exit 1 on a fault."""
-    from winnow.config import Study
+    from winnow.config.settings import Study
 
     study, failed = Study(**settings_of(config, assignments)), False
-    from winnow.checkup import CHECKS
+    from winnow.study.doctor import CHECKS
 
     for name, check in CHECKS.items():
         try:
@@ -27,6 +27,9 @@ def doctor(config: Configs = None, assignments: Assignments = None) -> None:
                 "".join(format_exception(error, limit=-2)).strip(),
                 True,
             )
-        print(f"{word:<8}{name:<12}" + harmless(finding).replace("\n", "\n" + " " * 20), flush=True)
+        print(
+            f"{word:<8}{name:<12}" + strip_control_chars(finding).replace("\n", "\n" + " " * 20),
+            flush=True,
+        )
     if failed:
         raise typer.Exit(1)

@@ -15,15 +15,15 @@ def fetch(
     config: Configs = None, assignments: Assignments = None, use_conda: _Conda = False
 ) -> None:
     """Pin and download a study's models and data, so that it can run with no network."""
-    from winnow import data
-    from winnow.config import Study
+    from winnow.config.settings import Study
     from winnow.errors import WinnowError
-    from winnow.hub import model_folder
-    from winnow.plan import Plan
-    from winnow.plan.contents import sql_folder
-    from winnow.plan.launch import snakemake_command
     from winnow.records import read_record
-    from winnow.stages._pin import Pin
+    from winnow.study import Plan
+    from winnow.study.launch import snakemake_command
+    from winnow.study.stages._pin import Pin
+    from winnow.util import datasets
+    from winnow.util.datasets import sql_folder
+    from winnow.util.hub import model_folder
     from winnow.worlds.sql.published import LOADERS
 
     settings = settings_of(config, assignments)
@@ -37,7 +37,7 @@ def fetch(
         pin = read_record(job.output(job.stage.removeprefix("pin_")), Pin)
         print(f"{pin.name} is in {model_folder(pin.name, pin.revision)}")
     study = Study(**settings)
-    for name in data.fetch(study):
+    for name in datasets.fetch(study):
         print(f"{name} is at hand.")
     options_of_world = study.world.options if study.world.kind == "sql" else {}
     for wanted in (options_of_world, *({"data": name} for name in study.benchmarks)):

@@ -16,7 +16,7 @@ def figures(
     width: Annotated[float, typer.Option(help="In inches: 3.5 suits one column.")] = 7.2,
 ) -> None:
     """Draw figures as PDF and PNG, with their numbers as CSV. No model is loaded."""
-    from winnow.figures import draw, figures_in
+    from winnow.results.figures.draw import draw, figures_in
 
     for name in [only] if only else figures_in(tables):
         print(*draw(name, tables, out, lineages or (), width), sep="\n")

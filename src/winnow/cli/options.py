@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from winnow.config import EmbedderSettings
+from winnow.config.settings import EmbedderSettings
 
 EMBEDDER = EmbedderSettings().name
 _COLUMNS = "Columns (each is guessed; `none` means that there is none)"

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from winnow.cli.options import EMBEDDER, Column, EmbedderName, InOrder, Logs, Success
-from winnow.errors import harmless
+from winnow.errors import strip_control_chars
 
 _MOST_LISTED = 30  # generations
 
@@ -36,8 +36,9 @@ def retain(
     embedder: EmbedderName = EMBEDDER,
 ) -> None:
     """Apply a retention rule to training logs, and write a training set that TRL loads."""
-    from winnow.curation.api import Request, curate
-    from winnow.report.terminal import aligned, listed
+    from winnow.diagnosis.report.terminal import listed
+    from winnow.logs.retain import Request, curate
+    from winnow.util.text import aligned
 
     named = {
         "generation": generation_column,
@@ -64,4 +65,4 @@ def retain(
         f"Wrote {account.rows:,} rows{''.join(f', {n} {how}' for how, n in added.items() if n)}"
         f": {out}",
     ]
-    print(harmless("\n".join(lines)))
+    print(strip_control_chars("\n".join(lines)))

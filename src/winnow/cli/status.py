@@ -10,10 +10,10 @@ _LISTED = 10
 
 def status(config: Configs = None, assignments: Assignments = None) -> None:
     """Show what of a study is done, running and left, and about how long that will take."""
-    from winnow.plan import Plan
-    from winnow.plan.progress import is_locked, progress, seconds_left
-    from winnow.plan.run import lock_file
-    from winnow.report.terminal import aligned
+    from winnow.study import Plan
+    from winnow.study.progress import is_locked, progress, seconds_left
+    from winnow.study.run import lock_file
+    from winnow.util.text import aligned
 
     plan = Plan(settings_of(config, assignments))
     jobs = list(plan.jobs())

@@ -9,17 +9,17 @@ from typing import Annotated, Any
 import typer
 
 from winnow.cli.options import Assignments, Configs, Cores
-from winnow.errors import harmless
+from winnow.errors import strip_control_chars
 
 
 def settings_of(configs: list[Path] | None, assignments: list[str] | None) -> dict[str, Any]:
-    from winnow.plan.layers import read_study
+    from winnow.config.layers import read_study
 
-    settings, ignored = read_study(configs or [], assignments or [])
+    study, ignored = read_study(configs or [], assignments or [])
     for path, keys in ignored.items():
         if keys:
-            print(harmless(f"{path}: winnow ignores {', '.join(keys)}"), file=sys.stderr)
-    return settings
+            print(strip_control_chars(f"{path}: winnow ignores {', '.join(keys)}"), file=sys.stderr)
+    return study.model_dump()
 
 
 def run(
@@ -31,8 +31,8 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="List what would run.")] = False,
 ) -> None:
     """Run a study into results/, or go on with it. Other options go to Snakemake."""
-    from winnow.plan import ROOT
-    from winnow.plan.launch import snakemake_command
+    from winnow.study import ROOT
+    from winnow.study.launch import snakemake_command
 
     has_profile = slurm or any(word.partition("=")[0] == "--profile" for word in context.args)
     settings = settings_of(config, assignments)
@@ -44,9 +44,9 @@ def run(
 
 def restore(config: Configs = None, assignments: Assignments = None) -> None:
     """Bring back a study's missing files from DVC, and mark as current what matches the config."""
-    from winnow.plan import Plan
-    from winnow.storage.cache import bring_back
-    from winnow.storage.restore import mark, sort_jobs
+    from winnow.study import Plan
+    from winnow.study.dvc import bring_back
+    from winnow.study.restore import mark, sort_jobs
 
     plan = Plan(settings_of(config, assignments))
     restored, lost = bring_back(Path(plan.folder, "runs"))

@@ -1,1 +1,1 @@
-"""From a training run's logs to its diagnosis: read, sample, pool, embed, judge."""
+"""From episodes to a verdict, in four steps: summaries, diversity, verdict and report."""

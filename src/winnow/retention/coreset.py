@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from winnow.diversity.strategies import Array
 from winnow.retention.success import Success
+from winnow.util.arrays import Array
 
 _MATCHED = 1e-6  # the residual's share of the full gradient at which nothing is left to match
 

@@ -4,13 +4,12 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
-from winnow import plugins
+from winnow.config import plugins
+from winnow.config.retention_spec import OWN, parse_generations
 from winnow.errors import WinnowError
-from winnow.plan.rules import OWN, parse_generations
 from winnow.records import TrainingRow
-from winnow.retention.history import Export, History
+from winnow.retention.history import Export, History, drift
 from winnow.retention.success import Success, count_for, in_order, successes_in
-from winnow.rollout.replay import drift
 
 
 def pick_generations(name: str, history: History) -> list[Success]:

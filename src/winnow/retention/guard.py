@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from winnow.config import Guard, Retention
-from winnow.plan.rules import OWN, parse_generations
-from winnow.retention.history import Standing
+from winnow.config.retention_spec import OWN, parse_generations
+from winnow.config.settings import Guard, Retention
+from winnow.records.diagnosis import VerdictSummary
 
 _ALARMS, _HEALTHY = ("warning", "collapse"), ("steady", "pruning")
 _SIZED = ("window", "top", "timescales")
@@ -27,7 +27,7 @@ class Guarded(NamedTuple):
 
 
 def guard(
-    rule: Retention, settings: Guard, verdicts: Sequence[Standing], generations: int
+    rule: Retention, settings: Guard, verdicts: Sequence[VerdictSummary], generations: int
 ) -> Guarded:
     """The rule after the verdicts since the guard began, the last of which is on the last of
     `generations` generations. It keeps no other state.
@@ -61,7 +61,7 @@ def guard(
     return Guarded(rule.model_copy(update=changes), decision)
 
 
-def _waiting(standing: Standing, calm: int, patience: int) -> str:
+def _waiting(standing: VerdictSummary, calm: int, patience: int) -> str:
     if standing.collapsing:
         return f"but {' and '.join(standing.collapsing)} still reads collapsing"
     return f"{calm} of {patience} healthy verdicts in a row" if calm else "which shows no recovery"

@@ -4,13 +4,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from winnow.archive.elites import Elite
 from winnow.errors import WinnowError
-from winnow.records import Record, TrainingRow
-from winnow.rollout.replay import Replayed
+from winnow.records import TrainingRow
+from winnow.records.archive import Elite
+from winnow.records.diagnosis import VerdictSummary
+from winnow.records.rollout import Replayed
 
 if TYPE_CHECKING:
-    from winnow.diversity.strategies import Array
+    from winnow.util.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -20,17 +21,6 @@ class Export:
     generation: int
     success_rate: float | None
     rows: Sequence[TrainingRow]
-
-
-class Standing(Record):
-    """The verdict on a generation, and the basin of each of its successes, by episode."""
-
-    generation: int
-    verdict: str
-    reasons: list[str]
-    collapsing: list[str]  # signals
-    lost: list[str]  # basins
-    basins: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -44,7 +34,7 @@ class History:
     exports: Sequence[Export]
     seed: int = 0
     basins: Mapping[str, str] = field(default_factory=dict)
-    verdicts: Sequence[Standing] = ()
+    verdicts: Sequence[VerdictSummary] = ()
     archive: Sequence[Elite] = ()
     replays: Mapping[str, Replayed] = field(default_factory=dict)
     niches: Collection[str] = ()
@@ -57,3 +47,10 @@ class History:
 
 
 Rule = Callable[[History], Iterable[TrainingRow]]
+
+
+def drift(replayed: Iterable[Replayed]) -> float | None:
+    """The share of their reach that some successes have lost. Give one entry for each success."""
+    pairs = [(strategy.then, strategy.today) for strategy in replayed]
+    then = sum(then for then, _ in pairs)
+    return max(0.0, 1 - sum(today for _, today in pairs) / then) if then else None

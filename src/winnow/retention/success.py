@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from winnow.records import TrainingRow
-from winnow.seeds import derive_seed
+from winnow.util.seeds import derive_seed
 
 
 @dataclass(frozen=True)

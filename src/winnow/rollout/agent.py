@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, field
 
-from winnow.config import AgentSettings
-from winnow.policy import Policy, Unanswered
+from winnow.config.settings import AgentSettings
+from winnow.model.policy import Policy, Unanswered
 from winnow.records import Episode, State
 from winnow.rollout.batch import Batch
 from winnow.rollout.dialogue import Dialogue, most_replies
+from winnow.rollout.episode import LiveEpisode, Round, Start, episode_id
+from winnow.rollout.execute import check_errors
 from winnow.rollout.journal import Finished, Journal
-from winnow.rollout.live import LiveEpisode, Round, Start, episode_id
-from winnow.rollout.play import check_errors
-from winnow.seeds import digest
+from winnow.util.seeds import digest
 from winnow.worlds import Task, World
 
 _BATCHES_AT_ONCE = 3

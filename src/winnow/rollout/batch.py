@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from threading import Lock
 
-from winnow.config import AgentSettings
+from winnow.config.settings import AgentSettings
 from winnow.errors import WinnowError
-from winnow.policy import Policy, Reply, Request, Unanswered
-from winnow.rollout.live import LiveEpisode, Start
-from winnow.rollout.play import Played, play, workers
-from winnow.seeds import digest
+from winnow.model.policy import Policy, Reply, Request, Unanswered
+from winnow.rollout.episode import LiveEpisode, Start
+from winnow.rollout.execute import Played, play, workers
+from winnow.util.seeds import digest
 from winnow.worlds import World
 
 

@@ -1,8 +1,9 @@
 """The course of one episode: what the agent is asked next, given its reply and what came of it."""
 
-from winnow.config import AgentSettings
-from winnow.policy import Reply
+from winnow.config.settings import AgentSettings
+from winnow.model.policy import Reply
 from winnow.records import Action, Message, Turn
+from winnow.util.text import shortened
 from winnow.worlds import Task
 
 _REQUESTS = {
@@ -15,15 +16,6 @@ _OPEN_PHASES = ("explore", "check")  # these go on for as long as the agent give
 _TRY_AGAIN = "Try again."
 _GO_ON = "Give another command, or say that you are done."
 _STORED_CHARS = 16_384
-
-
-def shortened(text: str, chars: int) -> str:
-    """Both ends are kept, since an error comes last."""
-    if len(text) <= chars:
-        return text
-    return (
-        f"{text[: chars // 2]}\n[{len(text) - chars} characters cut]\n{text[chars // 2 - chars :]}"
-    )
 
 
 class Dialogue:

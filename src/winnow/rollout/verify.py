@@ -2,34 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from winnow.records import Episode, Record, State, TrainingRow
-from winnow.rollout.play import play_all, replies_of, rows_in
+from winnow.records import Episode, State, TrainingRow
+from winnow.records.rollout import Verification, _corrected
+from winnow.rollout.execute import play_all, replies_of, rows_in
 from winnow.worlds import World
-
-
-class Verification(Record):
-    """What became of a generation's rollouts. `episodes` leaves out infrastructure errors."""
-
-    episodes: int
-    successes: int
-    successes_by_niche: dict[str, int]
-    truncated: int
-    infrastructure_errors: int
-    freed_bytes_mean: float | None
-    freed_share_mean: float | None = None
-    code_ran: float | None = None
-    rows: int = 0
-    # By episode id, with the reason: claimed but did not hold, or could not be replayed.
-    rejected: dict[str, str]
-    not_replayed: dict[str, str]
-
-    @property
-    def success_rate(self) -> float | None:
-        return self.successes / self.episodes if self.episodes else None
-
-    def applied_to(self, episode: Episode) -> Episode:
-        """The episode as it stands after its replay."""
-        return _corrected(episode, self.rejected, self.not_replayed)
 
 
 def verify(world: World, episodes: Sequence[Episode], states: Mapping[str, State]) -> Verification:
@@ -72,16 +48,6 @@ def code_ran(episodes: Sequence[Episode]) -> float | None:
     """The share of the commands that ended with exit code 0."""
     commands = [a for e in episodes for a in e.actions if a.exit_code is not None or a.limit]
     return sum(a.exit_code == 0 for a in commands) / len(commands) if commands else None
-
-
-def _corrected(
-    episode: Episode, rejected: Mapping[str, str], not_replayed: Mapping[str, str]
-) -> Episode:
-    reason = rejected.get(episode.id) or not_replayed.get(episode.id)
-    if reason is None:
-        return episode
-    status = "infrastructure_error" if episode.id in not_replayed else episode.status
-    return episode.model_copy(update={"success": False, "status": status, "reason": reason})
 
 
 def export(episodes: Iterable[Episode]) -> Iterator[TrainingRow]:

@@ -2,9 +2,9 @@
 
 import sys
 
-from winnow.config import SandboxSettings
+from winnow.config.settings import SandboxSettings
 from winnow.errors import WinnowError
-from winnow.sandbox.bubblewrap import Bubblewrap
+from winnow.sandbox.bubblewrap.backend import Bubblewrap
 
 if __name__ == "__main__":
     try:

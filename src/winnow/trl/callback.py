@@ -6,13 +6,13 @@ from typing import Any
 
 from transformers import TrainerCallback
 
-from winnow.config import EmbedderSettings
-from winnow.diagnosis.api import diagnose
+from winnow.config.settings import EmbedderSettings
 from winnow.errors import WinnowError
-from winnow.files import replacing
+from winnow.logs.diagnose import diagnose
 from winnow.records import Episode, Message
-from winnow.seeds import digest
-from winnow.verdict.result import Diagnosis, Verdict
+from winnow.records.diagnosis import Diagnosis, Verdict
+from winnow.util.files import replacing
+from winnow.util.seeds import digest
 
 _LEVELS: dict[Verdict, int] = {
     "inconclusive": -1,

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from trl import GRPOTrainer
 
-from winnow.archive.elites import Archive, Elite
-from winnow.archive.replay import evenly, exported
 from winnow.errors import WinnowError
-from winnow.policy.chat import prompt_text, token_ids
+from winnow.model.chat import prompt_text, token_ids
 from winnow.records import TrainingRow, read_record
+from winnow.records.archive import Archive, Elite
+from winnow.rl.elite_sampling import evenly, exported
 
 
 class EliteReplayTrainer(GRPOTrainer):  # type: ignore[misc]

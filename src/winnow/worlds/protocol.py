@@ -35,15 +35,6 @@ class Outcome:
     state: State | None = None
 
 
-@dataclass(frozen=True)
-class Approach:
-    """A label of the archive search."""
-
-    name: str
-    definition: str
-    example: str = ""
-
-
 class Attempt(Protocol):
     """One episode's private copy of a state."""
 

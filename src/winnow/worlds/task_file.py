@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from winnow.errors import WinnowError
-from winnow.readers.json_values import json_values
-from winnow.readers.notes import Notes
 from winnow.sandbox.python_tests import failure_of
+from winnow.util.json_io import json_values
+from winnow.util.notes import Notes
 from winnow.worlds.protocol import Outcome
-from winnow.worlds.stationary import Row, TaskWorld, check_task
+from winnow.worlds.task_world import Row, TaskWorld, check_task
 
 _CHECKS = ("answer", "number", "tests")
 _TOLERANCE = 1e-6

@@ -3,7 +3,7 @@
 import re
 
 from winnow.records import Message
-from winnow.seeds import digest
+from winnow.util.seeds import digest
 from winnow.worlds.disk.host import PEER, Host, blocks
 
 PREFILL = "Run `"

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from random import Random
 
-from winnow.config import WorldSettings
+from winnow.config.settings import WorldSettings
 from winnow.records import Action, State
 from winnow.sandbox import Extras, Machine, Peer, Sandbox
-from winnow.seeds import derive_seed
+from winnow.util.seeds import derive_seed
 from winnow.worlds.disk import prompt
 from winnow.worlds.disk.carry_over import carry_over
 from winnow.worlds.disk.host import DISK_BYTES, HOME, PEER, Host, Item

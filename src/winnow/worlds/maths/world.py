@@ -5,11 +5,11 @@ from functools import cached_property
 from importlib.metadata import distribution
 from pathlib import Path
 
-from winnow import data
-from winnow.sandbox.resident import Resident
+from winnow.sandbox.python_worker import Resident
+from winnow.util import datasets
 from winnow.worlds.maths import equality
 from winnow.worlds.protocol import Outcome
-from winnow.worlds.stationary import Row, TaskWorld
+from winnow.worlds.task_world import Row, TaskWorld
 
 _SYSTEM = {"role": "system", "content": "Solve the problem, and put the answer in \\boxed{}."}
 _CHECKER = ("math-verify", "latex2sympy2-extended", "antlr4-python3-runtime", "sympy", "mpmath")
@@ -19,7 +19,7 @@ class MathWorld(TaskWorld):
     def tasks(self) -> Iterator[Row]:
         """A fifth is held out, or all if the world is for evaluation alone."""
         held_out = "train" not in self.options.get("splits", ["train"])
-        for problem in data.math500():
+        for problem in datasets.math500():
             yield {
                 "id": problem.unique_id,
                 "split": "evaluation" if held_out else None,

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from winnow.worlds.protocol import Approach
+from winnow.records.archive import Approach
 from winnow.worlds.sql.structure import parsed, subqueries
 
 APPROACHES = [

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from winnow.cache import Cache, cache_folder
 from winnow.errors import InfrastructureError
 from winnow.sandbox import Sandbox
-from winnow.sandbox.resident import Resident
-from winnow.seeds import digest
+from winnow.sandbox.python_worker import Resident
+from winnow.util.cache import Cache, cache_folder
+from winnow.util.seeds import digest
 from winnow.worlds.sql import execution
 
 Trial = tuple[str, str, str | None]  # a database, the gold query, and another

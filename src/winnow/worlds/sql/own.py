@@ -11,8 +11,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from random import Random
 
-from winnow.cache import cache_folder
-from winnow.files import content_hash
+from winnow.util.cache import cache_folder
+from winnow.util.files import content_hash
 from winnow.worlds.sql.questions import Question, QuestionSet
 
 # A group, its member, and the member's number.

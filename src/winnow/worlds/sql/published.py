@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from winnow.errors import WinnowError
-from winnow.readers.json_values import json_values
-from winnow.readers.notes import Notes
+from winnow.util.json_io import json_values
+from winnow.util.notes import Notes
 from winnow.worlds.sql.ambiguity import ambiguity_of
 from winnow.worlds.sql.questions import Question, QuestionSet
 

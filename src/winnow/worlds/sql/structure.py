@@ -1,26 +1,15 @@
 """What a query's parse tree says of its strategy."""
 
 import logging
-import re
-from collections import Counter
-from itertools import accumulate
 
 import sqlglot
 from sqlglot import exp
 
+from winnow.util.text import is_tame
+
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it skips
 
 UNPARSED = "unparsed"
-_LONGEST = 50_000  # characters
-_MOST_TANGLED = 10
-
-
-def is_tame(code: str) -> bool:
-    """The parser's time doubles with each join that has no condition, and with some nesting."""
-    words = Counter(re.findall(r"\b(?:join|on|using)\b", code[:_LONGEST].lower()))
-    depths = accumulate(1 if mark in "([" else -1 for mark in re.findall(r"[][()]", code))
-    loose = words["join"] - words["on"] - words["using"]
-    return len(code) < _LONGEST and max(loose, *depths, 0) <= _MOST_TANGLED and words["join"] < 20
 
 
 def parsed(query: str) -> exp.Expr | None:

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from winnow.errors import WinnowError
-from winnow.plan.contents import sql_folder
+from winnow.util.datasets import sql_folder
 from winnow.worlds.protocol import Outcome
 from winnow.worlds.sql import ambiguity, approaches, schemas, structure
 from winnow.worlds.sql.judge import Judge
 from winnow.worlds.sql.own import own_questions
 from winnow.worlds.sql.published import LOADERS
 from winnow.worlds.sql.questions import Question, QuestionSet
-from winnow.worlds.stationary import Row, TaskWorld
+from winnow.worlds.task_world import Row, TaskWorld
 
 _SYSTEM = {"role": "system", "content": "Answer with one SQLite query."}
 _OPENING, _CLOSING = "```sql\n", "```"

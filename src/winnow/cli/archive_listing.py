@@ -1,0 +1,64 @@
+"""Find a stored archive, and list it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from winnow.errors import WinnowError
+from winnow.records.archive import Archive, Elite
+
+_FILE = "archive.json"
+_WIDTH = 60
+
+
+def latest_archives(path: Path) -> list[Path]:
+    """A file itself, or the searches under a folder and the last archive of each lineage."""
+    if path.is_file():
+        return [path]
+    stored = (file for file in path.rglob(_FILE) if file.parent.name != "provenance")
+    found = sorted(stored, key=lambda file: (len(file.parent.name), file))
+    searches = sorted(path.rglob(f"s*ed_{_FILE}"))
+    if not (found or searches):
+        raise WinnowError(
+            f"{path} holds no {_FILE}. Name a study that has run, such as results/quick, or one of "
+            "its lineages or generations."
+        )
+    return searches + sorted({file.parent.parent: file for file in found}.values())
+
+
+def account(archive: Archive) -> str:
+    elites, basins = len(archive.elites), len({elite.basin for elite in archive.elites})
+    if not (search := archive.search):
+        counts = f"{elites} elite{'s' * (elites != 1)} in {basins} basin{'s' * (basins != 1)}"
+        return f"{counts}, up to generation {archive.generation}"
+    seeds, last = search.growth[0], search.growth[-1]
+    text = (
+        f"{last.cells} cells on {last.questions} tasks, from {last.attempts} attempts. Its seeds "
+        f"filled {seeds.cells}. Without the labels: {last.structures} and {seeds.structures}."
+    )
+    agreement = f" Of {search.checked} labels that the world checked, {search.agreed} fit."
+    return text + agreement * bool(search.checked)
+
+
+def elite_table(elites: Sequence[Elite]) -> list[list[str]]:
+    searched = any(elite.question for elite in elites)
+    names = ("label", "task", "features") if searched else ("basin", "niche", "strategy")
+    table = [[*names, "score", "generation", "last reply"]]
+    for elite in sorted(elites, key=lambda e: (e.question or "", e.basin, e.niche or "", -e.score)):
+        reply = next(
+            (message.content for row in elite.rows[-1:] for message in row.messages[-1:]), ""
+        )
+        cells = [
+            elite.basin,
+            elite.question or elite.niche,
+            elite.summary,
+            f"{elite.score:g}",
+            elite.generation,
+            reply,
+        ]
+        table.append([_short("" if cell is None else str(cell)) for cell in cells])
+    return table
+
+
+def _short(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 3]}..."

@@ -1,1 +1,0 @@
-"""From anyone's logs to a training set, by a retention rule."""

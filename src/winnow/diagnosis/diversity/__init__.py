@@ -1,0 +1,1 @@
+"""From summaries to vectors, clusters and a map."""

@@ -1,0 +1,109 @@
+"""Basins: clusters of summaries that keep their identity and name from generation to generation."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from zlib import crc32
+
+import numpy as np
+from sklearn.cluster import AgglomerativeClustering
+
+from winnow.diagnosis.diversity.space import Space
+from winnow.diagnosis.summaries.steps import NOTHING, program, split
+from winnow.util.arrays import Array
+
+SCATTERED = 0  # the basin of summaries that are too rare to be clustered
+SCATTERED_NAME = "scattered"
+_MOST_FOUNDERS = 1500  # in one generation; clustering takes the square of this
+_PURPOSES = {
+    "delete": "rm rmdir unlink shred",
+    "empty": "truncate",
+    "compress": "gzip bzip2 xz tar zip",
+    "unpack": "gunzip unzip uncompress",
+    "unlock": "chmod chown",
+    "list": "ls find",
+    "measure": "df du wc",
+    "read": "cat less head tail grep",
+    "move": "mv",
+    "copy": "cp dd",
+}
+_PURPOSE = {name: verb for verb, names in _PURPOSES.items() for name in names.split()}
+_NAMED_STEPS = 3
+_LONGEST_NAME = 70
+
+
+class Basins:
+    """A basin is founded once and never moves, so no later data changes an earlier result."""
+
+    def __init__(self, space: Space, distance: float) -> None:
+        self._space, self._distance = space, distance
+        self._foundings: list[tuple[int, Array]] = []  # the first basin of each, and their centres
+        self._names = {SCATTERED_NAME: SCATTERED}
+        self.of: dict[str, int] = {}
+        self.summaries = [""]  # each basin's most used one, when it was founded
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._names)
+
+    def add(self, uses: Mapping[str, int]) -> None:
+        """New summaries join an old basin if one is near, and are otherwise clustered.
+
+        Use does not weigh in the clustering, or more episodes would give other basins.
+        """
+        new = sorted(uses.keys() - self.of, key=lambda s: (-uses[s], crc32(s.encode()), s))
+        for first, centres in self._foundings:
+            new = self._join(new, first, centres)
+        if founders := new[:_MOST_FOUNDERS]:
+            self._found(founders, uses)
+            new = self._join(new[_MOST_FOUNDERS:], *self._foundings[-1])
+        self.of |= dict.fromkeys(new, SCATTERED)
+
+    def distance(self, one: int, other: int) -> float:
+        """The average cosine distance between the founders of two basins."""
+        return 1 - float(self._centre(one) @ self._centre(other))
+
+    def _centre(self, basin: int) -> Array:
+        first, centres = next(pair for pair in reversed(self._foundings) if pair[0] <= basin)
+        centre: Array = centres[basin - first]
+        return centre
+
+    def _join(self, summaries: Sequence[str], first: int, centres: Array) -> list[str]:
+        """Returns the summaries that are near none of these basins."""
+        if summaries:
+            likeness = self._space.place(summaries) @ centres.T
+            for summary, row in zip(summaries, likeness, strict=True):
+                if 1 - row.max() < self._distance:
+                    self.of[summary] = first + int(row.argmax())
+        return [summary for summary in summaries if summary not in self.of]
+
+    def _found(self, summaries: Sequence[str], uses: Mapping[str, int]) -> None:
+        vectors, labels = self._space.place(summaries), np.zeros(1)
+        if len(summaries) > 1:
+            labels = AgglomerativeClustering(
+                None, metric="precomputed", linkage="average", distance_threshold=self._distance
+            ).fit_predict((1 - vectors @ vectors.T).clip(min=0))
+        groups = [np.flatnonzero(labels == label).tolist() for label in dict.fromkeys(labels)]
+        self._foundings.append((len(self._names), np.array([vectors[g].mean(0) for g in groups])))
+        for group in groups:
+            members = {summaries[index]: uses[summaries[index]] for index in group}
+            self.of |= dict.fromkeys(members, len(self._names))
+            self._names[self._name(members)] = len(self._names)
+            self.summaries.append(summaries[group[0]])
+
+    def _name(self, members: Mapping[str, int]) -> str:
+        """After the steps that most of its founders take, and that set it apart."""
+        taken = Counter[str]()
+        for member, count in members.items():
+            taken.update(dict.fromkeys(map(program, split(member)), count))
+        summary = next(iter(members))
+        usual = [step for step in taken if taken[step] > sum(members.values()) / 2]
+        weights = {s: self._space.weight(s) for s in usual or map(program, split(summary))}
+        heaviest = sorted(weights, key=lambda step: -weights[step])[:_NAMED_STEPS]
+        steps = [s for s in weights if s in heaviest and weights[s] >= 0.6 * weights[heaviest[0]]]
+        name = ", ".join(
+            f"{_PURPOSE[step]} ({step})" if step in _PURPOSE else step for step in steps
+        )
+        options = ["no action"] if summary == NOTHING else [name, summary]
+        options = [o if len(o) <= _LONGEST_NAME else f"{o[: _LONGEST_NAME - 1]}…" for o in options]
+        free = (option for option in options if option not in self._names and option != "other")
+        return next(free, f"{options[0]} #{len(self._names)}")

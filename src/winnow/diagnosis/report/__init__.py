@@ -1,0 +1,1 @@
+"""Showing a diagnosis, as an HTML page and in the terminal."""

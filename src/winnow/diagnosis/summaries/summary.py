@@ -1,0 +1,52 @@
+"""An episode's summary: its plan, then its calls and checks in order."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from winnow.diagnosis.summaries.actions import read_replies
+from winnow.diagnosis.summaries.prose import plan_steps, prose_steps
+from winnow.diagnosis.summaries.python import python_steps
+from winnow.diagnosis.summaries.shell import shell_steps
+from winnow.diagnosis.summaries.sql import sql_steps
+from winnow.diagnosis.summaries.steps import NOTHING, join
+from winnow.records import ANSWER, Action, Episode
+
+_LANGUAGES: dict[str, Callable[[str], list[str]]] = {
+    "shell": shell_steps,
+    "python": python_steps,
+    "sql": sql_steps,
+}
+_CACHED_LENGTH = 2000
+
+
+def summarise(episode: Episode) -> str:
+    if episode.summary and episode.summary.strip():
+        return episode.summary.strip()
+    if episode.status == "truncated" and not episode.actions:
+        return NOTHING
+    replies = read_replies(episode.messages)
+    planned = [
+        episode.messages[t.message].content or "" for t in episode.turns if t.phase == "plan"
+    ]
+    plan = " ".join(planned) or replies.plan
+    if (
+        actions := [action for action in episode.actions if action.tool != ANSWER]
+        or replies.actions
+    ):
+        return join([*plan_steps(plan), *(step for a in actions for step in _steps(a))])
+    asked = " ".join(m.content or "" for m in episode.messages if m.role == "user")
+    return join(prose_steps(replies.text, asked))
+
+
+def _steps(action: Action) -> list[str]:
+    """A tool that takes no code is a step under its own name."""
+    if action.tool not in _LANGUAGES:
+        return [action.tool]
+    if len(action.input) < _CACHED_LENGTH:
+        return _parse_once(action.tool, action.input)
+    return _LANGUAGES[action.tool](action.input)
+
+
+@lru_cache(maxsize=20_000)
+def _parse_once(language: str, code: str) -> list[str]:
+    return _LANGUAGES[language](code)

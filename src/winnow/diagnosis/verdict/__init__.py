@@ -1,0 +1,1 @@
+"""From the measures of each generation to the five signals and the verdict."""

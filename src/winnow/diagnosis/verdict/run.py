@@ -1,0 +1,50 @@
+"""All that is known of one training run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from winnow.records.diagnosis import EpisodeSummary
+
+Loop = Literal["rejection", "rl"]
+
+
+class Measured(NamedTuple):
+    """Entropy or a benchmark, with its standard error or its score on each item, if known."""
+
+    generation: int
+    value: float
+    error: float | None = None
+    items: Sequence[float] = ()
+
+
+class Totals(NamedTuple):
+    """What a generation held before any sampling, and the first step that was pooled into it."""
+
+    episodes: int
+    successes: int
+    first_step: int
+
+
+@dataclass(frozen=True)
+class Run:
+    """`evaluations` are attempts at fixed prompts, and need not cover every generation."""
+
+    generations: Mapping[int, Sequence[EpisodeSummary]]
+    evaluations: Mapping[int, Sequence[EpisodeSummary]] = field(default_factory=dict)
+    judge_evaluations: bool = False  # prefer their diversity too, and not only their pass@k
+    live_worlds: bool = False  # the agent changes its training tasks, so they carry no verdict
+    totals: Mapping[int, Totals] = field(default_factory=dict)
+    entropy: Sequence[Measured] = ()
+    held_out: Sequence[Measured] = ()
+    prompts: Mapping[str, str] = field(default_factory=dict)  # by task
+    families: Mapping[str, str] = field(default_factory=dict)  # by task type
+    task_types: int | None = None
+    k: int | None = None
+    loop: Loop | None = None
+
+    def first_summaries(self) -> list[str]:
+        """The space and its projection are fitted on these."""
+        first = min(self.generations)
+        early = [s for number, group in self.evaluations.items() if number <= first for s in group]
+        return [strategy.summary for strategy in (*self.generations[first], *early)]

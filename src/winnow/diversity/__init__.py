@@ -1,1 +1,0 @@
-"""Strategies as points: their embeddings, the paper's projection, and basins."""

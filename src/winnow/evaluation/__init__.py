@@ -1,1 +1,0 @@
-"""Score a model without changing any world."""

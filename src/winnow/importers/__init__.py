@@ -1,1 +1,0 @@
-"""From other tools' logs to episodes."""

@@ -1,0 +1,1 @@
+"""Other people's training logs: `winnow.diagnose` and `winnow.retain`."""

@@ -1,0 +1,138 @@
+"""`winnow.diagnose`, which the command of that name calls too."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import chain
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from winnow.config.settings import (
+    URL_PATTERN,
+    DiversitySettings,
+    EmbedderSettings,
+    SummariserSettings,
+)
+from winnow.diagnosis.diversity.embedding import cached_embedder
+from winnow.diagnosis.report.page import write_report
+from winnow.diagnosis.report.section import examples, section
+from winnow.diagnosis.verdict.analysis import Analysis
+from winnow.diagnosis.verdict.run import Loop
+from winnow.errors import WinnowError
+from winnow.logs.gather import gather
+from winnow.logs.read.columns import NAMES
+from winnow.logs.read.episodes import Reader
+from winnow.logs.read.given import Source, episodes_of, paths_or_rows
+from winnow.logs.read.metrics import read_signals
+from winnow.records import write_record
+from winnow.records.diagnosis import Diagnosis
+from winnow.util.notes import Notes
+
+_SIGNAL_COLUMNS = {"signal_entropy": "entropy", "benchmark": "held_out"}
+
+
+def diagnose(
+    episodes: Source,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    evaluation: Source | None = None,
+    signals: Source | None = None,
+    success: str | None = None,
+    task_types: int | None = None,
+    columns: Mapping[str, str] | None = None,
+    in_order: bool = False,
+    pool: int | None = None,
+    k: int | None = None,
+    loop: Loop | None = None,
+    embedder: str = EmbedderSettings().name,
+    summariser_url: str | None = None,
+    summariser_model: str | None = None,
+) -> Diagnosis:
+    """Say whether a training run is pruning its strategies or collapsing.
+
+    `episodes`, `evaluation` and `signals` are each a path, several paths, rows as dictionaries, or
+    a data frame. With `out`, diagnosis.json and report.html are written to that folder. `columns`
+    names the column of `generation`, `task`, `task_type`, `prompt`, `text` or `summary`, and in
+    `signals` that of `signal_entropy` or `benchmark`. The rest are the command's options.
+    Bad input raises `winnow.WinnowError`.
+    """
+    columns = columns or {}
+    _check(columns, loop, task_types=task_types, pool=pool, k=k)
+    summariser = _summariser(summariser_url, summariser_model)
+    if out is not None:
+        _make_folder(Path(out))
+    notes = Notes()
+    chosen = {_SIGNAL_COLUMNS[role]: name for role, name in columns.items() if role not in NAMES}
+    series = read_signals(_signal_sources(signals), chosen, notes)
+    reader = Reader(notes, {role: columns[role] for role in columns if role in NAMES}, success)
+    evaluated = (
+        episode.model_copy(update={"split": "evaluation", "id": f"{episode.id} (evaluation)"})
+        for episode in (
+            () if evaluation is None else episodes_of(reader, evaluation, "evaluation", False)
+        )
+    )
+    read = chain(episodes_of(reader, episodes, "episodes", in_order), evaluated)
+    logs = gather(read, series, pool, notes, summariser)
+    if summariser.model:
+        notes.say(f"The summaries are model-written, by {summariser.model}.")
+    loop = loop or (next(iter(reader.loops)) if len(reader.loops) == 1 else None)
+    run = replace(logs.run, task_types=task_types, k=k, loop=loop)
+
+    model = cached_embedder(embedder)
+    steps = model.embed(logs.summaries.values())
+    notes.say(
+        f"{len(set(logs.summaries.values())):,} distinct strategies, in {len(steps):,} distinct "
+        f"steps. {model.embedded:,} texts were embedded, and any others were in the cache."
+    )
+    analysis = Analysis(run, steps, DiversitySettings())
+    result = analysis.diagnosis
+    result.read, result.embedder = list(notes.read), embedder
+    result.warnings[:0] = notes.warnings
+    of_basins = (name for basin in result.basins for name in basin.examples)
+    result.examples = examples(of_basins, logs.episodes, logs.summaries)
+    if out is not None:
+        shown = section("", result, analysis.judged_points(), logs.episodes, logs.summaries)
+        write_record(Path(out, "diagnosis.json"), result)
+        write_report(Path(out, "report.html"), "diagnosis", [shown])
+    return result
+
+
+def _check(columns: Mapping[str, str], loop: str | None, **counts: int | None) -> None:
+    roles = [*NAMES, *_SIGNAL_COLUMNS]
+    if unknown := columns.keys() - set(roles):
+        raise WinnowError(
+            f"`columns` has no role `{min(unknown)}`. Choose from: {', '.join(roles)}."
+        )
+    if loop not in (None, "rejection", "rl"):
+        raise WinnowError(f"`loop` is {loop!r}. Choose `rejection` or `rl`.")
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, Integral) and int(count) >= 1):
+            raise WinnowError(f"`{name}` is {count!r}. Give a whole number of 1 or more.")
+
+
+def _summariser(url: str | None, model: str | None) -> SummariserSettings:
+    if bool(url) != bool(model):
+        raise WinnowError("--summariser-url and --summariser-model go together. Give both.")
+    if url and not re.fullmatch(URL_PATTERN, url):
+        raise WinnowError(
+            "--summariser-url must be like http://gpu1:8000/v1, with no key in it. "
+            f"A key goes in ${SummariserSettings().key_variable}."
+        )
+    return SummariserSettings(url=url or None, model=model)
+
+
+def _make_folder(out: Path) -> None:
+    """Now, and not after minutes of work."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise WinnowError(
+            f"{out} cannot be made a folder ({error.strerror}). Name another."
+        ) from None
+
+
+def _signal_sources(signals: Source | None) -> list[Any]:
+    paths, rows = paths_or_rows(() if signals is None else signals)
+    return paths or [table for table in [list(rows)] if table]

@@ -1,0 +1,1 @@
+"""From the files of other training tools to winnow's episodes."""

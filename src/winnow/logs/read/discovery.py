@@ -1,0 +1,103 @@
+"""Which files a path stands for, and the generation that their names tell."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from winnow.errors import WinnowError
+from winnow.logs.read.cells import NAME_PATTERNS
+from winnow.logs.read.evaluation import marked_files
+from winnow.logs.read.files import SUFFIXES, suffix
+
+_BESIDE_LOGS = re.compile(
+    r"(metadata|diagnosis|trainer_state|\w*config|tokenizer|vocab|\w+_tokens(_map)?|.*\.index)\.json"
+)
+
+
+class Found(NamedTuple):
+    path: Path
+    named: bool  # by the user, and not found in a folder
+    generation: int | None
+    evaluation: str | None = None  # the name, such as validation/, that says so
+
+
+def discover(paths: Sequence[Path], in_order: bool = False) -> list[Found]:
+    """With `in_order`, each path is one generation."""
+    found: dict[Path, Found] = {}
+    for number, given in enumerate(paths, 1):
+        if not given.exists():
+            raise WinnowError(f"{given} does not exist. Name a log file, or a folder of them.")
+        if not (given.is_dir() or given.is_file()):
+            raise WinnowError(f"{given} is a pipe or a device. Save the logs to a file first.")
+        for path in _in_folder(given) if given.is_dir() else [given]:
+            found.setdefault(path.resolve(), Found(path, path == given, number))
+    marks = marked_files([file.path for file in found.values()])
+    files = [f._replace(evaluation=mark) for f, mark in zip(found.values(), marks, strict=True)]
+    if in_order:
+        return files
+    numbers = _generations([file.path for file in files])
+    return [file._replace(generation=n) for file, n in zip(files, numbers, strict=True)]
+
+
+def is_counted(found: Found) -> bool:
+    """Whether its generation comes from a name as plain as `step_100`, which no shard has."""
+    named = NAME_PATTERNS[0].findall(" ".join(found.path.parts))
+    return found.generation in {int(number) for number in named}
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    files = [
+        path
+        for path in folder.rglob("*")
+        if suffix(path) in SUFFIXES
+        and path.is_file()
+        and not _BESIDE_LOGS.fullmatch(path.name)
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    if not files:
+        raise WinnowError(f"{folder} holds no logs. They end in {', '.join(SUFFIXES)}, or .gz.")
+    return sorted(_whole_run(files, folder) or files, key=_in_numeric_order)
+
+
+def _whole_run(files: list[Path], folder: Path) -> list[Path]:
+    """The harness and winnow keep the same episodes in other files too, which must not count."""
+    names = {path.name.removesuffix(".gz") for path in files}
+    wanted = {"all_episodes.jsonl"}
+    if not wanted & names:
+        wanted = {"episodes.jsonl", "evaluation_episodes.jsonl"} if "fleet.json" in names else set()
+    kept = [path for path in files if path.name.removesuffix(".gz") in wanted]
+    numbered = Counter(p.parent.parent for p in kept if p.parent.name.startswith("generation_"))
+    if len(numbered) > 1:
+        runs = ", ".join(map(str, sorted(numbered)[:3]))
+        raise WinnowError(f"{folder} holds several runs, such as {runs}. Name one of them.")
+    return kept
+
+
+def _in_numeric_order(path: Path) -> list[tuple[str, int]]:
+    return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d*)", str(path))]
+
+
+def _generations(paths: Sequence[Path]) -> list[int | None]:
+    """From the counter that differs most among the files, or else from each one's nearest."""
+    counters = [_counters(path) for path in paths]
+    numbers = {key: [held.get(key) for held in counters] for key in counters[0]}
+    varied = {key: len(set(n)) for key, n in numbers.items() if None not in n and len(set(n)) > 1}
+    if any(word for _, word in varied):
+        # A bare number that comes again in each `step_100/` is a shard, and not a step.
+        varied = {key: count for key, count in varied.items() if key[1] or count == len(paths)}
+    if varied:
+        return numbers[max(varied, key=varied.__getitem__)]
+    return [next((n for (level, _), n in held.items() if level < 3), None) for held in counters]
+
+
+def _counters(path: Path) -> dict[tuple[int, str], int]:
+    """Each number that could be a generation, the likeliest first, by its level and its word."""
+    names = [Path(path.name.removesuffix(".gz")).stem, *(p.name for p in path.absolute().parents)]
+    return {
+        (level, re.sub(r"[\d\W_]", "", match[0]).lower()): int(match[1])
+        for pattern in NAME_PATTERNS
+        for level, name in enumerate(names)
+        for match in reversed(list(pattern.finditer(name)))
+    }

@@ -1,0 +1,260 @@
+"""From rows to episodes."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from winnow.errors import WinnowError
+from winnow.logs.read import cells, columns
+from winnow.logs.read.discovery import Found, discover, is_counted
+from winnow.logs.read.evaluation import marked_row
+from winnow.logs.read.files import values
+from winnow.logs.read.formats import WINNOW, Fields, Row, is_training_set, rows_of
+from winnow.logs.read.messages import conversation
+from winnow.logs.read.success import outcome
+from winnow.logs.read.verbatim import score_column, unpadded, verbatim
+from winnow.records import Action, Episode, Message
+from winnow.util.notes import Notes
+from winnow.util.seeds import digest
+from winnow.util.text import clean
+
+_ROWS_TO_GUESS_FROM = 200
+_TEXT_TO_GUESS_FROM = 50 << 20  # characters
+_LONGEST_TASK = 80
+_MAY_COME_LATE = ("summary", "task_type", "split")  # after the rows that are guessed from
+
+
+@dataclass
+class Reader:
+    """`chosen` gives a column to some of the roles in `columns.NAMES`.
+
+    With `verbatim`, each episode is a `Verbatim`, whose reward is from the column `score`.
+    """
+
+    notes: Notes
+    chosen: Mapping[str, str] = field(default_factory=dict)
+    success: str | None = None
+    verbatim: bool = False
+    score: str | None = None
+    loops: set[Literal["rejection", "rl"] | None] = field(default_factory=set)
+
+    def files(self, paths: Sequence[Path], in_order: bool = False) -> Iterator[Episode]:
+        files = discover(paths, in_order)
+        if self.chosen.get("split") == "none":
+            files = [found._replace(evaluation=None) for found in files]
+        by_path = in_order or self._names_beat_column(files)
+        dated: dict[bool, Path] = {}
+        folders: dict[int, Path] = {}
+        for found in files:
+            for has_generation, episode in self._episodes(_rows(found, self.notes), found, by_path):
+                dated.setdefault(has_generation, found.path)
+                if len(dated) > 1:
+                    raise WinnowError(
+                        f"{dated[False]} tells no generation, though {dated[True]} does. Give it a "
+                        "`generation` column or a name such as step_100, or leave it out."
+                    )
+                episode.split = "evaluation" if found.evaluation else episode.split
+                other = found.path.parent
+                if episode.split != "evaluation":
+                    other = folders.setdefault(episode.generation, other)
+                if has_generation and other != found.path.parent and not in_order:
+                    self.notes.warn(
+                        f"{other} and {found.path.parent} hold the same generations, and were read "
+                        "as one run. If they are two runs, name each alone."
+                    )
+                yield episode
+        if False in dated:
+            self.notes.say(
+                "No column or name tells a generation, so all is one. If each PATH is a "
+                "generation, pass --in-order."
+            )
+
+    def _names_beat_column(self, files: Sequence[Found]) -> bool:
+        """Whether a column such as `step` starts again in files named `generation_1`, `_2`, ..."""
+        if "generation" in self.chosen or not all(map(is_counted, files)):
+            return False
+        first, last = (end(files, key=lambda found: found.generation or 0) for end in (min, max))
+        starts = set()
+        for found in (first, last) if first.generation != last.generation else ():
+            sample = [row.fields for row in _opening(_rows(found, Notes()))]
+            name = columns.guess(sample, {}, "").get("generation")
+            if not name or cells.plain_name(name) == "generation":
+                return False
+            starts.add((name, str(sample[0].get(name))))
+        if len(starts) == 1:
+            self.notes.warn(
+                f"`{min(starts)[0]}` starts alike in {first.path} and {last.path}, so their names "
+                "were taken for the generation. --generation-column names a column instead."
+            )
+        return len(starts) == 1
+
+    def objects(self, items: Iterable[Any], name: str) -> Iterator[Episode]:
+        """Episodes, or rows as dictionaries."""
+        rows = (
+            row
+            for index, item in enumerate(items)
+            for fields in [item.model_dump() if isinstance(item, Episode) else item]
+            for row in rows_of(fields, f"{name}[{index}]", Path(name))
+        )
+        return (
+            episode for _, episode in self._episodes(rows, Found(Path(name), True, None), False)
+        )
+
+    def _episodes(
+        self, rows: Iterator[Row], found: Found, in_order: bool
+    ) -> Iterator[tuple[bool, Episode]]:
+        if not (first := _opening(rows)):
+            self.notes.warn(f"{found.path} holds no episode.")
+            return
+        if not found.named and is_training_set(first[0].fields):
+            self.notes.say(f"{found.path} is a training set from winnow retain, and was left out.")
+            return
+        place, known, sample = first[0].place, first[0].format, [row.fields for row in first]
+        chosen = {**self.chosen, **({"generation": "none"} if in_order else {})}
+        try:
+            roles = columns.guess(sample, chosen, place)
+        except WinnowError:
+            if found.named or columns.guess(sample, {}, place).keys() & {"text", "summary"}:
+                raise
+            roles = {}
+        if not roles.keys() & {"text", "summary"}:
+            problem = f"{place}: no column holds what the model wrote. {columns.listing(sample)}"
+            if found.named:
+                raise WinnowError(f"{problem} Name it with --text-column.")
+            self.notes.warn(f"{problem} The file was left out; --text-column can name one.")
+            return
+        self.loops.add(known.loop)
+        judged = outcome(self.success, sample, known, place)
+        self._report(first[0], roles, judged.description, found)
+        score = (
+            score_column(self.score, sample, judged.description, place) if self.verbatim else None
+        )
+        if self.verbatim and known.unfit_to_train:
+            self.notes.warn(known.unfit_to_train)
+        if score:
+            self.notes.say(f"The score is `{score}`.")
+        late = [role for role in _MAY_COME_LATE if role not in roles and role not in chosen]
+        for row in chain(first, rows):
+            for role in late:
+                if role not in roles and isinstance(row.fields.get(role), str) and row.fields[role]:
+                    roles[role] = role
+                    self.notes.say(f"`{role}` is read from {row.place} on, where it first appears.")
+            try:
+                if row.format is WINNOW and not self.chosen and not self.success and not in_order:
+                    episode = _own(row)
+                else:
+                    episode = _episode(row, roles, found.generation, judged.judge(row.fields))
+                if self.verbatim:
+                    episode = verbatim(episode, unpadded(row.fields, found.path), roles, score)
+            except cells.BadCell as error:
+                raise WinnowError(f"{row.place}: {error}.") from None
+            yield "generation" in roles or found.generation is not None, episode
+
+    def _report(self, row: Row, roles: Mapping[str, str], success: str, found: Found) -> None:
+        taken = {role.replace("_", " "): f"`{name}`" for role, name in roles.items()}
+        if found.generation is not None:
+            taken = {"generation": "the path", **taken}
+        taken.setdefault("task", "the prompt, if there is one")
+        parts = "; ".join(f"{role}: {source}" for role, source in taken.items())
+        self.notes.say(f"Read as {row.format.name}. {parts}; success: {success}.")
+        if found.evaluation:
+            self.notes.say(f"What is named `{found.evaluation}` is taken for evaluation runs.")
+        if row.format.remark:
+            self.notes.say(row.format.remark)
+
+
+def _rows(found: Found, notes: Notes) -> Iterator[Row]:
+    raw = values(found.path, columns.is_heading, notes)
+    return (row for place, value in raw for row in rows_of(value, place, found.path))
+
+
+def _opening(rows: Iterator[Row]) -> list[Row]:
+    opening, size = [], 0
+    for row in islice(rows, _ROWS_TO_GUESS_FROM):
+        opening.append(row)
+        size += sum(len(cell) for cell in row.fields.values() if isinstance(cell, str))
+        if size > _TEXT_TO_GUESS_FROM:
+            break
+    return opening
+
+
+def _own(row: Row) -> Episode:
+    if isinstance(version := row.fields["format"], int) and version > Episode.newest_format:
+        raise cells.BadCell(f"format {version} is newer than this winnow. Upgrade it")
+    try:
+        return Episode.model_validate({**row.fields, "id": f"{row.place}"})
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        raise cells.BadCell(f"`{name}`: {first['msg']}. Mend or delete the row") from None
+
+
+def _episode(
+    row: Row, roles: Mapping[str, str], generation: int | None, success: bool | None
+) -> Episode:
+    def read(role: str, parse: Any, required: bool = False) -> Any:
+        name = roles.get(role)
+        value = columns.get(row.fields, name or role)
+        if name and required and (value is columns.MISSING or value is None):
+            raise cells.BadCell(f"`{name}` is missing. Fill it in, or delete the row")
+        if not name or value is columns.MISSING or (not required and cells.is_empty(value)):
+            return None
+        try:
+            return parse(value)
+        except cells.BadCell as error:
+            raise cells.BadCell(f"`{name}` {error}") from None
+
+    summary = read("summary", cells.label)
+    messages = read("text", lambda value: conversation(value, "assistant"), not summary) or []
+    if not messages or messages[0].role == "assistant":
+        messages[:0] = read("prompt", lambda value: conversation(value, "user")) or []
+    task = read("task", _task, required=True)
+    if task and " " in task and not (messages and messages[0].role != "assistant"):
+        messages.insert(0, Message(role="user", content=task))  # the task is spelt out
+    logged = read("generation", cells.generation, required=True)
+    entropy = read("entropy", cells.number)
+    return Episode(
+        id=clean(row.place),
+        generation=next(number for number in (logged, generation, 1) if number is not None),
+        task_id=_short(task or prompt_of(messages) or clean(row.place), named=bool(task)),
+        task_type=read("task_type", lambda value: " ".join(cells.label(value).lower().split())),
+        split="evaluation" if marked_row(read("split", cells.label), row.fields) else "rollout",
+        messages=messages,
+        actions=_actions(row.fields),
+        success=bool(success),
+        judged=success is not None,
+        summary=summary,
+        metrics={} if entropy is None else {"entropy": entropy},
+    )
+
+
+def _task(value: Any) -> str:
+    if not (task := cells.label(value)) or value != value:
+        raise cells.BadCell("is empty. Fill it in, or delete the row")
+    return task
+
+
+def _actions(fields: Fields) -> list[Action]:
+    """Those that a known format has picked out."""
+    listed = fields.get("actions")
+    return [a for a in listed if isinstance(a, Action)] if isinstance(listed, list) else []
+
+
+def prompt_of(messages: Sequence[Message]) -> str:
+    """What was said before the first reply, but for the system message unless that is all."""
+    count = next((n for n, m in enumerate(messages) if m.role == "assistant"), len(messages))
+    asked = [m for m in messages[:count] if m.role == "user"] or messages[:count]
+    return "\n".join(m.content or "" for m in asked if m.role != "tool").strip()
+
+
+def _short(task: str, named: bool) -> str:
+    """Prompts tend to open alike, so the end is kept, with a hash of the whole."""
+    words = " ".join(cells.label(task).split())
+    if len(words) <= _LONGEST_TASK:
+        return words
+    part = f"{words[:60]}…" if named else f"…{words[-60:]}"
+    return f"{part} #{digest(words)[:10]}"

@@ -1,0 +1,200 @@
+"""The logs of known tools, turned into rows with the plain column names."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal, NamedTuple
+
+from winnow.errors import WinnowError
+from winnow.logs.read.webshop import shopping_summary
+from winnow.records import Action
+
+Fields = Mapping[str, Any]
+CALLS = "winnow: calls"  # the conversations as the model saw them, where `messages` are not
+_LISTS = ("episodes", "rollouts", "trajectories", "samples", "results", "records", "rows", "data")
+_GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}  # Inspect's
+
+
+@dataclass(frozen=True)
+class Format:
+    """`success` is a rule for the outcome, and `remark` what the user should know of it."""
+
+    name: str
+    recognise: Callable[[Fields], bool]
+    convert: Callable[[Fields, Path], Iterator[Fields]] = lambda fields, _: iter([fields])
+    success: str | None = None
+    loop: Literal["rejection", "rl"] | None = None
+    remark: str = ""
+    unfit_to_train: str = ""  # why its conversations may not be what the model saw
+
+
+class Row(NamedTuple):
+    place: str
+    fields: Fields
+    format: Format
+
+
+def rows_of(value: Any, place: str, path: Path) -> Iterator[Row]:
+    """One value of a file may hold one episode or many."""
+    if not isinstance(value, Mapping):
+        kind = type(value).__name__
+        raise WinnowError(f"{place}: a row must be an object, not a {kind}. Mend or delete it.")
+    if (inner := _wrapped(value)) is not None:
+        for number, item in enumerate(inner, 1):
+            yield from rows_of(item, f"{place}, item {number}", path)
+        return
+    known = next((known for known in FORMATS if known.recognise(value)), PLAIN)
+    number = 0
+    try:
+        for number, fields in enumerate(known.convert(value, path), 1):
+            yield Row(place if fields is value else f"{place}, episode {number}", fields, known)
+    except (KeyError, TypeError, AttributeError, ValueError, IndexError) as error:
+        raise WinnowError(
+            f"{place}, episode {number + 1}: it is not whole for {known.name} "
+            f"({type(error).__name__}: {error}). Mend or delete it."
+        ) from None
+
+
+def _wrapped(value: Fields) -> list[Any] | None:
+    """The rows in `{"episodes": [...]}`, with the wrapper's own cells, or in a W&B table."""
+    key = next((key for key in _LISTS if isinstance(value.get(key), list)), None)
+    if key is None or any(known.recognise(value) for known in FORMATS):
+        return None
+    items, columns = value[key], value.get("columns")
+    if isinstance(columns, list) and all(isinstance(item, list) for item in items):
+        return [dict(zip(map(str, columns), item, strict=False)) for item in items]
+    if value.keys() & {"messages", "text", "completion"} or not items or type(items[0]) is not dict:
+        return None
+    shared = {name: cell for name, cell in value.items() if isinstance(cell, int | str)}
+    return [shared | item if isinstance(item, dict) else item for item in items]
+
+
+def is_training_set(value: Any) -> bool:
+    """Whether `winnow retain` wrote this row."""
+    return isinstance(value, Mapping) and _has("messages", "source", "origin", "reason")(value)
+
+
+def _has(*names: str) -> Callable[[Fields], bool]:
+    wanted = set(names)
+    return lambda fields: fields.keys() >= wanted
+
+
+def _turns(pairs: Iterator[tuple[Any, Any]]) -> list[Fields]:
+    return [{"role": role, "content": content} for role, content in pairs]
+
+
+def _harness(fields: Fields, _: Path) -> Iterator[Fields]:
+    calls = fields.get("raw_training_rows") or fields["prompt_responses"]
+    replies = [("assistant", call.get("raw_response", call.get("completion"))) for call in calls]
+    asked = [("user", call.get("prompt")) for call in calls[:1]]
+    task = fields.get("container_variation") or fields["episode_id"]
+    pairs = zip((("user", call.get("prompt")) for call in calls), replies, strict=True)
+    row = {**fields, "task_id": task, CALLS: [_turns(iter(pair)) for pair in pairs]}
+    yield row | {"messages": _turns(iter([*asked, *replies]))}
+
+
+def _harness_export(fields: Fields, path: Path) -> Iterator[Fields]:
+    raise WinnowError(
+        f"{path} holds training rows, whose `success` means only that a model call returned. "
+        "Name the run's folder, or its all_episodes.jsonl files."
+    )
+
+
+def _intercode(fields: Fields, _: Path) -> Iterator[Fields]:
+    for result in fields.values():
+        history = result["turn_history"]
+        turns = zip(history["actions"], history["observations"], strict=False)
+        said = [pair for act, seen in turns for pair in (("assistant", act), ("tool", seen))]
+        kind = str(result.get("environment"))
+        tool = "sql" if "sql" in kind else "python" if "python" in kind else "shell"
+        yield {
+            **result,
+            "task_id": f"{Path(result['dataset']).stem}/{result['task_id']}",
+            "messages": _turns(iter([("user", result["query"]), *said])),
+            "actions": [Action(tool=tool, input=str(act)) for act in history["actions"]],
+        }
+
+
+def _swe_agent(fields: Fields, path: Path) -> Iterator[Fields]:
+    steps = fields["trajectory"]
+    asked = [m for m in fields["history"] if m["role"] == "user" and not m.get("is_demo")]
+    said = [p for s in steps for p in (("assistant", s["response"]), ("tool", s["observation"]))]
+    # What follows the first line of these is the text of a file, and no command.
+    commands = [re.sub(r"(?s)^(edit|insert|create)\s.*", r"\1", step["action"]) for step in steps]
+    yield {
+        "task_id": path.name.split(".traj")[0],
+        "info": fields.get("info"),
+        "messages": [*asked[:1], *_turns(iter(said))],
+        "actions": [Action(input=command) for command in commands],
+        CALLS: [[_answering(m) for m in fields["history"] if not m.get("is_demo")]],
+    }
+
+
+def _answering(message: Fields) -> Fields:
+    calls = message.get("tool_call_ids")
+    return {"tool_call_id": calls[0], **message} if calls else message
+
+
+def _inspect(fields: Fields, _: Path) -> Iterator[Fields]:
+    for sample in fields["samples"]:
+        scores = {}
+        for name, score in (sample.get("scores") or {}).items():
+            parts = score["value"] if isinstance(score["value"], dict) else {"": score["value"]}
+            for part, value in parts.items():
+                scores[f"{name}_{part}".rstrip("_")] = _GRADES.get(str(value), value)
+        prefix = f"{task}/" if (task := fields["eval"].get("task")) else ""
+        row = {"task_id": f"{prefix}{sample['id']}", "messages": sample["messages"], **scores}
+        yield row | ({"uuid": sample["uuid"]} if sample.get("uuid") else {})
+
+
+def _verl_agent(fields: Fields, _: Path) -> Iterator[Fields]:
+    for episode in fields["trajectories"]:
+        steps = episode["steps"]
+        said = [p for s in steps for p in (("tool", s["observation"]), ("assistant", s["action"]))]
+        entropies = [step["entropy_mean"] for step in steps if "entropy_mean" in step]
+        row = {**episode, "global_step": fields["global_step"], "task_id": episode["traj_id"]}
+        row |= {"messages": _turns(iter(said)), "entropy": fmean(entropies) if entropies else None}
+        yield row | {"summary": shopping_summary([step["action"] for step in steps])}
+
+
+def _is_intercode(fields: Fields) -> bool:
+    first = next(iter(fields.values()), None)
+    return isinstance(first, dict) and "turn_history" in first
+
+
+PLAIN = Format("plain rows", lambda _: True)
+WINNOW = Format("winnow's episodes", _has("format", "turns", "split", "task_id"), loop="rejection")
+TRL = Format("TRL's completions", _has("step", "prompt", "completion", "advantage"), loop="rl")
+VERL = Format("verl's dumps", _has("input", "output", "score"), loop="rl")
+INSPECT = Format("Inspect logs", _has("eval", "samples"), _inspect)
+FORMATS = [
+    WINNOW,
+    TRL,
+    VERL,
+    INSPECT,
+    Format(
+        "NSL harness runs",
+        _has("episode_id", "prompt_responses"),
+        _harness,
+        loop="rejection",
+        remark="A task is a `container_variation`.",
+    ),
+    Format("NSL harness exports", _has("raw_response", "episode_score"), _harness_export),
+    Format(
+        "verl-agent trajectories",
+        _has("global_step", "trajectories", "n_trajectories"),
+        _verl_agent,
+        loop="rl",
+        remark="They name no task, so each episode is its own, and intervals may be too "
+        "narrow. Their turns are not always stored in order, so a WebShop summary "
+        "rests on counts of moves.",
+        unfit_to_train="verl-agent trajectories hold no prompt, and their turns are not always "
+        "stored in order. Look through the rows before you train on them.",
+    ),
+    Format("SWE-agent trajectories", _has("trajectory", "history", "info"), _swe_agent, "none"),
+    Format("InterCode results", _is_intercode, _intercode, "summary.max_reward>=1"),
+    Format("tau-bench trajectories", _has("task_id", "reward", "traj", "trial")),
+    Format("verifiers results", _has("example_id", "prompt", "completion", "reward")),
+]

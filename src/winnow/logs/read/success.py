@@ -1,0 +1,169 @@
+"""Whether an episode succeeded: by the user's rule, or by the one column that can say."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from statistics import median
+from typing import Any, NamedTuple
+
+from winnow.errors import WinnowError
+from winnow.logs.read import cells, columns
+from winnow.logs.read.formats import INSPECT, TRL, VERL, Fields, Format
+
+_TESTS: dict[str, Callable[[Any, Any], bool]] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "<": operator.lt,
+    "=": operator.eq,
+}
+_CONDITION = re.compile(rf"([^<>=!]+?)\s*(?:({'|'.join(_TESTS)})\s*([^<>=\s][^<>=]*))?")
+_REWARD = re.compile("reward|score")
+_NO_REWARDS = {"step", "advantage", "prompt", "completion", "task_id", "messages"}
+
+
+class SuccessRule(NamedTuple):
+    """`judge` gives None where the log does not say."""
+
+    description: str
+    judge: Callable[[Fields], bool | None]
+
+
+def outcome(rule: str | None, rows: Sequence[Fields], known: Format, place: str) -> SuccessRule:
+    rule = (rule or known.success or "").strip()
+    if rule in ("all", "none"):
+        words = {"all": "every episode", "none": "not recorded"}[rule]
+        return SuccessRule(words, lambda _: True if rule == "all" else None)
+    optional = known in (TRL, INSPECT)  # they leave a reward empty where it does not apply
+    if not rule:
+        name = _guess(rows, known, place)
+        others = [n for p, n in columns.headings(rows).items() if n != name and _REWARD.search(p)]
+        unused = f" (and not `{'`, `'.join(others[:5])}`)" if others else ""
+        return SuccessRule(f"`{name}`{unused}", _two_valued(name, rows, optional))
+    either = [
+        [_condition(text.strip(), rows, place, optional) for text in re.split(r"\sand\s", part)]
+        for part in re.split(r"\sor\s", rule)
+    ]
+
+    def judge(fields: Fields) -> bool | None:
+        results = [[holds(fields) for holds in conditions] for conditions in either]
+        return any(map(all, results)) or (None if any(None in r for r in results) else False)
+
+    return SuccessRule(f"`{rule}`", judge)
+
+
+def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:
+    present = columns.headings(rows)
+    if known in (TRL, INSPECT):
+        rewards = [n for n in present.values() if n not in _NO_REWARDS and _numbers(n, rows)]
+    else:
+        for name in columns.OUTCOMES.split():
+            if name in present:
+                return present[name]
+        usual = ["score"] if known is VERL else columns.REWARDS.split()
+        rewards = [present[name] for name in usual if name in present]
+        rewards = rewards or [n for p, n in present.items() if _REWARD.search(p)]
+    if len(rewards) == 1:
+        return rewards[0]
+    if not rewards:
+        raise WinnowError(
+            f"{place}: no column says whether an episode succeeded. {columns.listing(rows)} Name "
+            "one with --success, or pass --success all if only successes were logged, or "
+            "--success none if the outcomes are unknown."
+        )
+    ranges = ", ".join(_range(name, rows) for name in rewards)
+    raise WinnowError(f"{place}: there are several rewards: {ranges}. {_cure(rewards[0], rows)}")
+
+
+def _numbers(name: str, rows: Sequence[Fields]) -> list[float]:
+    found = []
+    for fields in rows:
+        with suppress(cells.BadCell):
+            found.append(cells.number(columns.get(fields, name)))
+    return found
+
+
+def _range(name: str, rows: Sequence[Fields]) -> str:
+    values = _numbers(name, rows)
+    return f"`{name}` ({min(values):g} to {max(values):g})" if values else f"`{name}`"
+
+
+def _cure(name: str, rows: Sequence[Fields]) -> str:
+    values = _numbers(name, rows) or [1]
+    bar = max(values) if len(set(values)) <= 20 else float(f"{median(values):.2g}")
+    return f"Say what counts as a success, as in --success '{name}>={bar:g}'."
+
+
+def _cell(fields: Fields, name: str, optional: bool) -> Any:
+    value = columns.get(fields, name)
+    if value is columns.MISSING or cells.is_empty(value):
+        if optional:
+            return None
+        state = "missing" if value is columns.MISSING else "empty"
+        raise cells.BadCell(f"`{name}` is {state}. Fill it in, or delete the row")
+    return value
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        return cells.number(value)
+    except cells.BadCell as error:
+        raise cells.BadCell(f"`{name}` {error}. Write true, false or a number") from None
+
+
+def _two_valued(
+    name: str, rows: Sequence[Fields], optional: bool
+) -> Callable[[Fields], bool | None]:
+    """A success is 1, and a failure either 0 or -1 throughout."""
+    seen: set[float] = set()
+
+    def judge(fields: Fields) -> bool | None:
+        if (value := _cell(fields, name, optional)) is None:
+            return None
+        seen.add(score := _number(name, value))
+        if not (seen <= {0, 1} or seen <= {-1, 1}):
+            known = [*rows, fields]
+            graded = f"{_range(name, known)} is graded, and is {score:g} here"
+            raise cells.BadCell(f"{graded}. {_cure(name, known).rstrip('.')}")
+        return score == 1
+
+    return judge
+
+
+def _condition(
+    text: str, rows: Sequence[Fields], place: str, optional: bool
+) -> Callable[[Fields], bool | None]:
+    bad = WinnowError(
+        f"--success: `{text}` is no rule. Write one such as 'a>=1' or 'a>0 and b==1'."
+    )
+    if not (match := _CONDITION.fullmatch(text)):
+        raise bad
+    name = columns.find(match[1].strip("`'\""), rows, place)
+    if not match[2]:
+        return _two_valued(name, rows, optional)
+    test, word = _TESTS[match[2]], match[3].strip("'\" ").lower()
+    try:
+        bound: float | None = cells.number(word)
+    except cells.BadCell:
+        bound = None
+        if test not in (operator.eq, operator.ne):
+            raise bad from None
+
+    def holds(fields: Fields) -> bool | None:
+        if (value := _cell(fields, name, optional)) is None:
+            return None
+        if bound is None or (word.isalpha() and test in (operator.eq, operator.ne)):
+            return test(_meaning(value), _meaning(word))
+        return test(_number(name, value), bound)
+
+    return holds
+
+
+def _meaning(value: Any) -> float | str:
+    try:
+        return cells.number(value)
+    except cells.BadCell:
+        return str(value).strip().lower()

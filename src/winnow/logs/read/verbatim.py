@@ -1,0 +1,155 @@
+"""An episode as it was logged, for training on. A diagnosis needs only its gist."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from winnow.logs.read import cells, columns
+from winnow.logs.read.files import suffix
+from winnow.logs.read.formats import CALLS, Fields
+from winnow.logs.read.messages import as_logged, parsed
+from winnow.records import Episode
+from winnow.util.seeds import digest
+
+Chat = list[dict[str, Any]]
+_OWN_IDS = ("source", "id", "episode_id", "trajectory_id", "traj_id", "sample_id", "uuid", "uid")
+_ID = re.compile(r"(?:\w*_)?(?:id|uid|uuid)|trial")
+_BESIDE = ("tools", "chat_template_kwargs")
+_OF_THE_REPLY = {
+    "reasoning_content": "reasoning_content",
+    "reasoning": "reasoning_content",
+    "thinking": "thinking",
+    "tool_calls": "tool_calls",
+}
+
+
+class Verbatim(Episode):
+    """`chats` has one conversation, or one for each model call where each had its own prompt."""
+
+    chats: list[Chat]
+    kept: dict[str, Any]  # `source`, the other ids, and the tools
+
+
+def verbatim(
+    episode: Episode, fields: Fields, roles: Mapping[str, str], score: str | None
+) -> Verbatim:
+    present = columns.headings([fields])
+    filled = {plain: name for plain, name in present.items() if _is_filled(fields[name])}
+    kept = {name: fields[name] for plain, name in filled.items() if _ID.fullmatch(plain)}
+    if "task" in roles and roles["task"] in fields:
+        kept[roles["task"]] = fields[roles["task"]]
+    beside = {plain: _parsed(fields[filled[plain]]) for plain in _BESIDE if plain in filled}
+    kept |= {plain: value for plain, value in beside.items() if isinstance(value, list | dict)}
+    own = (filled[plain] for plain in _OWN_IDS if plain in filled)
+    own_id = next((fields[name] for name in own if name != roles.get("task")), episode.id)
+    chats = fields.get(CALLS) or [_chat(episode, fields, roles, filled)]
+    chats = [[_with_usual_calls(message) for message in chat] for chat in chats]
+    system = [m.get("content") for m in chats[0] if m["role"] == "system" and "task" not in roles]
+    reward = _score(fields, score) if score and episode.success else None
+    return Verbatim.model_construct(
+        **{
+            **dict(episode),
+            "reward": reward,
+            "group_id": f"{episode.task_id} {digest(str(system))}",
+        },
+        chats=chats,
+        kept={**kept, "source": str(own_id)},
+    )
+
+
+def score_column(named: str | None, rows: Sequence[Fields], success: str, place: str) -> str | None:
+    """The user's choice, a usual name, or else the first column that the `success` rule reads."""
+    if named:
+        return None if named == "none" else columns.find(named, rows, place)
+    present = columns.headings(rows)
+    read = re.findall(r"^`([^`<>=!]+)[<>]", success)
+    usual = [present[name] for name in columns.REWARDS.split() if name in present]
+    for name in [*usual, *(columns.find(n.strip("'\" "), rows, place) for n in read)]:
+        filled = [value for row in rows if _is_filled(value := columns.get(row, name))]
+        if filled and not isinstance(filled[0], Mapping | list):
+            return name
+    return None
+
+
+def _score(fields: Fields, name: str) -> float:
+    value = columns.get(fields, name)
+    try:
+        return cells.number(None if value is columns.MISSING else value)
+    except cells.BadCell as error:
+        raise cells.BadCell(f"`{name}` {error}. Fill it in, or name another --score") from None
+
+
+def _chat(
+    episode: Episode, fields: Fields, roles: Mapping[str, str], filled: Mapping[str, str]
+) -> Chat:
+    def cell(role: str, speaker: str) -> Chat:
+        value = columns.get(fields, roles[role]) if role in roles else None
+        return as_logged(value, speaker) if _is_filled(value) else []
+
+    chat = cell("text", "assistant")
+    if len(replies := [message for message in chat if message["role"] == "assistant"]) == 1:
+        for plain, key in _OF_THE_REPLY.items():
+            if plain in filled and key not in replies[0]:
+                value = fields[filled[plain]]
+                value = _parsed(value) if key == "tool_calls" else value
+                if isinstance(value, list) if key == "tool_calls" else _is_words(value):
+                    replies[0][key] = value
+    if chat and chat[0]["role"] == "assistant":
+        spelt_out = [m for m in episode.messages[:1] if m.role == "user"]  # by the task's column
+        chat[:0] = cell("prompt", "user") or as_logged(spelt_out, "user")
+    system = next((filled[name] for name in ("system", "system_prompt") if name in filled), None)
+    if system and chat and chat[0]["role"] != "system":
+        chat[:0] = as_logged(fields[system], "system")
+    return chat
+
+
+def _with_usual_calls(message: Fields) -> dict[str, Any]:
+    """Chat templates read a call's name and arguments under `function`, or beside each other."""
+
+    def usual(call: Any) -> Any:
+        call = _parsed(call)
+        if isinstance(call, dict) and isinstance(name := call.get("function"), str):  # Inspect's
+            function = {"name": name, "arguments": call.get("arguments")}
+            return {"id": call.get("id"), "type": "function", "function": function}
+        return call
+
+    calls = message.get("tool_calls")
+    listed = calls.tolist() if calls is not None and hasattr(calls, "tolist") else calls
+    return (
+        {**message, "tool_calls": [*map(usual, listed)]}
+        if isinstance(listed, list)
+        else {**message}
+    )
+
+
+def unpadded(fields: Fields, path: Path) -> Fields:
+    """Parquet gives each object the keys of all the others in its column, as nulls."""
+
+    def bare(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {k: bare(v) for k, v in value.items() if v is not None or k == "content"}
+        return [*map(bare, value)] if isinstance(value, list) else value
+
+    return dict(bare(fields)) if suffix(path) == ".parquet" else fields
+
+
+def _is_words(value: Any) -> bool:
+    """A column named `reasoning` may as well hold a reward."""
+    return isinstance(value, str) and not re.fullmatch(r"[-+\d.,\s]+", value)
+
+
+def _is_filled(value: Any) -> bool:
+    """Unlike an empty number, the text `none` may be what a model wrote."""
+    if isinstance(value, str):
+        return bool(value.strip())
+    return value is not columns.MISSING and not cells.is_empty(value)
+
+
+def _parsed(value: Any) -> Any:
+    """A CSV cell holds it as text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(cells.BadCell):
+            return parsed(value)
+    return value

@@ -1,0 +1,1 @@
+"""The language model: loading it, sampling from it, serving it and training it."""

@@ -1,0 +1,43 @@
+"""Try a batch that ran out of memory again, smaller."""
+
+import gc
+import logging
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+
+from winnow.errors import WinnowError
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class OomBackoff:
+    """How much of its usual size a batch may have. It halves at each failure, and stays so."""
+
+    def __init__(self, what: str, cure: str) -> None:
+        self._what, self._cure, self.divisor = what, cure, 1
+
+    def run(self, work: Callable[[], T], can_shrink: Callable[[], bool]) -> T:
+        """`work` reads `divisor`, and must be safe to begin again."""
+        while True:
+            try:
+                return work()
+            except (RuntimeError, MemoryError) as error:
+                known = isinstance(error, torch.OutOfMemoryError | MemoryError)
+                if not (known or "can't allocate memory" in str(error)):
+                    raise
+            gc.collect()
+            torch.cuda.empty_cache()
+            if not can_shrink():
+                raise WinnowError(f"{self._what} ran out of memory on a single row. {self._cure}")
+            self.divisor *= 2
+            log.warning(
+                "%s ran out of memory, and goes on at 1/%d of its size", self._what, self.divisor
+            )
+
+
+def training_room() -> OomBackoff:
+    cure = "Set training.gradient_checkpointing or training.four_bit, or use shorter rows."
+    return OomBackoff("A pack", cure)

@@ -1,0 +1,127 @@
+"""The policy that samples from an OpenAI-compatible server.
+
+It uses /completions, with the chat template applied here: only so can a reply be prefilled.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import Any
+
+from winnow.config.settings import SamplingSettings, ServerSettings
+from winnow.errors import WinnowError
+from winnow.model.chat import prompt_text, token_ids
+from winnow.model.policy import Reply, Request, Unanswered
+from winnow.model.serving.canary import CanaryPrompts
+from winnow.records import Message, Tokens
+from winnow.util.openai_client import Endpoint
+
+# What keeps each server from narrowing the distribution, and from hiding how a reply ended.
+_UNNARROWED = {"top_k": 0, "repetition_penalty": 1.0}
+_DIALECTS: dict[str, dict[str, Any]] = {
+    "vllm": _UNNARROWED
+    | {"min_p": 0, "return_token_ids": True, "include_stop_str_in_output": True},
+    "transformers": {"generation_config": json.dumps(_UNNARROWED | {"do_sample": True})},
+}
+
+
+class ServerPolicy:
+    """`revive` is called when requests have failed for good, and says whether to try again."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        name: str,
+        tokenizer: Any,
+        settings: tuple[ServerSettings, SamplingSettings],
+        adapter_hash: str | None,
+        revive: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._endpoint, self._name, self._tokenizer = endpoint, name, tokenizer
+        self._server, self._sampling = settings
+        self.adapter_hash, self._revive = adapter_hash, revive
+        # A server adds the tokenizer's opening token itself.
+        self._added = tokenizer.decode(tokenizer.encode(""))
+
+    def prove(self, witness: CanaryPrompts) -> int:
+        """How many of the questions the server answers as the wanted model does."""
+
+        def ask(prompt: str) -> str:
+            return self._complete(prompt, temperature=0, max_tokens=1)[0]
+
+        answers, error = self._endpoint.each(ask, witness.prompts)
+        if error:
+            raise error
+        agreed = sum(agreement := witness.agreement(answers))
+        if not witness.holds(agreement):
+            wanted = f"adapter {self.adapter_hash[:12]}" if self.adapter_hash else "base model"
+            raise WinnowError(
+                f"{self._endpoint.url} does not serve the {wanted} as `{self._name}`: it gave "
+                f"{agreed} of that model's {len(witness.answers)} answers. It may hold a stale "
+                "adapter, another model, or a coarsely quantised one. Restart it on the right one."
+            )
+        return agreed
+
+    def longest(self, messages: Sequence[Message], prefill: str) -> int:
+        prompt = prompt_text(self._tokenizer, messages, prefill)
+        return len(token_ids(self._tokenizer, prompt)) + self._sampling.max_new_tokens
+
+    def sample(self, requests: Sequence[Request]) -> list[list[Reply]]:
+        """One request to the server for each reply, since servers differ in what `n` does."""
+        prompts = [prompt_text(self._tokenizer, r.messages, r.prefill) for r in requests]
+        draws = [(n, seed) for n, request in enumerate(requests) for seed in request.seeds]
+        answers: dict[int, tuple[str, bool, list[int] | None]] = {}
+
+        def ask(index: int) -> None:
+            n, seed = draws[index]
+            known = requests[n].stop and self._server.kind in _DIALECTS
+            answers[index] = self._complete(
+                prompts[n],
+                temperature=self._sampling.temperature,
+                max_tokens=self._sampling.max_new_tokens,
+                seed=seed % (1 << 31),
+                **({"stop": [requests[n].stop]} if known else {}),
+            )
+
+        error: WinnowError | None = None
+        while (missing := [i for i in range(len(draws)) if i not in answers]) and not error:
+            _, error = self._endpoint.each(ask, missing)
+            try:
+                error = None if error and self._revive() else error
+            except WinnowError as failed:
+                error = failed
+        encoded = [token_ids(self._tokenizer, prompt) for prompt in prompts]
+        flat = (
+            self._reply(requests[n], encoded[n], *answers[index]) if index in answers else None
+            for index, (n, _) in enumerate(draws)
+        )
+        replies = [list(islice(flat, len(request.seeds))) for request in requests]
+        if error:
+            cure = "Mend the server and run again: the finished episodes are kept."
+            raise Unanswered(f"{error}\n{cure}", replies)
+        return [[reply for reply in group if reply] for group in replies]
+
+    def _complete(self, prompt: str, **options: Any) -> tuple[str, bool, list[int] | None]:
+        """The text, whether it ended before the limit, and its ids if the server gives them."""
+        body = {"model": self._name, "prompt": prompt.removeprefix(self._added), "top_p": 1.0}
+        body |= _DIALECTS.get(self._server.kind, {}) | self._server.extra | options
+
+        def read(choice: Any) -> tuple[str, bool, list[int] | None]:
+            text = self._endpoint.without_key(choice["text"] + "")
+            return text, choice["finish_reason"] == "stop", choice.get("token_ids")
+
+        return self._endpoint.choice("completions", body, read)
+
+    def _reply(
+        self, request: Request, prompt: list[int], text: str, ended: bool, sampled: list[int] | None
+    ) -> Reply:
+        """As in winnow's own sampler, the token that completes `stop` is followed by the end."""
+        ids, decode = list(sampled or token_ids(self._tokenizer, text)), self._tokenizer.decode
+        end = self._tokenizer.eos_token_id
+        if ended and ids and ids[-1] in self._tokenizer.all_special_ids:
+            end = ids.pop()
+        if request.stop and request.stop in decode(ids):
+            length = next(n for n in range(len(ids) + 1) if request.stop in decode(ids[:n]))
+            ids, ended, end = ids[:length], True, self._tokenizer.eos_token_id
+        tokens = Tokens(prompt=prompt, reply=[*ids, end] if ended else ids)
+        return Reply(request.prefill + decode(ids), ended, tokens)

@@ -1,0 +1,115 @@
+"""Have a generation's model served, and prove that it is."""
+
+import gc
+import json
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import GenerationConfig
+
+from winnow.config.settings import ModelSettings, SamplingSettings, ServerSettings
+from winnow.model.loading import adapter_hash, load_model, load_tokenizer, pick_device, pick_dtype
+from winnow.model.serving.canary import COARSE_MARGIN, FINE_MARGIN, CanaryPrompts, witness
+from winnow.model.serving.client import ServerPolicy
+from winnow.model.serving.process import HOST, ServerProcess
+from winnow.util.hub import model_folder
+from winnow.util.openai_client import Endpoint, EndpointError
+
+log = logging.getLogger(__name__)
+_RESTARTS = 2
+_VLLM_RANKS = (1, 8, 16, 32, 64, 128, 256, 320, 512)
+
+
+@contextmanager
+def served(
+    model: ModelSettings, adapter: Path | None, server: ServerSettings, sampling: SamplingSettings
+) -> Iterator[ServerPolicy]:
+    with ExitStack() as cleanup:
+        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="winnow-")))
+        tokenizer, weights = load_tokenizer(model), adapter_hash(adapter)
+        copy = None if server.url or server.kind == "vllm" else scratch / "model"
+        exact = pick_dtype(model) == "float32" and server.kind != "other" and not server.url
+        margin = FINE_MARGIN if exact else COARSE_MARGIN
+        questions = _examine(model, adapter, tokenizer, copy, margin)
+        gc.collect()
+        torch.cuda.empty_cache()  # the server needs the memory
+        # vLLM keys its prefix cache by an adapter's name, so each set of weights gets its own.
+        name = f"winnow-{weights[:16]}" if weights else server.model or model.name
+        process, restarts = None, iter(range(_RESTARTS))
+        if server.url:
+            endpoint = Endpoint(server.url, server)
+            if adapter and server.kind == "vllm":
+                _load_adapter(endpoint, name, adapter)
+        else:
+            command = _on_merged(model, copy, server) if copy else _vllm(model, adapter, name)
+            name = str(copy) if copy else name
+            process = ServerProcess([*command, *server.arguments], server, scratch / "log")
+            cleanup.callback(process.stop)
+            process.start()
+            endpoint = Endpoint(process.url, server, keyed=False)
+
+        def revive() -> bool:
+            if process is None or next(restarts, None) is None:
+                return False
+            log.warning("the server stopped answering, and is started again")
+            process.start()
+            return bool(policy.prove(questions))
+
+        policy = ServerPolicy(endpoint, name, tokenizer, (server, sampling), weights, revive)
+        agreed, asked = policy.prove(questions), len(questions.answers)
+        base = f", and the base model {asked - sum(questions.unlike_base)}" if adapter else ""
+        log.info("the server gives %d of this model's %d answers%s", agreed, asked, base)
+        if adapter and not any(questions.unlike_base):
+            log.warning("the adapter changes so little that the base model would pass for it")
+        yield policy
+
+
+def _examine(
+    settings: ModelSettings, adapter: Path | None, tokenizer: Any, copy: Path | None, margin: float
+) -> CanaryPrompts:
+    """The merged model is saved to `copy`, without the checkpoint's defaults for sampling."""
+    questions, model = witness(load_model(settings), tokenizer, adapter, margin)
+    if copy:
+        ends = model.generation_config.eos_token_id
+        model.generation_config = GenerationConfig(eos_token_id=ends)
+        model.save_pretrained(copy)
+        tokenizer.save_pretrained(copy)
+    return questions
+
+
+def _on_merged(model: ModelSettings, folder: Path, server: ServerSettings) -> list[str]:
+    if server.kind == "other":
+        return [part.replace("{model}", str(folder)) for part in server.command]
+    options = f"--host {HOST} --port {{port}} --device {pick_device(model)}"
+    return ["transformers", "serve", str(folder), *options.split(), "--dtype", pick_dtype(model)]
+
+
+def _vllm(model: ModelSettings, adapter: Path | None, name: str) -> list[str]:
+    options = f"--host {HOST} --port {{port}} --generation-config vllm --dtype {pick_dtype(model)}"
+    command = ["vllm", "serve", str(model_folder(model.name, model.revision)), *options.split()]
+    if adapter is None:
+        return [*command, "--served-model-name", name]
+    rank = json.loads((adapter / "adapter_config.json").read_bytes())["r"]
+    allowed = next((size for size in _VLLM_RANKS if size >= rank), rank)
+    module = json.dumps({"name": name, "path": str(adapter.absolute())})
+    return [*command, "--enable-lora", "--max-lora-rank", str(allowed), "--lora-modules", module]
+
+
+def _load_adapter(endpoint: Endpoint, name: str, adapter: Path) -> None:
+    """It is left loaded, since another job may be using it."""
+    try:
+        endpoint.post(
+            "load_lora_adapter", {"lora_name": name, "lora_path": str(adapter.absolute())}
+        )
+    except EndpointError as error:
+        if error.status != 400 or "already" not in str(error):
+            raise EndpointError(
+                f"{error}\nThat server must see {adapter.absolute()}, and be started with "
+                "--enable-lora, a --max-lora-rank that fits, and "
+                "VLLM_ALLOW_RUNTIME_LORA_UPDATING=True."
+            ) from None

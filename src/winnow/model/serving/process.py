@@ -1,0 +1,69 @@
+"""A server that winnow starts, on a free port of the loopback interface."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import requests
+
+from winnow.config.settings import ServerSettings
+from winnow.errors import WinnowError, strip_control_chars
+
+HOST = "127.0.0.1"
+# Its whole group is killed when its input closes, as that does even if winnow is killed.
+_TETHERED = 'exec 3<&0; (read -r _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&-'
+
+
+class ServerProcess:
+    """`command` has `{port}` where the port goes."""
+
+    def __init__(self, command: Sequence[str], settings: ServerSettings, log: Path) -> None:
+        self._settings, self._log = settings, log
+        if not shutil.which(command[0]):
+            raise WinnowError(
+                f"server.kind is {settings.kind}, and `{command[0]}` is not on the PATH. "
+                "Install it, or run with --use-conda for vLLM; see docs/servers.md."
+            )
+        with socket.create_server((HOST, 0)) as free:
+            port = free.getsockname()[1]
+        self.url = f"http://{HOST}:{port}/v1"
+        self._command = [part.replace("{port}", str(port)) for part in command]
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        self.stop()
+        secret = self._settings.key_variable
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                ["sh", "-c", _TETHERED, "sh", *self._command],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env={name: value for name, value in os.environ.items() if name != secret},
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + self._settings.startup_seconds
+        while not self._answers():
+            late = time.monotonic() > deadline
+            if late or self._process.poll() is not None:
+                self.stop()
+                said = strip_control_chars(self._log.read_text(errors="replace")[-2000:])
+                how = "did not start within server.startup_seconds" if late else "exited"
+                raise WinnowError(f"`{' '.join(self._command)}` {how}. It said:\n{said}")
+            time.sleep(0.2)
+
+    def _answers(self) -> bool:
+        with suppress(requests.RequestException), requests.Session() as session:
+            session.trust_env = False
+            return session.get(f"{self.url}/models", timeout=5).status_code < 500
+        return False
+
+    def stop(self) -> None:
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+            self._process.wait()

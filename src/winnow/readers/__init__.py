@@ -1,1 +1,0 @@
-"""Text and JSON files as people save them, within stated limits."""

@@ -1,0 +1,43 @@
+"""The records that pass between stages and are stored in files. They hold data, and no logic."""
+
+from winnow.records.episode import (
+    ANSWER,
+    Action,
+    Episode,
+    Message,
+    Record,
+    Split,
+    State,
+    Status,
+    StoredState,
+    Tokens,
+    TrainingRow,
+    Turn,
+    iter_episodes_without_tokens,
+    iter_records,
+    read_record,
+    read_records,
+    write_record,
+    write_records,
+)
+
+__all__ = [
+    "ANSWER",
+    "Action",
+    "Episode",
+    "Message",
+    "Record",
+    "Split",
+    "State",
+    "Status",
+    "StoredState",
+    "Tokens",
+    "TrainingRow",
+    "Turn",
+    "iter_episodes_without_tokens",
+    "iter_records",
+    "read_record",
+    "read_records",
+    "write_record",
+    "write_records",
+]

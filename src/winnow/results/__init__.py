@@ -1,0 +1,1 @@
+"""From a study's stored generations to tables, figures and the papers' claims."""

@@ -1,0 +1,154 @@
+"""The claims of EliteReplay, on winnow's own SQL questions unless a public set is named."""
+
+import pandas as pd
+
+from winnow.records.evaluation import UNSEEN
+from winnow.results.claims.rule import Claim, Exceeds, Holds
+from winnow.results.claims.studies import NotRun, Studies, require_solved
+
+_STUDY, _BASELINES = "elite_replay", ["grpo", "maxrl", "dph_f", "setpo"]
+_SEEN = 0  # this seed ran before the tests were fixed
+_LEAST_QUESTIONS = 5  # that the starting model ever solves
+
+
+def _counted(table: pd.DataFrame) -> pd.DataFrame:
+    if set(table.seed) == {_SEEN}:
+        raise NotRun(f"`{_STUDY}` has only seed {_SEEN}")
+    return table[table.seed != _SEEN]
+
+
+def _scores(s: Studies, measure: str, benchmark: str = UNSEEN, k: int = 0) -> pd.DataFrame:
+    """A row for each seed, and a column for the start and each lineage's end. By default, top k."""
+    columns = {"benchmark": str, "measure": str, "definition": str, "k": int, "value": float}
+    table = _counted(s.tables(_STUDY).read("measures", columns | {"questions": int}))
+    table = table[(table.benchmark == benchmark) & table.definition.isin(["none", "coarse"])]
+    start = table[(table.generation == 1) & (table.measure == "pass_at_k")]
+    require_solved(benchmark, start[start.k == 1].groupby("seed").value.mean())
+    solved = (start.value * start.questions).groupby(start.seed).max().mean()
+    if round(solved, 2) < _LEAST_QUESTIONS:
+        raise NotRun(f"the starting model solves {solved:.2g} of the questions of {benchmark}")
+    rows = table[table.measure == measure]
+    rows = rows[rows.k == (k or rows.k.max())]
+    last = rows[rows.generation == rows.generation.max()]
+    ends = last.pivot(index="seed", columns="lineage", values="value")
+    return ends.assign(start=rows[rows.generation == 1].groupby("seed").value.mean())
+
+
+def _lead(s: Studies, measure: str, benchmark: str = UNSEEN) -> pd.Series:
+    """Over each seed's best baseline, which counts against the method."""
+    scores = _scores(s, measure, benchmark)
+    return scores.elite_replay - scores[_BASELINES].max(axis=1)
+
+
+def _least_gain(s: Studies) -> pd.Series:
+    scores = _scores(s, "pass_at_k", k=1)
+    return scores[["elite_replay", *_BASELINES]].min(axis=1) - scores.start
+
+
+def _cells_ratio(s: Studies) -> pd.Series:
+    key = {"seed": int, "archive": str}
+    table = _counted(s.tables(_STUDY).read("search", {"cells_ratio": float}, key=key))
+    return table[table.archive == "searched"].groupby("seed").cells_ratio.last()
+
+
+_OVER_BEST = "elite_replay - the best baseline"
+CLAIMS = [
+    Claim(
+        "Every method raises pass@1",
+        "25.3% to between 52% and 56% on BIRD",
+        "the least gain of the five",
+        _least_gain,
+        Exceeds(0.05),
+    ),
+    Claim(
+        "Replay costs no accuracy",
+        "all within 52% to 56%",
+        "pass@1, elite_replay - grpo",
+        lambda s: _scores(s, "pass_at_k", k=1).eval("elite_replay - grpo"),
+        Holds(0.05),
+    ),
+    Claim(
+        "GRPO lowers pass@k at large k",
+        "73.6% to 68% or 69%",
+        "pass@32, start - grpo",
+        lambda s: _scores(s, "pass_at_k").eval("start - grpo"),
+        Exceeds(0.02),
+    ),
+    Claim(
+        "EliteReplay matches the best pass@k",
+        "74.8% against 73.7%",
+        f"pass@32, {_OVER_BEST}",
+        lambda s: _lead(s, "pass_at_k"),
+        Holds(0.05),
+    ),
+    Claim(
+        "It finds more distinct correct strategies",
+        "U@128 of 9.1 against 6.2",
+        f"U@32, {_OVER_BEST}",
+        lambda s: _lead(s, "unique_at_k"),
+        Exceeds(0.2),
+    ),
+    Claim(
+        "It retains more of the starting model's strategies",
+        "62%, at least 23 points more",
+        f"retention, {_OVER_BEST}",
+        lambda s: _lead(s, "strategy_retention"),
+        Exceeds(0.05),
+    ),
+    Claim(
+        "GRPO loses much of the effective diversity",
+        "half, on Spider",
+        "1 - grpo / start",
+        lambda s: _scores(s, "effective_diversity").eval("1 - grpo / start"),
+        Exceeds(0.25),
+    ),
+    Claim(
+        "The search more than doubles the seeds' cells",
+        "over 2 times",
+        "cells after the search / cells of the seeds",
+        _cells_ratio,
+        Exceeds(0, level=2),
+    ),
+    Claim(
+        "It finds more strategies on BIRD",
+        "47% more",
+        f"U@8 on BIRD, {_OVER_BEST}",
+        lambda s: _lead(s, "unique_at_k", "bird"),
+        Exceeds(0.2),
+    ),
+    Claim(
+        "It leads in pass@k on Spider",
+        "93.2%, 6.3 points more",
+        f"pass@8 on Spider, {_OVER_BEST}",
+        lambda s: _lead(s, "pass_at_k", "spider"),
+        Exceeds(0.02),
+    ),
+    Claim(
+        "It finds more strategies on Spider",
+        "up to 77% more",
+        f"U@8 on Spider, {_OVER_BEST}",
+        lambda s: _lead(s, "unique_at_k", "spider"),
+        Exceeds(0.2),
+    ),
+    Claim(
+        "It retains more strategies on Spider",
+        "60%, at least 23 points more",
+        f"retention on Spider, {_OVER_BEST}",
+        lambda s: _lead(s, "strategy_retention", "spider"),
+        Exceeds(0.05),
+    ),
+    Claim(
+        "It covers both readings of an ambiguous question more often",
+        "27.0% against 14.2%",
+        f"both readings in 8 attempts on AmbiQT, {_OVER_BEST}",
+        lambda s: _lead(s, "both_readings", "ambiqt"),
+        Exceeds(0.05),
+    ),
+    Claim(
+        "Its gain carries over to mathematics",
+        "shown in a plot",
+        "pass@4 on MATH-500, elite_replay - start",
+        lambda s: _scores(s, "pass_at_k", "math500").eval("elite_replay - start"),
+        Exceeds(0.02),
+    ),
+]

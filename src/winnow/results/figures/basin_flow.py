@@ -1,0 +1,58 @@
+"""Each basin's share of the attempts and of the successes, generation by generation."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
+
+from winnow.results.figures.canvas import OTHER, Sheet, basin_colours, whole_generations
+from winnow.results.tables.io import Tables
+
+_MOTIONS = {"consolidation": "D", "dissipation": "v", "nucleation": "^"}
+
+
+def basin_flow(tables: Tables, sheet: Sheet) -> None:
+    """Of the first seed, since each seed has basins of its own."""
+    table = tables.read("basins", {"basin": str, "attempts": int, "successes": int, "motion": str})
+    seed = table.seed.iloc[0]
+    table = table[table.seed == seed].copy()
+    colours = basin_colours(table)
+    table["basin"] = table.basin.where(table.basin.isin(colours), OTHER)
+    lineages = list(table.lineage.unique())
+    for (top, bottom), lineage in zip(sheet.pairs(len(lineages)), lineages, strict=True):
+        rows = table[table.lineage == lineage]
+        for axes, column in ((top, "attempts"), (bottom, "successes")):
+            axes.set(title=f"{lineage}:\n{column}", xlabel="Generation")
+            _stack(sheet, axes, rows, column, colours)
+        moved = rows[rows.motion.isin(_MOTIONS)]
+        for row, nth in zip(
+            moved.itertuples(), moved.groupby("generation").cumcount(), strict=True
+        ):
+            (mark,) = bottom.plot(row.generation, 0.93 - 0.09 * nth, _MOTIONS[row.motion], ms=7)
+            mark.set(mfc=colours[row.basin], mec="white", clip_on=False)
+    handles = [
+        *(Patch(color=colour, label=basin) for basin, colour in colours.items()),
+        *(
+            Line2D([], [], ls="", marker=marker, c="#444444", label=motion)
+            for motion, marker in _MOTIONS.items()
+            if motion in set(table.motion)
+        ),
+    ]
+    sheet.finish(f"Each basin's share, on unseen worlds (seed {seed})", handles)
+
+
+def _stack(
+    sheet: Sheet, axes: Axes, rows: pd.DataFrame, column: str, colours: dict[str, str]
+) -> None:
+    counts = rows.pivot_table(column, "generation", "basin", aggfunc="sum", fill_value=0)
+    counts = counts.reindex(columns=list(colours), fill_value=0)
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+    for basin in colours:
+        sheet.note(axes, basin, shares.index, shares[basin])
+    if len(shares) == 1:  # an area needs a width
+        shares = pd.concat([shares.set_axis(shares.index + side) for side in (-0.4, 0.4)])
+    axes.stackplot(shares.index, shares.T.to_numpy(), colors=list(colours.values()), linewidth=0.3)
+    axes.set(ylim=(0, 1), xlim=(shares.index.min(), shares.index.max()))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    whole_generations(axes)

@@ -1,0 +1,159 @@
+"""The look that all figures share."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import pandas as pd
+import seaborn as sns
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from winnow.results.tables.io import write_table
+from winnow.util.files import replacing
+
+# Okabe and Ito's colours, which people with the common kinds of colour blindness can tell apart.
+# Their sky blue is left out: it looks like a pale first colour.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
+MARKERS = "osD^vP*"  # one more than the colours, so that a seventh lineage looks like no other
+GREY = "#B0B0B0"
+OTHER = "other"
+
+
+def print_style() -> AbstractContextManager[None]:
+    sizes: dict[Any, int] = {
+        "axes.titlesize": 8,
+        "axes.labelsize": 8,
+        "figure.labelsize": 8,
+        "font.size": 8,
+    }
+    sizes |= dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7)
+    return matplotlib.rc_context(
+        {
+            **sns.axes_style("ticks"),
+            **sns.plotting_context("paper"),
+            **sizes,
+            "font.family": "DejaVu Sans",  # it comes with matplotlib, so all machines agree
+            "legend.frameon": False,
+            "legend.title_fontsize": 7,
+            "pdf.fonttype": 42,
+            "text.parse_math": False,  # a model's `$` stays text
+        }
+    )
+
+
+def whole_generations(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+
+
+def basin_colours(uses: pd.DataFrame) -> dict[str, str]:
+    """Colours go to the basins that ever took the largest share, successes counting extra."""
+    models = ["lineage", "generation"]
+    shares = (uses.attempts + 10 * uses.successes) / uses.groupby(models).attempts.transform("sum")
+    weight = (
+        uses.assign(share=shares).groupby(["basin", *models]).share.sum().groupby("basin").max()
+    )
+    largest = weight.drop(OTHER, errors="ignore").nlargest(len(COLOURS)).index
+    return dict(zip(largest, COLOURS, strict=False)) | {OTHER: GREY}
+
+
+# MERGED: One figure as it is drawn: panels that fit its width, and the numbers that they show.
+
+PAGE_WIDTH = 7.2  # inches: two columns of a paper
+_COLUMNS = ("source", "panel", "series", "x", "y", "low", "high", "share")
+_LETTERS_AN_INCH = 15
+_LINE = 0.17  # inches
+_NONE = repeat(None)
+Numbers = Iterable[Any]
+
+
+class Sheet:
+    def __init__(self, width: float = PAGE_WIDTH) -> None:
+        self.width = width
+        self.figure = Figure((width, 1.5), layout="constrained")
+        self._numbers: list[tuple[Any, ...]] = []
+
+    def fitting(self, inches: float) -> int:
+        """How many things that wide fit side by side."""
+        return max(1, int(self.width / inches))
+
+    def panels(self, count: int, across: int, height: float = 1.7) -> list[Axes]:
+        """Row by row, with fewer across where the sheet is narrow."""
+        across = min(across, count, self.fitting(1.4))
+        grid = list(self.grid(math.ceil(count / across), across, height).flat)
+        for axes in grid[count:]:
+            axes.remove()
+        return grid[:count]
+
+    def grid(self, rows: int, across: int, height: float, share: bool = False) -> Any:
+        self.figure.set_figheight(0.3 + height * rows)
+        return self.figure.subplots(rows, across, squeeze=False, sharex=share, sharey=share)
+
+    def pairs(self, count: int) -> list[tuple[Axes, Axes]]:
+        """Two panels for each lineage: one over the other if all fit, or else side by side."""
+        is_across = count <= self.fitting(1.4)
+        grid = self.grid(2, count, 1.6).T if is_across else self.grid(count, 2, 1.4)
+        return [(one, other) for one, other in grid]
+
+    def note(
+        self,
+        axes: Axes,
+        series: str,
+        x: Numbers,
+        y: Numbers,
+        low: Numbers = _NONE,
+        high: Numbers = _NONE,
+        share: Numbers = _NONE,
+    ) -> None:
+        """Keep what a panel shows, for the CSV file."""
+        points = zip(x, y, low, high, share, strict=False)
+        self._numbers += [(axes, series, *point) for point in points]
+
+    def say(self, axes: Axes, text: str) -> None:
+        wrapped = textwrap.fill(text, 22)
+        axes.text(0.5, 0.5, wrapped, ha="center", va="center", transform=axes.transAxes)
+
+    def finish(self, title: str, handles: Sequence[Artist] = (), note: str = "") -> None:
+        """The title and the key get room of their own, so that the panels keep their size."""
+        letters = int(self.width * _LETTERS_AN_INCH)
+        title, note = textwrap.fill(title, letters), textwrap.fill(note, letters)
+        lines = len(f"{title}\n{note}".splitlines())
+        self.figure.suptitle(title, size=9)
+        if handles:
+            longest = max(len(str(handle.get_label())) for handle in handles)
+            across = min(len(handles), self.fitting(0.5 + longest / 19))
+            self.figure.legend(
+                handles=handles, loc="outside lower center", ncols=across, title=note or None
+            )
+            lines += math.ceil(len(handles) / across)
+        self.figure.set_figheight(self.figure.get_figheight() + _LINE * lines)
+        sns.despine(self.figure)
+
+    def rows(self) -> list[dict[str, Any]]:
+        found = []
+        for axes, *values in self._numbers:
+            panel = " ".join((axes.get_label() or axes.get_title()).split())
+            cells = (axes.get_gid() or "measured", panel, *map(_plain, values))
+            found.append(dict(zip(_COLUMNS, cells, strict=True)))
+        return [row for row in found if row["y"] is not None]
+
+    def save(self, stem: Path) -> list[Path]:
+        *pictures, table = (stem.with_suffix(suffix) for suffix in (".pdf", ".png", ".csv"))
+        for path in pictures:
+            with replacing(path) as draft:
+                self.figure.savefig(draft, dpi=300, metadata={"CreationDate": None})
+            self.figure.set_layout_engine("none")  # once is enough, and it is slow
+        write_table(table, self.rows(), _COLUMNS)
+        return [*pictures, table]
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if hasattr(value, "item") else value
+    return None if isinstance(value, float) and math.isnan(value) else value

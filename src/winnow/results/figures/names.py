@@ -1,0 +1,16 @@
+"""The figures that each kind of study gets. The workflow imports this, so it imports nothing."""
+
+_OF_ANY_STUDY = ("cluster_maps", "diversity_curve", "five_signals", "basin_flow", "held_out")
+
+
+_OF_RULES = ("buffer", "niches", "space_freed", "composite", "offline_evaluation")
+
+
+_OF_OBJECTIVES = (
+    *("pass_at_k", "unique_at_k", "effective_diversity"),
+    *("strategy_retention", "archive_growth", "transfer"),
+)
+
+
+def figures_of(on_policy: bool) -> tuple[str, ...]:
+    return (*_OF_ANY_STUDY, *(_OF_OBJECTIVES if on_policy else _OF_RULES))

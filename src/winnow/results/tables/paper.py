@@ -1,0 +1,106 @@
+"""The retention paper's composite score, and one that can be compared between lineages."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from statistics import stdev
+
+from winnow.records.evaluation import OfflineMetrics
+from winnow.results.tables.generations import GenerationFiles, Row, interval
+from winnow.results.tables.student import over_repeats
+
+_DIVISOR = 5  # as published, though there are four terms
+
+
+def composite(lineage: Sequence[OfflineMetrics]) -> list[float | None]:
+    """Each term is scaled by its spread within the lineage, and the last one is rows an hour."""
+    terms = [_terms(measures, measures.seconds) for measures in lineage]
+    return _cumulative(terms, terms)
+
+
+def composite_pooled(
+    lineage: Sequence[OfflineMetrics], everyone: Sequence[OfflineMetrics]
+) -> list[float | None]:
+    """The spreads are those of all the models, and attempts stand in for hours."""
+    terms, pool = ([_terms(m, m.episodes) for m in models] for models in (lineage, everyone))
+    return _cumulative(terms, pool)
+
+
+def _terms(measures: OfflineMetrics, cost: float) -> list[float] | None:
+    terms = [measures.code_ran, measures.freed_share, measures.freed_bytes]
+    known = [term for term in terms if term is not None]
+    return [*known, measures.rows / cost] if cost and len(known) == len(terms) else None
+
+
+def _cumulative(
+    terms: Sequence[list[float] | None], pool: Sequence[list[float] | None]
+) -> list[float | None]:
+    """The changes from each generation to the next add up to the change from the first."""
+    columns = zip(*filter(None, pool), strict=True)
+    spreads = [stdev(column) if len(column) > 1 else 0.0 for column in columns]
+    if (first := terms[0]) is None:
+        return [None] * len(terms)
+    return [
+        sum((now - then) / sd for now, then, sd in zip(own, first, spreads, strict=True) if sd)
+        / _DIVISOR
+        if own
+        else None
+        for own in terms
+    ]
+
+
+# MERGED: The columns of generations.csv that hold the retention paper's measures.
+
+_OFFLINE = ("success_rate", "code_ran", "freed_share", "freed_bytes")
+
+
+def paper_rows(generations: Sequence[GenerationFiles]) -> Iterator[Row]:
+    """One for each generation. They come by seed, and then by lineage."""
+    for _, of_seed in groupby(generations, lambda g: g.key["seed"]):
+        lineages = [list(own) for _, own in groupby(of_seed, lambda g: g.key["lineage"])]
+        models = {g.folder: _live(g) for lineage in lineages for g in lineage}  # a shared one once
+        for lineage in lineages:
+            live = [models[g.folder] for g in lineage]
+            scores = zip(composite(live), composite_pooled(live, [*models.values()]), strict=True)
+            for g, (own, pooled), offline in zip(lineage, scores, _offline(lineage), strict=True):
+                yield {
+                    "freed_share_mean": g.verification.freed_share_mean,
+                    "code_ran": g.verification.code_ran,
+                    "rows_collected": g.verification.rows,
+                    "hours": g.timing.seconds / 3600,
+                    "composite": own,
+                    "composite_pooled": pooled,
+                    **offline,
+                    **_humaneval(g),
+                }
+
+
+def _live(g: GenerationFiles) -> OfflineMetrics:
+    return OfflineMetrics(
+        episodes=g.verification.episodes,
+        success_rate=g.verification.success_rate,
+        code_ran=g.verification.code_ran,
+        freed_share=g.verification.freed_share_mean,
+        freed_bytes=g.verification.freed_bytes_mean,
+        rows=g.verification.rows,
+        seconds=g.timing.seconds,
+    )
+
+
+def _offline(lineage: Sequence[GenerationFiles]) -> Iterator[Row]:
+    """Run n of every generation meets the same worlds, and so has a composite of its own."""
+    runs = [g.offline.runs if g.offline else [] for g in lineage]
+    composites = [iter(composite(series)) for series in zip(*filter(None, runs), strict=True)]
+    for own in runs:
+        values = {name: [getattr(run, name) for run in own] for name in _OFFLINE}
+        values["composite"] = [next(series) for series in composites if own]
+        columns = (interval(f"offline_{name}", over_repeats(each)) for name, each in values.items())
+        yield {name: value for column in columns for name, value in column.items()} if own else {}
+
+
+def _humaneval(g: GenerationFiles) -> Row:
+    if g.humaneval is None:
+        return {}
+    return {
+        **interval("humaneval_pass_at_1", g.humaneval.pass_at_1),
+        **interval("humaneval_log_likelihood", g.humaneval.log_likelihood),
+    }

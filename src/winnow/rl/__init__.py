@@ -1,0 +1,1 @@
+"""On-policy training: GRPO, EliteReplay with its archive search, and three baselines."""

@@ -1,0 +1,80 @@
+"""The on-policy loop: attempt some tasks, weigh the attempts, and update."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from statistics import fmean
+
+from winnow.config.settings import RlSettings
+from winnow.errors import WinnowError
+from winnow.model.training.packing import TokenizedRow
+from winnow.records import Episode, State
+from winnow.records.training import Step
+from winnow.rl.learner import Learner
+from winnow.rl.losses import policy_terms
+from winnow.rl.objectives import Group, RlObjective
+from winnow.rollout.agent import Agent, judged_groups
+from winnow.rollout.episode import Round
+from winnow.util.seeds import shuffled_cycle
+from winnow.worlds import World
+
+
+@dataclass(frozen=True)
+class Loop:
+    """The agent's policy samples from the learner's own model."""
+
+    learner: Learner
+    agent: Agent
+    world: World
+    states: Sequence[State]
+    method: RlObjective
+    settings: RlSettings
+    temperature: float
+    seed: int
+
+    def step(self, number: int) -> Step:
+        """All its randomness derives from the seed and `number`, which counts from 0."""
+        states, settings = self.states_of(number), self.settings
+        at = Round(self.seed, 0, "rollout", number)
+        with self.learner.precision():
+            groups = judged_groups(self.agent, self.world, states, settings.attempts, at)
+        weighed = [list(self._weighed(group)) for group in groups if group]
+        updates = range(settings.updates)
+        batches = [[pair for own in weighed[n :: len(updates)] for pair in own] for n in updates]
+        later = [row for batch in batches[1:] for row, advantage in batch if advantage]
+        old, losses = self.learner.logprobs(later, self.temperature), []
+        for update, batch in enumerate(batches):
+            rows, advantages = [row for row, _ in batch], [advantage for _, advantage in batch]
+            clip, share = (settings.clip_low, settings.clip_high), self.method.share
+            terms = policy_terms(rows, advantages, clip, share, self.temperature, old.get)
+            terms += self.method.stored(number, update, len(updates))
+            losses.append(self.learner.update(terms))
+        return _account(number, groups, fmean(losses))
+
+    def states_of(self, step: int) -> list[State]:
+        states = [s for s in self.states if self.world.task(s).id not in self.method.skipped]
+        if not states:
+            raise WinnowError("Generation 1 solves every training task. Give it harder ones.")
+        stream, count = shuffled_cycle(states, self.seed, "tasks"), self.settings.prompts
+        return list(islice(stream, step * count, (step + 1) * count))
+
+    def _weighed(self, group: Group) -> Iterator[tuple[TokenizedRow, float]]:
+        """The end token that follows a task's `stop` was forced, so it gets no gradient."""
+        for episode, advantage in zip(group, self.method.advantages(group), strict=True):
+            for tokens in (turn.tokens for turn in episode.turns if turn.tokens):
+                sampled = tokens.reply[:-1] if tokens.forced_end else tokens.reply
+                yield TokenizedRow(tuple(tokens.prompt), tuple(sampled)), float(advantage)
+
+
+def _account(number: int, groups: Sequence[Sequence[Episode]], loss: float) -> Step:
+    episodes = [episode for group in groups for episode in group]
+    replies = [turn.tokens for episode in episodes for turn in episode.turns if turn.tokens]
+    return Step(
+        step=number + 1,
+        episodes=len(episodes),
+        success_rate=fmean(episode.success for episode in episodes),
+        flat_groups=sum(len({episode.reward for episode in group}) < 2 for group in groups),
+        entropy=fmean(tokens.entropy or 0.0 for tokens in replies),
+        reply_tokens=fmean(len(tokens.reply) for tokens in replies),
+        loss=loss,
+    )

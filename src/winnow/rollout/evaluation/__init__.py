@@ -1,0 +1,1 @@
+"""Scoring a model without changing any world."""

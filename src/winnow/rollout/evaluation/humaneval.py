@@ -1,0 +1,64 @@
+"""HumanEval: a model completes each function, and the problem's tests run in the sandbox."""
+
+from collections.abc import Sequence
+
+from winnow.config.settings import SandboxSettings
+from winnow.errors import WinnowError
+from winnow.model.policy import Reply, Request
+from winnow.records import Message
+from winnow.rollout.execute import FAULTS, MAX_ERROR_SHARE, workers
+from winnow.sandbox import Sandbox
+from winnow.sandbox.python_tests import failure_of
+from winnow.util.datasets import Problem
+from winnow.util.seeds import derive_seed
+
+_OPENING, _FENCE = "```python\n", "```"
+
+
+def roomy(limits: SandboxSettings) -> SandboxSettings:
+    """Limits that were set for shell commands must not fail a right solution."""
+    room = {"seconds": max(limits.seconds, 10.0), "memory_mb": max(limits.memory_mb, 512)}
+    return limits.model_copy(update=room)
+
+
+def request(problem: Problem, seed: int) -> Request:
+    asked = f"Complete this Python function.\n\n{_OPENING}{problem.prompt.strip()}\n{_FENCE}"
+    seeds = [derive_seed(seed, problem.task_id)]
+    return Request([Message(role="user", content=asked)], seeds, _prefill(problem), _FENCE)
+
+
+def reference(problem: Problem) -> str:
+    """The reference solution, as what would follow the prefill."""
+    return (_OPENING + problem.prompt + problem.canonical_solution)[len(_prefill(problem)) :]
+
+
+def _prefill(problem: Problem) -> str:
+    """Without its last line break, which tokenizers join to what is beside it."""
+    return _OPENING + problem.prompt.rstrip()
+
+
+def failure(sandbox: Sandbox, problem: Problem, code: str) -> str | None:
+    tests = f"{problem.test}\ncheck({problem.entry_point})"
+    return failure_of(sandbox, code, tests, problem.prompt, problem.entry_point)
+
+
+def failures(
+    sandbox: Sandbox, problems: Sequence[Problem], replies: Sequence[Reply]
+) -> dict[str, str | None]:
+    """A problem that could not be run is left out."""
+    found, faults = dict[str, str | None](), list[Exception]()
+
+    def judge(problem: Problem, reply: Reply) -> None:
+        code = reply.text.removeprefix(_OPENING).partition(_FENCE)[0]
+        try:
+            found[problem.task_id] = (
+                failure(sandbox, problem, code) if reply.finished else "the reply was cut off"
+            )
+        except FAULTS as error:
+            faults.append(error)
+
+    with workers() as pool:
+        list(pool.map(judge, problems, replies))
+    if len(faults) > MAX_ERROR_SHARE * sum(reply.finished for reply in replies):
+        raise WinnowError(f"{len(faults)} solutions could not be run. The first said: {faults[0]}")
+    return {p.task_id: found[p.task_id] for p in problems if p.task_id in found}

@@ -1,0 +1,75 @@
+"""Carry out replies that are already written, on fresh copies of states."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from winnow.errors import InfrastructureError, WinnowError
+from winnow.records import Action, Episode, State, Status
+from winnow.util.seeds import digest
+from winnow.worlds import Outcome, World
+
+MAX_ERROR_SHARE = 0.5
+FAULTS = (InfrastructureError, OSError)
+
+
+@dataclass(frozen=True)
+class Played:
+    """What came of some replies."""
+
+    actions: list[Action]
+    outcome: Outcome
+    status: Status = "ok"
+
+    @property
+    def error(self) -> bool:
+        """The outcome could not be found out."""
+        return self.status == "infrastructure_error"
+
+    @classmethod
+    def of_fault(cls, error: Exception) -> "Played":
+        return cls([], Outcome(False, 0.0, reason=str(error)), "infrastructure_error")
+
+
+def workers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS", "1")))
+
+
+def play(world: World, state: State, replies: Sequence[str]) -> Played:
+    """Carry out an episode's replies on a fresh copy of a state."""
+    try:
+        with world.attempt(state) as attempt:
+            actions = [action for reply in replies if (action := attempt.step(reply))]
+            return Played(actions, attempt.judge())
+    except FAULTS as error:
+        return Played.of_fault(error)
+
+
+def play_all(world: World, jobs: Sequence[tuple[State, Sequence[str]]]) -> list[Played]:
+    """Identical replies to an identical state are carried out once."""
+    keys = [digest(state, replies) for state, replies in jobs]
+    distinct = dict(zip(keys, jobs, strict=True))
+    with workers() as pool:
+        results = pool.map(lambda job: play(world, *job), distinct.values())
+        played = dict(zip(distinct, results, strict=True))
+    return [played[key] for key in keys]
+
+
+def replies_of(episode: Episode) -> list[str]:
+    """Those that a replay carries out."""
+    return [episode.messages[t.message].content or "" for t in episode.turns if t.carried_out]
+
+
+def rows_in(episodes: Sequence[Episode]) -> int:
+    return sum(len(episode.turns) for episode in episodes if episode.success)
+
+
+def check_errors(episodes: Sequence[Episode]) -> None:
+    """Stop if so many attempts could not be judged that the rest would mislead."""
+    errors = [episode for episode in episodes if not episode.counts]
+    if len(errors) > MAX_ERROR_SHARE * sum(episode.status != "truncated" for episode in episodes):
+        raise WinnowError(
+            f"{len(errors)} of {len(episodes)} attempts could not be run. The first said: "
+            f"{errors[0].reason}\nMend that and run again; finished jobs are kept."
+        )

@@ -1,0 +1,58 @@
+"""Rehearsal rows: answers to general prompts, which anchor the model."""
+
+from collections.abc import Iterable
+from importlib.resources import files
+from typing import Any
+
+from winnow.model.chat import prompt_text, token_ids
+from winnow.model.policy import Policy, Request
+from winnow.records import Message, Tokens, TrainingRow
+from winnow.util.datasets import Answered
+from winnow.util.seeds import derive_seed
+
+_SYSTEM = Message(role="system", content="You answer in one short sentence.")
+
+
+def rehearsal_prompts() -> list[str]:
+    text = files("winnow.rollout").joinpath("rehearsal.txt").read_text(encoding="utf-8")
+    return text.splitlines()
+
+
+def rehearse(policy: Policy, prompts: int, answers: int, seed: int) -> list[TrainingRow]:
+    """An answer that was cut off is kept as it is, with no end-of-turn token."""
+    requests = [
+        Request(
+            [_SYSTEM, Message(role="user", content=prompt)],
+            [derive_seed(seed, "rehearsal", index, answer) for answer in range(answers)],
+        )
+        for index, prompt in enumerate(rehearsal_prompts()[:prompts])
+    ]
+    return [
+        TrainingRow(
+            messages=[*requests[index].messages, Message(role="assistant", content=reply.text)],
+            tokens=reply.tokens,
+            source=f"rehearsal-{index}",
+            reason="rehearsal",
+        )
+        for index, replies in enumerate(policy.sample(requests))
+        for reply in replies
+    ]
+
+
+def answers_as_rows(
+    answered: Iterable[Answered], tokenizer: Any, count: int, most_tokens: int
+) -> list[TrainingRow]:
+    """The first that fit. One that is too long is passed over, never cut."""
+    rows: list[TrainingRow] = []
+    for source, question, answer in answered:
+        asked, reply = Message(role="user", content=question), token_ids(tokenizer, answer)
+        prompt = token_ids(tokenizer, prompt_text(tokenizer, [asked]))
+        if len(prompt) + len(reply) <= most_tokens:
+            messages = [asked, Message(role="assistant", content=answer)]
+            tokens = Tokens(prompt=prompt, reply=[*reply, tokenizer.eos_token_id])
+            rows.append(
+                TrainingRow(messages=messages, tokens=tokens, source=source, reason="rehearsal")
+            )
+        if len(rows) == count:
+            break
+    return rows

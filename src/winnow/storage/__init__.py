@@ -1,1 +1,0 @@
-"""Snakemake computes; DVC stores."""

@@ -1,0 +1,214 @@
+"""What `winnow doctor` checks. Each check says what it found, or raises what to do about it."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from winnow.config.settings import Connection, ModelSettings, Study
+from winnow.diagnosis.diversity.embedding import Embedder
+from winnow.errors import WinnowError
+from winnow.model import loading
+from winnow.model.chat import prompt_text, token_ids
+from winnow.rollout.dialogue import most_replies
+from winnow.rollout.execute import play
+from winnow.sandbox.python_tests import failure_of
+from winnow.sandbox.registry import sandbox_of
+from winnow.study import Plan
+from winnow.study.gpus import visible_gpus
+from winnow.util import datasets
+from winnow.util.hub import explained, model_folder
+from winnow.util.openai_client import Endpoint
+from winnow.worlds.registry import benchmark_world, build_world
+
+_GB = 1e9
+_BYTES_OF_A_TRAINED_WEIGHT = 16  # with its gradient and AdamW's two moments
+_BYTES_OF_A_TOKEN = 12  # in an episode's file: its id, and its text
+
+
+def _sandbox(study: Study) -> str:
+    runs_python = study.humaneval.problems or study.world.kind != "disk"
+    try:
+        sandbox = sandbox_of(study.sandbox)
+    except WinnowError:
+        if study.world.kind == "tasks" and not study.humaneval.problems and not _has_tests(study):
+            return f"{study.sandbox.kind} does not start, but these tasks run no code"
+        raise
+    if runs_python and (failure := failure_of(sandbox, "def one(): return 1", "assert one() == 1")):
+        raise WinnowError(f"A trial of Python failed: {failure}. Raise the limits under `sandbox`.")
+    return f"{study.sandbox.kind} runs {'Python' if runs_python else 'a command'}"
+
+
+def _has_tests(study: Study) -> bool:
+    return any(task.get("tests") for task in _built(study).tasks())
+
+
+def _built(study: Study) -> Any:
+    return build_world(study.world, study.sandbox)
+
+
+def _world(study: Study) -> str:
+    world, seed = _built(study), study.seeds[0]
+    live = world.initial_states(seed)
+    unseen = world.evaluation_states(seed, study.evaluation.hosts_per_niche)
+    if (played := play(world, live[0], [""])).error:
+        raise WinnowError(f"An empty reply could not be judged: {played.outcome.reason}")
+    if played.outcome.success:
+        raise WinnowError(f"An empty reply succeeds at {world.task(live[0]).id}. Mend the check.")
+    if study.rl.warm_start and not any(state["task"].get("solutions") for state in live):
+        raise WinnowError("rl.warm_start needs tasks with `solutions`. Add them, or set it to 0.")
+    tokenizer, tasks = loading.load_tokenizer(study.model), map(world.task, [*live, *unseen])
+    longest = max(len(token_ids(tokenizer, prompt_text(tokenizer, t.messages))) for t in tasks)
+    sizes = {
+        "training.pack_tokens": (longest + 1, study.training.pack_tokens),
+        "agent.tokens": (longest + study.sampling.max_new_tokens, study.agent.tokens),
+    }
+    for name, (needed, limit) in sizes.items():
+        if limit and needed > limit:
+            raise WinnowError(f"A prompt and its reply need {needed} tokens. Raise {name}.")
+    found = f"{len(live)} live and {len(unseen)} unseen, of {len(world.families)} task types"
+    return f"{found}; prompts of up to {longest} tokens"
+
+
+@cache
+def _skeleton(settings: ModelSettings) -> Any:
+    """The model, downloaded, and built without its weights."""
+    folder = model_folder(settings.name, settings.revision, "model.name")
+    with explained(settings.name, "model.name", "a causal language model"), torch.device("meta"):
+        return AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder))
+
+
+def _model_bytes(study: Study) -> int:
+    width = 2 if loading.pick_dtype(study.model) == "bfloat16" else 4
+    return int(_skeleton(study.model).num_parameters() * width)
+
+
+def _model(study: Study) -> str:
+    loading.load_tokenizer(study.model)
+    if study.training.four_bit:
+        loading.need_bitsandbytes()
+    model = _skeleton(study.model)
+    slower = "" if loading.takes_trees(model) else "; its attention cannot share prompts: slower"
+    return f"{study.model.name}, {model.num_parameters() / 1e6:,.0f}M parameters{slower}"
+
+
+def _embedder(study: Study) -> str:
+    return f"{study.embedder.name}, {len(Embedder(study.embedder).encode(['rm'])['rm'])} dimensions"
+
+
+def _device(study: Study) -> str:
+    device, dtype = loading.pick_device(study.model), loading.pick_dtype(study.model)
+    if device == "cuda":
+        found = f"{len(visible_gpus()) or 1} of {torch.cuda.get_device_name()}"
+        free = torch.cuda.mem_get_info()[0]
+    else:
+        found, free = f"{os.cpu_count()} CPU cores", psutil.virtual_memory().available
+    found += f" in {dtype}, with {free / _GB:.0f} GB free"
+    if (needed := _model_bytes(study)) > free:
+        raise WinnowError(f"{found}, and the weights take {needed / _GB:.0f}. Use a smaller model.")
+    trained = _BYTES_OF_A_TRAINED_WEIGHT * _skeleton(study.model).num_parameters()
+    if study.rl.weights == "full" and trained > free:
+        raise WinnowError(f"{found}, and training takes {trained / _GB:.0f}. Use rl.weights: lora.")
+    return found
+
+
+def _server(study: Study) -> str:
+    server = study.server
+    if server.kind == "none":
+        return "none: winnow samples by itself"
+    if server.url:
+        body = {"model": server.model or study.model.name, "prompt": "Hello", "max_tokens": 1}
+        Endpoint(server.url, server).choice("completions", body, lambda choice: choice["text"])
+        return f"{server.url} answers"
+    program = server.command[0] if server.command else server.kind
+    beside_python = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    if not shutil.which(program, path=beside_python):
+        if program == "vllm" and shutil.which("conda"):
+            return "vllm is not on the PATH, so run with --use-conda"
+        raise WinnowError(f"`{program}` is not on the PATH. Install it; see docs/servers.md.")
+    if program == "transformers" and not all(map(find_spec, ("fastapi", "openai", "uvicorn"))):
+        raise WinnowError("`transformers serve` needs more: pip install fastapi openai uvicorn")
+    return f"{program} is installed, and is started for each job"
+
+
+def _labeler(study: Study) -> str:
+    labeler = study.labeler
+    if not any(job.stage == "search" for job in Plan(study.model_dump()).jobs()):
+        return "none is needed"
+    _built(study).features("")
+    if labeler.url:
+        return _greeted(labeler.url, labeler.name, labeler)
+    model = ModelSettings(name=labeler.name, revision=labeler.revision)
+    model_folder(model.name, model.revision, "labeler.name")
+    loading.load_tokenizer(model)
+    return f"{labeler.name}, by likelihood"
+
+
+def _summariser(study: Study) -> str:
+    if not (url := study.summariser.url):
+        return "winnow's parsers"
+    return _greeted(url, study.summariser.model, study.summariser)
+
+
+def _greeted(url: str, model: str | None, connection: Connection) -> str:
+    body = {"model": model, "messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
+    Endpoint(url, connection).choice("chat/completions", body, lambda c: c["message"])
+    return f"{url} answers"
+
+
+def _data(study: Study) -> str:
+    found = list(datasets.fetch(study))
+    for name, settings in study.benchmarks.items():
+        world = benchmark_world(name, settings, study.sandbox)
+        usable = len(world.evaluation_states(0, sys.maxsize))
+        found.append(f"{name} ({usable} questions, and {len(world.left_out)} left out)")
+    return ", ".join(found) or "none is needed"
+
+
+def _disk(study: Study) -> str:
+    """A rough estimate of adapters and episodes, twice over for DVC's copy."""
+    layers = _skeleton(study.model).get_decoder().modules()
+    sides = sum(m.in_features + m.out_features for m in layers if isinstance(m, torch.nn.Linear))
+    rollout = study.rollout
+    episodes = rollout.episodes or rollout.rounds * rollout.attempts * study.world.hosts
+    unseen = len(study.world.regrowth) * study.evaluation.hosts_per_niche
+    turns = most_replies(study.agent)
+    tokens = (episodes + unseen * study.evaluation.attempts) * turns * study.training.pack_tokens
+    models = sum(job.stage == "rollout" for job in Plan(study.model_dump()).jobs())
+    full = study.rl.weights == "full"
+    weights = _skeleton(study.model).num_parameters() if full else study.training.rank * sides
+    copies = 3 if any(it.objective for it in study.lineages.values()) else 1  # with AdamW's two
+    needs = {Path.cwd(): 2 * models * (4 * copies * weights + _BYTES_OF_A_TOKEN * tokens)}
+    if study.server.kind in ("transformers", "other") and not study.server.url:
+        scratch = Path(tempfile.gettempdir())  # for the merged model
+        needs[scratch] = needs.get(scratch, 0) + _model_bytes(study)
+    found = []
+    for folder, needed in needs.items():
+        free = shutil.disk_usage(folder).free
+        found.append(f"{folder} has {free / _GB:.1f} GB free, and needs about {needed / _GB:.1f}")
+        if free < needed or not os.access(folder, os.W_OK):
+            raise WinnowError(f"{found[-1]}. Use a folder with room that you may write to.")
+    return "\n".join(found)
+
+
+CHECKS: dict[str, Callable[[Study], str]] = {
+    "sandbox": _sandbox,
+    "model": _model,
+    "world": _world,
+    "embedder": _embedder,
+    "device": _device,
+    "server": _server,
+    "summariser": _summariser,
+    "labeler": _labeler,
+    "data": _data,
+    "disk": _disk,
+}

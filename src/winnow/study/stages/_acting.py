@@ -1,0 +1,86 @@
+"""The policy and the agent that a job's settings name."""
+
+import logging
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from winnow.config.settings import AgentSettings, SamplingSettings, ServerSettings
+from winnow.model.policy import Policy, Reply, Request
+from winnow.model.sampling.local import LocalPolicy
+from winnow.records import Message, State
+from winnow.rollout.agent import Agent
+from winnow.rollout.episode import Round
+from winnow.rollout.journal import Journal
+from winnow.study import Job
+from winnow.study.connections import with_connection
+from winnow.study.stages._model import adapter_of, local_policy, model_of
+from winnow.util.files import replacing
+
+log = logging.getLogger(__name__)
+
+
+class _OnDemand:
+    """So that a job which finds all its episodes in journals starts no server."""
+
+    def __init__(self, job: Job, cleanup: ExitStack) -> None:
+        self._job, self._cleanup = job, cleanup
+
+    @cached_property
+    def _policy(self) -> Policy:
+        return self._cleanup.enter_context(_opened(self._job))
+
+    @property
+    def adapter_hash(self) -> str | None:
+        return self._policy.adapter_hash
+
+    def sample(self, requests: Sequence[Request]) -> list[list[Reply]]:
+        return self._policy.sample(requests)
+
+    def longest(self, messages: Sequence[Message], prefill: str) -> int:
+        return self._policy.longest(messages, prefill)
+
+
+@contextmanager
+def policy_of(job: Job) -> Iterator[Policy]:
+    with ExitStack() as cleanup:
+        gathers = bool(job.inputs.get("journals"))
+        yield _OnDemand(job, cleanup) if gathers else cleanup.enter_context(_opened(job))
+
+
+def _opened(job: Job) -> AbstractContextManager[Policy]:
+    server = ServerSettings(**with_connection("server", job.settings["server"]))
+    if server.kind == "none":
+        return nullcontext(local_policy(job))
+    from winnow.model.serving.launch import served
+
+    sampling = SamplingSettings(**job.settings["sampling"])
+    return served(model_of(job), adapter_of(job), server, sampling)
+
+
+def scorer_after(policy: Policy, job: Job) -> LocalPolicy:
+    """Likelihoods come from the model itself, loaded once any server has given back its memory."""
+    return policy if isinstance(policy, LocalPolicy) else local_policy(job)
+
+
+def agent_of(job: Job, policy: Policy) -> tuple[Agent, Journal]:
+    journal = Journal(job.journal(job.fingerprint()), job.input_list("journals"))
+    if journal:
+        whence = "its shards" if job.inputs.get("journals") else "an earlier try"
+        log.info("%d episodes are kept from %s", len(journal), whence)
+    return Agent(policy, AgentSettings(**job.settings["agent"]), journal), journal
+
+
+def shard_of(job: Job, states: list[State], at: Round, shards: int) -> tuple[list[State], Round]:
+    """The worlds take turns, and keep their numbers, from which their randomness derives."""
+    own = range(job.settings["shard"] - 1, len(states), shards)
+    return [states[number] for number in own], replace(at, worlds=own)
+
+
+def hand_over(journal: Journal, output: Path) -> None:
+    journal.add([])
+    with replacing(output) as draft:
+        shutil.copyfile(journal.file, draft)

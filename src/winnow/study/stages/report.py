@@ -1,0 +1,49 @@
+"""Write the study's report, with a view for each seed and lineage."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from winnow.diagnosis.report.page import Section, Trained, write_report
+from winnow.diagnosis.report.section import section
+from winnow.records import iter_episodes_without_tokens, read_record, read_records
+from winnow.records.diagnosis import Diversity, EpisodeSummary
+from winnow.retention.select import Retained
+from winnow.study import Job
+
+
+def run(job: Job) -> None:
+    title = f"study {job.settings['name']}"
+    write_report(job.output("report"), title, list(_sections(job)), study=True)
+
+
+def _sections(job: Job) -> Iterator[Section]:
+    """The inputs come by seed, then lineage, then generation."""
+    seeds, length = job.settings["seeds"], job.settings["generations"]
+    for index, (seed, lineage) in enumerate(product(seeds, job.settings["lineages"])):
+        files = {name: job.input_list(name)[index * length :][:length] for name in job.inputs}
+        measured = [read_record(path, Diversity) for path in files["diversity"]]
+        attempts = (
+            e for path in files["evaluation_episodes"] for e in iter_episodes_without_tokens(path)
+        )
+        strategies = (s for path in files["strategies"] for s in read_records(path, EpisodeSummary))
+        trained = job.input_list("retained")[index * (length - 1) :][: length - 1]
+        shown = section(
+            f"{lineage}, seed {seed}" if len(seeds) > 1 else lineage,
+            measured[-1].diagnosis,
+            [[point for point in m.points if point.split == "evaluation"] for m in measured],
+            {episode.id: episode for episode in attempts},
+            {strategy.episode: strategy.summary for strategy in strategies},
+        )
+        shown.training = [_trained(n, read_record(p, Retained)) for n, p in enumerate(trained, 2)]
+        yield shown
+
+
+def _trained(generation: int, retained: Retained) -> Trained:
+    return Trained(
+        generation=generation,
+        rule=retained.rule,
+        rows=retained.rows,
+        reseeded_rows=retained.reseeded_rows,
+        guard=retained.guard.action if retained.guard else None,
+        reasons=[*([retained.guard.reason] if retained.guard else []), *retained.notes],
+    )

@@ -1,0 +1,14 @@
+"""Put a finished study's runs into DVC's cache."""
+
+import logging
+
+from winnow.study import Job
+from winnow.study.dvc import snapshot
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> None:
+    runs = job.output("pointer").with_suffix("")
+    snapshot(runs)
+    log.info("DVC now tracks %s", runs)

@@ -1,1 +1,0 @@
-"""Train a fresh LoRA adapter on packed rows. Importing this package does not import torch."""

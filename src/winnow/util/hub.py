@@ -1,0 +1,74 @@
+"""Find a model's files, on the Hugging Face hub or in a folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+from winnow.errors import WinnowError
+from winnow.util import timing
+from winnow.util.files import content_hash
+
+_WANTED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
+_UNWANTED = ["onnx/*", "openvino/*", "runs/*", "original/*"]
+# The commits behind the reference tables and the verdict's calibration. A branch may move.
+_MEASURED = {
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
+
+
+def fetch(name: str, revision: str | None, setting: str) -> str:
+    """Download a model now, so that no later job needs the network or meets a newer commit.
+
+    Returns the commit, or the hash of a folder's content.
+    """
+    if Path(name).is_dir():
+        return content_hash(Path(name))
+    revision = revision or _usual_revision(name)
+    with explained(name, f"{setting} in the config", f"a model with a revision {revision!r}"):
+        return _download(name, revision, offline=False).name
+
+
+def model_folder(
+    name: str, revision: str | None, setting: str = "the model's name in the config"
+) -> Path:
+    if Path(name).is_dir():
+        return Path(name)
+    revision = revision or _usual_revision(name)
+    with suppress(OSError, ValueError):
+        if any((folder := _download(name, revision, offline=True)).glob("*.safetensors")):
+            return folder
+    with explained(name, setting, f"a model with a revision {revision!r}"):
+        return _download(name, revision, offline=False)
+
+
+def _usual_revision(name: str) -> str:
+    return _MEASURED.get(name, "main")
+
+
+def _download(name: str, revision: str, offline: bool) -> Path:
+    folder = snapshot_download(
+        name,
+        revision=revision,
+        allow_patterns=_WANTED,
+        ignore_patterns=_UNWANTED,
+        local_files_only=offline,
+    )
+    return Path(folder)
+
+
+@contextmanager
+def explained(name: str, setting: str, expected: str) -> Iterator[None]:
+    """The hub and the loaders raise many kinds of error for what is one mistake to a user."""
+    try:
+        with timing.loading():
+            yield
+    except Exception as error:
+        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        raise WinnowError(
+            f"`{name}` could not be loaded as {expected}: {cause}\n"
+            f"Check {setting}: it is a Hugging Face name or a local folder, with "
+            "safetensors weights. A first download needs the network, and a gated model HF_TOKEN."
+        ) from error

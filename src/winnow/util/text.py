@@ -1,0 +1,38 @@
+"""Small operations on text that several packages share."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
+
+_LONGEST = 50_000  # characters
+
+
+_MOST_TANGLED = 10
+
+
+def is_tame(code: str) -> bool:
+    """The parser's time doubles with each join that has no condition, and with some nesting."""
+    words = Counter(re.findall(r"\b(?:join|on|using)\b", code[:_LONGEST].lower()))
+    depths = accumulate(1 if mark in "([" else -1 for mark in re.findall(r"[][()]", code))
+    loose = words["join"] - words["on"] - words["using"]
+    return len(code) < _LONGEST and max(loose, *depths, 0) <= _MOST_TANGLED and words["join"] < 20
+
+
+def clean(text: str) -> str:
+    """Half of a surrogate pair, as a cut-off emoji leaves it, cannot be stored or embedded."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def shortened(text: str, chars: int) -> str:
+    """Both ends are kept, since an error comes last."""
+    if len(text) <= chars:
+        return text
+    return (
+        f"{text[: chars // 2]}\n[{len(text) - chars} characters cut]\n{text[chars // 2 - chars :]}"
+    )
+
+
+def aligned(table: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in table]

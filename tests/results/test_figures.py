@@ -1,0 +1,207 @@
+import shutil
+
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+
+from winnow.config.load import ROOT, read_config, validate_study
+from winnow.errors import WinnowError
+from winnow.records import read_record
+from winnow.results.figures.canvas import Sheet
+from winnow.results.figures.draw import FIGURES, draw, figures_in
+from winnow.results.tables.io import About, Tables
+
+REFERENCE = ROOT / "results" / "reference" / "quick"
+COLUMNS = {"pass_at_1": float, "episodes": int}
+
+
+@pytest.fixture
+def tables(tmp_path):
+    return shutil.copytree(REFERENCE, tmp_path / "copy")
+
+
+def sheet_of(name, tables, *lineages, width=7.2):
+    FIGURES[name](Tables(tables, lineages), sheet := Sheet(width))
+    return sheet
+
+
+def test_the_reference_tables_are_those_of_the_default_config():
+    settings = validate_study(
+        read_config(ROOT / "config" / "config.yaml"), "config.yaml"
+    ).model_dump()
+    kept = validate_study(read_record(REFERENCE / "study.json", About).settings, "").model_dump()
+    for section in ("model", "embedder", "labeler"):
+        kept[section]["revision"] = None  # test_hub.py shows that this gives the commits that ran
+    assert kept == settings
+
+
+def test_the_figures_of_objectives_draw_the_numbers_in_their_tables():
+    folder = REFERENCE.with_name("elite_replay")
+    measures = pd.read_csv(folder / "measures.csv").query("benchmark == 'unseen' and step == 40")
+    for figure, wanted in (
+        ("pass_at_k", "measure == 'pass_at_k'"),
+        ("unique_at_k", "measure == 'unique_at_k' and definition == 'coarse'"),
+        ("strategy_retention", "measure == 'strategy_retention' and definition == 'coarse'"),
+    ):
+        drawn = [list(line.get_ydata()) for line in sheet_of(figure, folder).figure.axes[0].lines]
+        means = measures.query(wanted).groupby(["lineage", "k"]).value.mean().groupby("lineage")
+        assert [pytest.approx(list(values)) in drawn for _, values in means] == [True] * 5
+
+
+def test_a_panel_gives_the_range_of_questions_where_its_seeds_differ():
+    folder = REFERENCE.with_name("elite_replay")
+    wanted = "benchmark == 'unseen' and step == 40 and measure == 'strategy_retention'"
+    counts = pd.read_csv(folder / "measures.csv").query(f"{wanted} and definition == 'coarse'")
+    title = sheet_of("strategy_retention", folder).figure.axes[0].get_title()
+    assert f"({counts.questions.min()} to {counts.questions.max()})" in title
+
+
+def test_the_maps_have_a_panel_for_each_model_on_shared_axes_and_name_their_clusters():
+    figure = sheet_of("cluster_maps", REFERENCE).figure
+    assert len(figure.axes) == 3 * 6
+    assert len({(axes.get_xlim(), axes.get_ylim()) for axes in figure.axes}) == 1
+    assert "delete (rm)" in [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_the_curve_draws_the_numbers_in_the_table():
+    table = pd.read_csv(REFERENCE / "generations.csv")
+    columns = ["pass_at_1", "robust_variance", "clusters", "pass_at_k"]
+    for axes, column in zip(
+        sheet_of("diversity_curve", REFERENCE).figure.axes, columns, strict=False
+    ):
+        drawn = [list(line.get_ydata()) for line in axes.lines[:3]]
+        assert drawn == [list(rows[column]) for _, rows in table.groupby("lineage", sort=False)]
+
+
+def test_the_five_signals_draw_the_numbers_and_the_verdicts_in_the_table():
+    table = pd.read_csv(REFERENCE / "generations.csv")
+    *panels, verdicts = sheet_of("five_signals", REFERENCE).figure.axes
+    columns = ["robust_variance", "clusters", "pass_at_k", "held_out", "entropy"]
+    for axes, column in zip(panels, columns, strict=True):
+        assert [y for line in axes.lines[:3] for y in line.get_ydata()] == list(table[column])
+    assert [text.get_text() for text in verdicts.texts] == [v[0].upper() for v in table.verdict]
+
+
+def test_the_basins_hold_every_success_and_the_flow_marks_their_motions(tables):
+    basins, table = (pd.read_csv(tables / f"{name}.csv") for name in ("basins", "generations"))
+    totals = basins.groupby(["lineage", "generation"], sort=False).successes.sum()
+    assert list(totals) == list(table.unseen_successes)
+    basins.assign(motion=["dissipation"] + ["none"] * (len(basins) - 1)).to_csv(
+        tables / "basins.csv"
+    )
+    figure = sheet_of("basin_flow", tables).figure
+    assert [line.get_marker() for axes in figure.axes for line in axes.lines] == ["v"]
+    assert {"delete (rm)", "dissipation"} <= {t.get_text() for t in figure.legends[0].get_texts()}
+
+
+def test_the_buffer_draws_the_numbers_in_the_table_and_they_add_up_by_source():
+    table = pd.read_csv(REFERENCE / "generations.csv").query("generation > 1")
+    columns = ["training_rows", "buffer_age", "still_works", "reach"]
+    for axes, column in zip(sheet_of("buffer", REFERENCE).figure.axes, columns, strict=False):
+        assert [y for line in axes.lines[:3] for y in line.get_ydata()] == list(table[column])
+    sources = pd.read_csv(REFERENCE / "buffer.csv").query("lineage == 'miri' and generation == 6")
+    assert list(sources.rows) == [0, 0, *table.query("lineage == 'miri'").successes[1:4]]
+
+
+def test_the_niches_draw_the_stock_and_stack_the_successes():
+    table = pd.read_csv(REFERENCE / "niches.csv").query("lineage == 'terese'")
+    figure = sheet_of("niches", REFERENCE).figure
+    held, taken = figure.axes[0], figure.axes[3]
+    assert list(held.lines[0].get_ydata()) == list(table[table.niche == "cache"].stock)
+    tops = [bar.get_y() + bar.get_height() for bar in taken.containers[-1]]
+    assert tops == list(table.groupby("generation").successes.sum())
+
+
+def test_several_seeds_get_an_interval_over_seeds(tables):
+    table = pd.read_csv(tables / "generations.csv").assign(pass_at_1=0.4)
+    planted = pd.concat([table, table.assign(seed=1, pass_at_1=0.42)])
+    planted.to_csv(tables / "generations.csv", index=False)
+    band = (
+        sheet_of("diversity_curve", tables)
+        .figure.axes[0]
+        .collections[0]
+        .get_paths()[0]
+        .vertices[:, 1]
+    )
+    assert (band.min(), band.max()) == pytest.approx((0.41 - 0.12706, 0.41 + 0.12706), abs=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.slow
+@pytest.mark.parametrize("study", sorted(path.name for path in REFERENCE.parent.glob("*/")))
+def test_every_figure_of_every_reference_study_draws_without_a_warning(study, tmp_path):
+    whole = (REFERENCE.parent / study / "generations.csv").exists()
+    for name in figures_in(REFERENCE.parent / study) if whole else ["niches"]:
+        assert all(path.stat().st_size for path in draw(name, REFERENCE.parent / study, tmp_path))
+
+
+def test_chosen_lineages_are_drawn_at_a_column_width_with_their_numbers(tmp_path):
+    pdf, png, numbers = draw("space_freed", REFERENCE, tmp_path, ["katalin", "miri"], 3.5)
+    assert imread(png).shape[1] == 3.5 * 300
+    assert b"/FontFile2" in pdf.read_bytes() and b"/Type3" not in pdf.read_bytes()
+    ours, theirs = (rows for _, rows in pd.read_csv(numbers).groupby("source"))
+    assert list(ours.series.unique()) == ["katalin", "miri"]
+    stored = pd.read_csv(REFERENCE / "generations.csv").query("lineage == 'miri'")
+    drawn = ours.query("series == 'miri' and panel == 'kB freed, unseen worlds'")
+    assert list(1000 * drawn.y) == pytest.approx(list(stored.unseen_freed_bytes))
+    assert list(1000 * drawn.low) == pytest.approx(list(stored.unseen_freed_bytes_low))
+    assert 20942 in list(theirs.y) and theirs.panel.str.startswith("Published").all()
+    assert not ours.panel.str.contains("Published").any()
+
+
+def test_a_wrong_lineage_width_or_folder_is_refused(tables, tmp_path):
+    with pytest.raises(
+        WinnowError, match=r"no lineage `mira`\. Choose from: terese, miri, katalin"
+    ):
+        draw("buffer", tables, tmp_path, ["mira"])
+    with pytest.raises(WinnowError, match="in inches"):
+        draw("buffer", tables, tmp_path, width=89)
+    with pytest.raises(WinnowError, match="would be lost"):
+        draw("buffer", tables, tables)
+
+
+def test_a_name_that_looks_like_mathematics_stays_text(tables, tmp_path):
+    file = tables / "strategies.csv"
+    file.write_text(file.read_text().replace("delete (rm)", r"$\broken{$"))
+    pdf, png, _ = draw("cluster_maps", tables, tmp_path)
+    assert (pdf.read_bytes()[:4], png.read_bytes()[1:4]) == (b"%PDF", b"PNG")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        {"encoding": "utf-8-sig", "lineterminator": "\r\n"},
+        {"sep": ";", "decimal": ","},
+        {"sep": "\t", "encoding": "utf-16"},
+    ],
+)
+def test_a_table_saved_by_a_spreadsheet_reads_alike(tables, saved):
+    clean = Tables(tables).read("generations", COLUMNS)
+    pd.read_csv(REFERENCE / "generations.csv").to_csv(
+        tables / "generations.csv", index=False, **saved
+    )
+    pd.testing.assert_frame_equal(Tables(tables).read("generations", COLUMNS), clean)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed,lineage,generation\n0,a,1", "has no column `pass_at_1`"),
+        ("seed,lineage,generation,pass_at_1,episodes\n0,a,1,0.5\n", "line 2: 4 cells under 5"),
+        ("seed,lineage,generation,pass_at_1,episodes\n0,a,1,0.5", "is cut short"),
+        ("seed,lineage,generation,pass_at_1,episodes\n\n0,a,1,high,9", "line 3: `pass_at_1` is"),
+        ("seed,lineage,generation,pass_at_1,episodes\n0,,1,0.5,9", "line 2: `lineage` is empty"),
+        ("seed,lineage,generation,pass_at_1,episodes\n", "has no rows"),
+    ],
+)
+def test_a_broken_table_is_explained(tables, text, message):
+    (tables / "generations.csv").write_text(text)
+    with pytest.raises(WinnowError, match=rf"generations\.csv.* {message}"):
+        Tables(tables).read("generations", COLUMNS)
+
+
+def test_a_wrong_folder_or_figure_is_explained(tmp_path):
+    with pytest.raises(WinnowError, match=r"holds no generations\.csv"):
+        draw("cluster_maps", tmp_path, tmp_path)
+    with pytest.raises(WinnowError, match="Choose from: cluster_maps"):
+        draw("maps", REFERENCE, tmp_path)
