@@ -86,6 +86,13 @@ def test_bad_input_exits_with_2_and_keeps_an_earlier_result(command, rows, optio
     assert Path("d/diagnosis.json").read_text() == "earlier"
 
 
+def test_the_entropy_column_is_looked_for_in_the_signals_if_there_are_any(command):
+    pd.DataFrame(signal("H", 2, 1)).to_csv("s.csv", index=False)
+    rows, options = logs(STEADY[:2]), ["--entropy-column", "H"]
+    assert "s.csv: step: `step`; entropy: `H`" in command(rows, *options, "--signals", "s.csv")[1]
+    assert "entropy: `H`" in command([row | {"H": 1} for row in rows], *options)[1]
+
+
 def test_text_from_a_log_cannot_steer_the_terminal(command):
     rows = [
         row | {"summary": "\x1b[2J" * row["generation"] + "x\ud83d"} for row in logs(STEADY[:2])

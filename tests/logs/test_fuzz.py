@@ -1,4 +1,4 @@
-"""Whatever they are given, the importers and the reply parsers give a result or a clear error."""
+"""Whatever they are given, the log readers and the reply parsers give a result or a clear error."""
 
 import gzip
 import json
@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from winnow.diagnosis.summaries.summary import summarise
 from winnow.errors import WinnowError
 from winnow.logs.read.episodes import Reader
-from winnow.logs.read.given import episodes_of
 from winnow.util.notes import Notes
 from winnow.worlds.disk.prompt import command_in
 from winnow.worlds.sql.world import query_in
@@ -35,7 +34,7 @@ FILES = {
 
 def assert_read_or_named(file):
     try:
-        episodes = list(episodes_of(Reader(Notes(), {}, None), file, "episodes", False))
+        episodes = list(Reader(Notes()).read(file, "episodes"))
     except WinnowError as error:
         assert file.name in str(error)
     else:

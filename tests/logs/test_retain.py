@@ -13,6 +13,8 @@ from typer.testing import CliRunner
 import winnow
 from winnow import WinnowError
 from winnow.cli import app
+from winnow.logs.read import episodes
+from winnow.logs.retention_rule import load_rule
 
 TOOLS = [{"type": "function", "function": {"name": "sh", "parameters": {"type": "object"}}}]
 
@@ -153,6 +155,41 @@ def test_the_cap_reseeding_and_the_guard_work_on_basins_found_in_the_logs():
     assert programs({"retention": "window:1", "guard": True})["gzip"] > 3
 
 
+def history_shown_to_a_guarded_rule(monkeypatch, source):
+    shown = []
+
+    def keep_all(history):
+        shown.append(history)
+        return [row for export in history.exports for row in export.rows]
+
+    guarded = load_rule(keep_all)._replace(guard=load_rule({"guard": True}).guard)
+    monkeypatch.setattr("winnow.logs.retain.load_rule", lambda _: guarded)
+    winnow.retain(source, keep_all)
+    return shown[0]
+
+
+def test_a_rule_is_told_which_basins_were_lost_by_each_generation(monkeypatch):
+    collapsed = [row | {"prompt": row["task"]} for row in logs(COLLAPSE)]
+    history = history_shown_to_a_guarded_rule(monkeypatch, iter(collapsed))
+    found = winnow.diagnose(collapsed)
+    assert [v.verdict for v in history.verdicts] == [g.verdict for g in found.generations]
+    for verdict in history.verdicts:
+        lost = [b.name for b in found.basins if b.lost_in and b.lost_in <= verdict.generation]
+        assert verdict.lost == sorted(lost)
+    assert "compress (gzip)" in set(history.verdicts[-1].lost) - set(history.verdicts[4].lost)
+    assert set(history.verdicts[-1].lost) < set(history.basins.values())
+
+
+def test_a_guarded_rule_reads_the_logs_once(tmp_path, monkeypatch):
+    opened, read_values = [], episodes.read_values
+    monkeypatch.setattr(
+        episodes, "read_values", lambda path, *rest: opened.append(path) or read_values(path, *rest)
+    )
+    file = write(tmp_path / "logs.jsonl", LOGS)
+    assert winnow.retain(file, {"guard": True})
+    assert opened == [file]
+
+
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
@@ -160,7 +197,7 @@ def test_the_cap_reseeding_and_the_guard_work_on_basins_found_in_the_logs():
         ("revalidated", "needs the worlds, so only a study can run it"),
         ({"coreset": 8}, "needs the model"),
         ({"top_shar": 0.1}, "Did you mean `top_share`?"),
-        ({"cap": 50}, "`cap` is 50"),
+        ({"cap": 50}, "cap`: 50 should be less than or equal to 1"),
         ({"rehearsal": 0.1}, "Name their file with --rehearsal"),
         ("absent.yaml", "absent.yaml: No such file"),
     ],

@@ -1,4 +1,4 @@
-"""`winnow diagnose`."""
+"""The `winnow diagnose` command."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -21,7 +21,14 @@ class Loop(StrEnum):
     rl = "rl"
 
 
+def chosen_columns(context: typer.Context) -> dict[str, str]:
+    """Collect a command's `--ROLE-column` options by role."""
+    given = {key: name for key, name in context.params.items() if key.endswith("_column") and name}
+    return {key.removesuffix("_column"): name for key, name in given.items()}
+
+
 def diagnose(
+    context: typer.Context,
     paths: Logs,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where diagnosis.json and report.html go.")
@@ -82,17 +89,9 @@ def diagnose(
     from winnow.diagnosis.report.terminal import print_diagnosis
     from winnow.logs.diagnose import diagnose as run
 
-    named = {
-        "generation": generation_column,
-        "task": task_column,
-        "task_type": task_type_column,
-        "prompt": prompt_column,
-        "text": text_column,
-        "summary": summary_column,
-        "split": split_column,
-        "signal_entropy" if signals else "entropy": entropy_column,
-        "benchmark": benchmark_column,
-    }
+    columns = chosen_columns(context)
+    if signals and entropy_column:
+        columns["signal_entropy"] = columns.pop("entropy")
     result = run(
         paths,
         out=out,
@@ -100,7 +99,7 @@ def diagnose(
         signals=signals or None,
         success=success,
         task_types=task_types,
-        columns={role: name for role, name in named.items() if name},
+        columns=columns,
         in_order=in_order,
         pool=pool,
         k=k,

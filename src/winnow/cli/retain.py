@@ -1,10 +1,11 @@
-"""`winnow retain`."""
+"""The `winnow retain` command."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from winnow.cli.diagnose import chosen_columns
 from winnow.cli.options import EMBEDDER, Column, EmbedderName, InOrder, Logs, Success
 from winnow.errors import strip_control_chars
 
@@ -12,6 +13,7 @@ _MOST_LISTED = 30  # generations
 
 
 def retain(
+    context: typer.Context,
     paths: Logs,
     rule: Annotated[
         str, typer.Option(help="all, window:N, top:N, timescales:N, a YAML file, or module.name.")
@@ -37,20 +39,11 @@ def retain(
 ) -> None:
     """Apply a retention rule to training logs, and write a training set that TRL loads."""
     from winnow.diagnosis.report.terminal import listed
-    from winnow.logs.retain import Request, curate
+    from winnow.logs.retain import RetainRequest, curate
     from winnow.util.text import aligned
 
-    named = {
-        "generation": generation_column,
-        "task": task_column,
-        "task_type": task_type_column,
-        "prompt": prompt_column,
-        "text": text_column,
-        "summary": summary_column,
-        "split": split_column,
-    }
-    columns = {role: name for role, name in named.items() if name}
-    request = Request(paths, rehearsal, success, score, columns, in_order, seed, embedder)
+    columns = chosen_columns(context)
+    request = RetainRequest(paths, rehearsal, success, score, columns, in_order, seed, embedder)
     with curate(request, rule, out) as (_, account, counts, notes):
         table = [[str(n), f"{had:,}", f"{kept:,}"] for n, (had, kept) in counts.items()]
     if len(table) > _MOST_LISTED:

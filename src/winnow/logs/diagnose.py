@@ -1,13 +1,11 @@
-"""`winnow.diagnose`, which the command of that name calls too."""
+"""Diagnose a run from its logs: `winnow.diagnose`, which the command of that name calls."""
 
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain
 from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 from winnow.config.settings import (
     URL_PATTERN,
@@ -21,10 +19,10 @@ from winnow.diagnosis.report.section import examples, section
 from winnow.diagnosis.verdict.analysis import Analysis
 from winnow.diagnosis.verdict.run import Loop
 from winnow.errors import WinnowError
+from winnow.logs.downsample import Samples
 from winnow.logs.gather import gather
-from winnow.logs.read.columns import NAMES
-from winnow.logs.read.episodes import Reader
-from winnow.logs.read.given import Source, episodes_of, paths_or_rows
+from winnow.logs.read.columns import NAMES, check_roles
+from winnow.logs.read.episodes import Reader, Source, paths_or_rows
 from winnow.logs.read.metrics import read_signals
 from winnow.records import write_record
 from winnow.records.diagnosis import Diagnosis
@@ -59,22 +57,23 @@ def diagnose(
     Bad input raises `winnow.WinnowError`.
     """
     columns = columns or {}
-    _check(columns, loop, task_types=task_types, pool=pool, k=k)
+    check_roles(columns, [*NAMES, *_SIGNAL_COLUMNS])
+    _check_options(loop, task_types=task_types, pool=pool, k=k)
     summariser = _summariser(summariser_url, summariser_model)
     if out is not None:
         _make_folder(Path(out))
     notes = Notes()
     chosen = {_SIGNAL_COLUMNS[role]: name for role, name in columns.items() if role not in NAMES}
-    series = read_signals(_signal_sources(signals), chosen, notes)
+    paths, rows = paths_or_rows(() if signals is None else signals)
+    series = read_signals([table] if (table := list(rows)) else paths, chosen, notes)
     reader = Reader(notes, {role: columns[role] for role in columns if role in NAMES}, success)
-    evaluated = (
-        episode.model_copy(update={"split": "evaluation", "id": f"{episode.id} (evaluation)"})
-        for episode in (
-            () if evaluation is None else episodes_of(reader, evaluation, "evaluation", False)
-        )
-    )
-    read = chain(episodes_of(reader, episodes, "episodes", in_order), evaluated)
-    logs = gather(read, series, pool, notes, summariser)
+    samples = Samples()
+    for episode in reader.read(episodes, "episodes", in_order):
+        samples.add(episode)
+    for episode in () if evaluation is None else reader.read(evaluation, "evaluation"):
+        episode.split, episode.id = "evaluation", f"{episode.id} (evaluation)"
+        samples.add(episode)
+    logs = gather(samples, series, pool, notes, summariser)
     if summariser.model:
         notes.say(f"The summaries are model-written, by {summariser.model}.")
     loop = loop or (next(iter(reader.loops)) if len(reader.loops) == 1 else None)
@@ -99,12 +98,7 @@ def diagnose(
     return result
 
 
-def _check(columns: Mapping[str, str], loop: str | None, **counts: int | None) -> None:
-    roles = [*NAMES, *_SIGNAL_COLUMNS]
-    if unknown := columns.keys() - set(roles):
-        raise WinnowError(
-            f"`columns` has no role `{min(unknown)}`. Choose from: {', '.join(roles)}."
-        )
+def _check_options(loop: str | None, **counts: int | None) -> None:
     if loop not in (None, "rejection", "rl"):
         raise WinnowError(f"`loop` is {loop!r}. Choose `rejection` or `rl`.")
     for name, count in counts.items():
@@ -124,15 +118,10 @@ def _summariser(url: str | None, model: str | None) -> SummariserSettings:
 
 
 def _make_folder(out: Path) -> None:
-    """Now, and not after minutes of work."""
+    """Make the output folder first, so as to fail before minutes of work."""
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise WinnowError(
             f"{out} cannot be made a folder ({error.strerror}). Name another."
         ) from None
-
-
-def _signal_sources(signals: Source | None) -> list[Any]:
-    paths, rows = paths_or_rows(() if signals is None else signals)
-    return paths or [table for table in [list(rows)] if table]

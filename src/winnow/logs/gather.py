@@ -1,4 +1,4 @@
-"""From streams of episodes to a `Run` of bounded size."""
+"""Turn sampled episodes and signals into the `Run` that the analysis takes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,8 @@ from winnow.diagnosis.summaries.by_model import summarise_all
 from winnow.diagnosis.summaries.steps import NOTHING, split
 from winnow.diagnosis.verdict.run import Run, Totals
 from winnow.errors import WinnowError
-from winnow.logs.downsample import Sample, Timeline, pools, with_last_drop_apart
+from winnow.logs.downsample import Sample, Samples
+from winnow.logs.pooling import Timeline, pool_steps, split_at_last_drop
 from winnow.logs.read.episodes import prompt_of
 from winnow.logs.read.metrics import Series
 from winnow.records import Episode
@@ -33,13 +34,13 @@ class Gathered:
 
 
 def gather(
-    episodes: Iterable[Episode],
+    samples: Samples,
     signals: Mapping[str, Series],
     pool: int | None,
     notes: Notes,
     summariser: SummariserSettings = _PARSERS,
 ) -> Gathered:
-    training, evaluation = _sampled(episodes, notes)
+    training, evaluation = _checked(samples, notes)
     sampled = [*training.episodes, *evaluation.episodes]
     written = summarise_all(sampled, summariser)
     summaries = {e.id: clean(summary) for e, summary in zip(sampled, written, strict=True)}
@@ -58,10 +59,10 @@ def gather(
             "for the same task. If it is only a place in the batch, pass --task-column none."
         )
 
-    groups = pools(training.won if training.won.total() else training.seen, pool)
+    groups = pool_steps(training.successes if training.successes.total() else training.seen, pool)
     if pool is None:
-        rates = {step: training.won[step] / count for step, count in training.seen.items()}
-        groups = with_last_drop_apart(groups, rates)
+        rates = {step: training.successes[step] / count for step, count in training.seen.items()}
+        groups = split_at_last_drop(groups, rates)
     if len(groups) < len(training.seen):
         notes.say(
             f"{len(training.seen)} steps were pooled into {len(groups)} generations, each named "
@@ -84,7 +85,9 @@ def gather(
         judge_evaluations=_better_to_judge(evaluations, generations),
         totals={
             steps[-1]: Totals(
-                sum(training.seen[s] for s in steps), sum(training.won[s] for s in steps), steps[0]
+                sum(training.seen[s] for s in steps),
+                sum(training.successes[s] for s in steps),
+                steps[0],
             )
             for steps in groups
         },
@@ -95,20 +98,15 @@ def gather(
     return Gathered(run, kept, {name: summaries[name] for name in kept})
 
 
-def _sampled(episodes: Iterable[Episode], notes: Notes) -> tuple[Sample, Sample]:
-    training, evaluation = Sample(), Sample()
-    broken = unjudged = 0
-    for episode in episodes:
-        broken += not episode.counts
-        unjudged += not episode.judged
-        if episode.counts:
-            (evaluation if episode.split == "evaluation" else training).add(episode)
-    if broken:
-        notes.warn(f"{broken} episodes are infrastructure errors, and were left out.")
-    if unjudged:
+def _checked(samples: Samples, notes: Notes) -> tuple[Sample, Sample]:
+    """Return the training and evaluation samples. Evaluation runs alone stand for training."""
+    training, evaluation = samples.training, samples.evaluation
+    if samples.broken:
+        notes.warn(f"{samples.broken} episodes are infrastructure errors, and were left out.")
+    if samples.unjudged:
         notes.warn(
-            f"{unjudged} episodes record no outcome, and count as no success. Where a generation "
-            "has no outcome at all, its diversity is that of all its episodes."
+            f"{samples.unjudged} episodes record no outcome, and count as no success. Where a "
+            "generation has no outcome at all, its diversity is that of all its episodes."
         )
     if not training.seen:
         training, evaluation = evaluation, training
@@ -141,7 +139,7 @@ def _placed(
 def _better_to_judge(
     evaluations: Mapping[int, list[EpisodeSummary]], generations: Mapping[int, list[EpisodeSummary]]
 ) -> bool:
-    """Fixed prompts with successes enough beat training prompts that change."""
+    """Say whether to judge the evaluation runs: they suffice, and training prompts change."""
     successes = [sum(bool(s.success) for s in group) for group in evaluations.values()]
     first, last = ({s.task_id for s in generations[end(generations)]} for end in (min, max))
     recur = len(first & last) >= len(last) / 2

@@ -1,4 +1,4 @@
-"""The rule that a user names, outside a study."""
+"""Load the retention rule that a user gives to `winnow retain`."""
 
 import os
 from collections.abc import Mapping
@@ -15,25 +15,25 @@ RuleSource = str | os.PathLike[str] | Mapping[str, Any] | Rule
 _CURE = "A rule file has lines such as `generations: window:3` and `top_share: 0.5`."
 
 
-class Named(NamedTuple):
-    rule: Retention
+class LoadedRule(NamedTuple):
+    settings: Retention
     guard: Guard | None
     own: Rule | None = None
 
     @property
     def is_own(self) -> bool:
-        return parse_generations(self.rule.generations)[0] == OWN
+        return parse_generations(self.settings.generations)[0] == OWN
 
     @property
     def needs_basins(self) -> bool:
-        return "standing" in needs(self.rule, self.guard is not None)
+        return "standing" in needs(self.settings, self.guard is not None)
 
 
-def named_rule(given: RuleSource) -> Named:
-    """A first step's name, a YAML file, what such a file holds, or a function or class."""
+def load_rule(given: RuleSource) -> LoadedRule:
+    """Load a rule from a name such as `window:3`, a YAML file, its keys, or a function."""
     if callable(given):
         name = f"{given.__module__}.{getattr(given, '__name__', type(given).__name__)}"
-        return Named(Retention(generations=name), None, given)
+        return LoadedRule(Retention(generations=name), None, given)
     place, keys = "the rule", given
     if isinstance(given, str | os.PathLike):
         path = Path(given)
@@ -58,4 +58,4 @@ def named_rule(given: RuleSource) -> Named:
             f"{place}: {lacking}, so only a study can run it. On logs, use `all`, `window:N`, "
             "`top:N` or `timescales:N`, with any step but `coreset`."
         )
-    return Named(rule, lineage.guard)
+    return LoadedRule(rule, lineage.guard)

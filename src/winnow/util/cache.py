@@ -1,4 +1,4 @@
-"""What was costly to compute from a text, on disk. Losing it costs only time."""
+"""An on-disk cache of what was costly to compute from a text. Losing it costs only time."""
 
 import hashlib
 import logging
@@ -17,7 +17,7 @@ def cache_folder() -> Path:
 
 
 class Cache:
-    """Texts are stored as hashes, since they come from a user's logs."""
+    """A SQLite table of one model's results. Texts are hashed, since they are a user's logs."""
 
     def __init__(self, file: Path, model: str) -> None:
         self._file, self._model = file, model

@@ -52,28 +52,28 @@ class Answered(NamedTuple):
 
 
 def humaneval() -> list[Problem]:
-    rows = _as_published("HumanEval", HUMANEVAL, HUMANEVAL_URL, _HUMANEVAL_SHA256)
+    rows = _verified_rows("HumanEval", HUMANEVAL, HUMANEVAL_URL, _HUMANEVAL_SHA256)
     return [Problem(*(row[field] for field in Problem._fields)) for row in rows]
 
 
 def math500() -> list[MathProblem]:
-    rows = _as_published("MATH-500", MATH500, _MATH500_URL, _MATH500_SHA256)
+    rows = _verified_rows("MATH-500", MATH500, _MATH500_URL, _MATH500_SHA256)
     return [MathProblem(*(row[field] for field in MathProblem._fields)) for row in rows]
 
 
-def _as_published(title: str, name: str, url: str, sha256: str) -> Iterator[Any]:
-    file = _at_hand(name) or _downloaded(name, url, sha256)
+def _verified_rows(title: str, name: str, url: str, sha256: str) -> Iterator[Any]:
+    file = _local_copy(name) or _downloaded(name, url, sha256)
     if content_hash(file) != sha256:
         raise WinnowError(f"{file} is not {title} as published. Get it again: {url}")
     return (row for _, row in json_values(file, True, Notes()))
 
 
 def stack_exchange() -> Iterator[Answered]:
-    file = _at_hand(STACK_EXCHANGE)
-    return _answers_in(file) if file else _paired()
+    file = _local_copy(STACK_EXCHANGE)
+    return _answers_in(file) if file else _answers_from_hub()
 
 
-def _at_hand(name: str) -> Path | None:
+def _local_copy(name: str) -> Path | None:
     folder = os.environ.get("WINNOW_DATA")
     return Path(folder, name) if folder and Path(folder, name).is_file() else None
 
@@ -110,8 +110,8 @@ def _answers_in(file: Path) -> Iterator[Answered]:
         yield Answered(str(fields.get("answer_url") or place.rpartition("/")[2]), question, answer)
 
 
-def _paired() -> Iterator[Answered]:
-    """The better answer of each pair, from the first file that the set has for fine-tuning."""
+def _answers_from_hub() -> Iterator[Answered]:
+    """Yield the better answer of each pair, from the set's first file for fine-tuning."""
     from huggingface_hub import hf_hub_download, list_repo_files
     from pyarrow import parquet
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Notes:
-    """Each line is kept once, in order."""
+    """The remarks and warnings of one reading. Each line is kept once, in order."""
 
     read: dict[str, None] = field(default_factory=dict)  # what was taken for what
     warnings: dict[str, None] = field(default_factory=dict)
@@ -15,3 +15,6 @@ class Notes:
 
     def warn(self, line: str) -> None:
         self.warnings[line] = None
+
+    def warn_cut_short(self, place: str) -> None:
+        self.warn(f"{place} is cut short, and was left out.")

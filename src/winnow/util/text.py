@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 _LONGEST = 50_000  # characters
-
-
-_MOST_TANGLED = 10
+_MOST_TANGLED = 10  # loose joins, or levels of brackets
 
 
 def is_tame(code: str) -> bool:
-    """The parser's time doubles with each join that has no condition, and with some nesting."""
+    """Say whether SQL is quick to parse. Time doubles with each loose join, and some nesting."""
     words = Counter(re.findall(r"\b(?:join|on|using)\b", code[:_LONGEST].lower()))
     depths = accumulate(1 if mark in "([" else -1 for mark in re.findall(r"[][()]", code))
     loose = words["join"] - words["on"] - words["using"]
@@ -20,12 +18,12 @@ def is_tame(code: str) -> bool:
 
 
 def clean(text: str) -> str:
-    """Half of a surrogate pair, as a cut-off emoji leaves it, cannot be stored or embedded."""
+    """Replace lone surrogates, as a cut-off emoji leaves them, which cannot be stored."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def shortened(text: str, chars: int) -> str:
-    """Both ends are kept, since an error comes last."""
+    """Cut the middle out of a long text. The end is kept, since an error comes last."""
     if len(text) <= chars:
         return text
     return (
@@ -34,5 +32,6 @@ def shortened(text: str, chars: int) -> str:
 
 
 def aligned(table: Sequence[Sequence[str]]) -> list[str]:
+    """Lay a table out as indented lines, with its columns aligned."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in table]

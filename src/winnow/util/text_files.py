@@ -1,84 +1,42 @@
-"""Open a text file however it was saved, and read it in lines of bounded length."""
+"""Read a UTF-8 text file, gzipped or not, in lines of bounded length."""
 
-import codecs
 import gzip
-import io
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TextIO
+from typing import Any
 
-from winnow.errors import WinnowError
+from winnow.errors import NOT_UTF8, WinnowError
+from winnow.util.notes import Notes
 
-MAX_LINE = 32 << 20  # characters, also for one row of a CSV file or one item of a JSON list
-_WINDOWS = "winnow.cp1252"
-
-
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not UTF-8 are most likely from Excel on Windows."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+MAX_LINE = 32 << 20  # characters
 
 
-codecs.register_error(_WINDOWS, _as_windows)
+def read_lines(path: Path, notes: Notes, limit: int = MAX_LINE) -> Iterator[str]:
+    """Yield each line with its ending. A file that stops mid-character or mid-gzip is a warning."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    number = 1
+    try:
+        # Bad bytes are let through as far as their line, so that the message can name it.
+        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+            if b"\0" in file.buffer.peek(64)[:64]:  # UTF-16 with no mark is valid UTF-8
+                raise WinnowError(f"{path}, line 1: {NOT_UTF8}")
+            while line := file.readline(limit + 1):
+                if len(line) > limit:
+                    raise WinnowError(
+                        f"{path}, line {number}: a line may have up to {limit >> 20} MB. Save "
+                        "JSONL with an episode on each line, and shorten its tool output."
+                    )
+                yield line if line.isascii() else line.encode(errors="surrogateescape").decode()
+                number += 1
+    except (UnicodeDecodeError, EOFError) as error:
+        if isinstance(error, UnicodeDecodeError) and error.reason != "unexpected end of data":
+            raise WinnowError(f"{path}, line {number}: {NOT_UTF8}") from None
+        notes.warn_cut_short(f"{path}, line {number}")
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise WinnowError(f"{path}: its gzip is damaged ({error}). Copy it again.") from None
 
 
-class _UpToTheCut(gzip.GzipFile):
-    """A gzip stream that is still being written reads as a file that ends early."""
-
-    cut = False
-
-    def read1(self, size: int = -1) -> bytes:
-        try:
-            return super().read1(size)
-        except EOFError:
-            self.cut = True
-            return b""
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[TextIO]:
-    """Gzip and UTF-16 are told by the content, not by the name."""
-    with path.open("rb") as raw:
-        try:
-            data: IO[bytes] | _UpToTheCut = raw
-            if raw.peek(2).startswith(b"\x1f\x8b"):
-                data = _UpToTheCut(fileobj=raw)
-            start = data.peek(64)[:64]  # type: ignore[union-attr]
-            yield io.TextIOWrapper(data, _encoding(path, start), _WINDOWS, newline="")
-        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise WinnowError(f"{path}: its gzip is damaged ({error}). Copy it again.") from None
-
-
-def is_cut(file: TextIO) -> bool:
-    return bool(getattr(file.buffer, "cut", False))
-
-
-def _encoding(path: Path, start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    for order, zeros in (("le", start[1:8:2]), ("be", start[0:8:2])):
-        if zeros == bytes(4) and start.strip(b"\0"):
-            return f"utf-16-{order}"
-    if b"\0" in start or start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise WinnowError(f"{path} is not text. Save it as JSONL, JSON, CSV or Parquet.")
-    return "utf-8-sig"
-
-
-def lines(file: TextIO, path: Path) -> Iterator[str]:
-    number = 0
-    while line := file.readline(MAX_LINE + 1):
-        number += 1
-        if len(line) > MAX_LINE:
-            raise too_long(f"{path}, line {number}")
-        yield line
-
-
-def too_long(place: str) -> WinnowError:
-    return WinnowError(
-        f"{place}: a row may have up to {MAX_LINE >> 20} MB. Put each episode on a line of its "
-        "own, and shorten its tool output."
-    )
+def first_line(path: Path) -> str:
+    """Return the first line that is not blank, stripped."""
+    return next(filter(None, map(str.strip, read_lines(path, Notes()))), "")

@@ -1,1 +1,1 @@
-"""From the files of other training tools to winnow's episodes."""
+"""Read the files of other training tools as winnow's episodes."""

@@ -1,14 +1,16 @@
-"""Names, numbers, outcomes and generations, as people write them."""
+"""Parse the names, numbers and generations in cells, as people write them."""
 
 import math
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 from winnow.util.text import clean
 
+T = TypeVar("T")
 _TRUE = {"true", "yes", "y", "t", "pass", "passed", "success", "correct", "solved", "wahr", "vrai"}
 _FALSE = {"false", "no", "n", "f", "fail", "failed", "failure", "incorrect", "falsch", "faux"}
 _EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "<na>"}
@@ -24,12 +26,20 @@ NAME_PATTERNS = [
 
 
 class BadCell(ValueError):
-    """Its message says what is wrong, and whoever catches it adds the place."""
+    """A cell that cannot be read. Whoever catches it adds the place to its message."""
+
+
+def parse(name: str, value: Any, parser: Callable[[Any], T], cure: str = "") -> T:
+    """Parse a cell of the column `name`, which an error then names, with the `cure`."""
+    try:
+        return parser(value)
+    except BadCell as error:
+        raise BadCell(f"`{name}` {error}{cure and '. '}{cure}") from None
 
 
 @lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
-    """`Task ID`, `task-id` and `taskId` are all `task_id`."""
+    """Normalise a column's name: `Task ID`, `task-id` and `taskId` are all `task_id`."""
     return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
 
 
@@ -44,45 +54,52 @@ def shown(value: Any) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def number(value: Any) -> float:
-    """True and false in any usual spelling are 1 and 0."""
+def try_number(value: Any) -> float | None:
+    """Parse a finite number, with a decimal comma or a percent sign. True and false are 1 and 0."""
+    scale = 1
     if isinstance(value, str):
-        word = value.strip().lower().lstrip("'").replace("\u2212", "-")
+        word = value.strip().lower().lstrip("'").replace("\u2212", "-").replace(",", ".")
         if word in _TRUE or word in _FALSE:
             return float(word in _TRUE)
-        word = word.replace(",", ".")
-    else:
-        word = value.item() if hasattr(value, "item") and not getattr(value, "ndim", 0) else value
+        value, scale = word.removesuffix("%"), 100 if word.endswith("%") else 1
     try:
-        percent = isinstance(word, str) and word.endswith("%")
-        result = float(word[:-1]) / 100 if percent else float(word)
+        result = float(value) / scale
     except (TypeError, ValueError, OverflowError):
-        result = math.nan
-    if not math.isfinite(result):
+        return None
+    return result if math.isfinite(result) else None
+
+
+def number(value: Any) -> float:
+    if (result := try_number(value)) is None:
         raise BadCell(f"is {'empty' if is_empty(value) else shown(value)}, and not a number")
     return result
 
 
 def generation(value: Any) -> int:
-    """From 10, 10.0, `v10` or `step_10`."""
+    """Parse a generation, such as 10, 10.0, `1,000`, `v10` or `step_10`."""
+    digits = value if isinstance(value, Real) and not isinstance(value, bool) else None
     if isinstance(value, str) and len(value) < 200:
-        label = value.strip().lstrip("'")
-        if _GROUPED.fullmatch(label):
-            return int(re.sub(r"[^\d-]", "", label))
-        if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", label):
-            raise BadCell(f"is {label!r}, which may or may not mean thousands. Leave out the dot")
-        named = NAME_PATTERNS[0].search(label) if not re.search(r"\d[.,]\d", label) else None
-        if match := re.fullmatch(r"[A-Za-z][A-Za-z_ /#-]{0,30}(\d{1,12})", label) or named:
-            return int(match[1])
-        if re.fullmatch(r"[-+]?\d[\d.,]*(?:[eE]\+?\d+)?", label):
-            value = number(label)
-    counted: Any = value if isinstance(value, Real) and not isinstance(value, bool) else math.inf
-    if abs(counted) < 1e15 and counted == int(counted):
-        return int(counted)
-    raise BadCell(f"is {shown(value)}. Write a whole number, or a label such as v10 or step_100")
+        digits = _digits_in(value.strip().lstrip("'"))
+    if (result := try_number(digits)) is None or abs(result) >= 1e15 or not result.is_integer():
+        raise BadCell(
+            f"is {shown(value)}. Write a whole number, or a label such as v10 or step_100"
+        )
+    return int(result)
+
+
+def _digits_in(text: str) -> Any:
+    """Return the part of a generation's label that is its number, or None."""
+    if _GROUPED.fullmatch(text):
+        return re.sub(r"[^\d-]", "", text)
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+        raise BadCell(f"is {text!r}, which may or may not mean thousands. Leave out the dot")
+    named = NAME_PATTERNS[0].search(text) if not re.search(r"\d[.,]\d", text) else None
+    if match := re.fullmatch(r"[A-Za-z][A-Za-z_ /#-]{0,30}(\d{1,12})", text) or named:
+        return match[1]
+    return text if re.fullmatch(r"[-+]?\d[\d.,]*(?:[eE]\+?\d+)?", text) else None
 
 
 def label(value: Any) -> str:
-    """The same task is `7` in a CSV file and 7.0 in a data frame."""
+    """Normalise an id to text, so that `7` in a CSV file and 7.0 in a data frame are one task."""
     text = unicodedata.normalize("NFC", clean(str(value))).strip()
     return text[:-2] if re.fullmatch(r"-?\d+\.0", text) else text

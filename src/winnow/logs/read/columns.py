@@ -1,6 +1,6 @@
-"""Which column holds what: the user's choice, or else a guess from the first rows."""
+"""Decide which column holds what: by the user's choice, or by a guess from the first rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -28,12 +28,19 @@ _KNOWN = {name for names in (*NAMES.values(), OUTCOMES, REWARDS) for name in nam
 MISSING = object()
 
 
+def check_roles(chosen: Mapping[str, str], roles: Collection[str]) -> None:
+    if unknown := chosen.keys() - set(roles):
+        raise WinnowError(
+            f"`columns` has no role `{min(unknown)}`. Choose from: {', '.join(roles)}."
+        )
+
+
 def is_heading(cell: str) -> bool:
     return cells.plain_name(cell) in _KNOWN
 
 
 def get(fields: Fields, name: str) -> Any:
-    """`a.b` reaches into an object."""
+    """Return a cell, or `MISSING`. The name `a.b` reaches into an object."""
     if name in fields:
         return fields[name]
     outer, dot, inner = name.partition(".")
@@ -42,12 +49,12 @@ def get(fields: Fields, name: str) -> Any:
 
 
 def headings(rows: Sequence[Fields]) -> dict[str, str]:
-    """Each column's plain name, and its name in the file."""
+    """Map each column's plain name to its name in the file."""
     return {cells.plain_name(str(name)): name for fields in rows for name in fields}
 
 
 def find(name: str, rows: Sequence[Fields], place: str) -> str:
-    """A column that the user named."""
+    """Return the file's spelling of a column that the user named."""
     if any(get(fields, name) is not MISSING for fields in rows):
         return name
     if found := headings(rows).get(cells.plain_name(name)):
@@ -61,7 +68,7 @@ def listing(rows: Sequence[Fields]) -> str:
 
 
 def guess(rows: Sequence[Fields], chosen: Mapping[str, str], place: str) -> dict[str, str]:
-    """Each role that has a column. To choose `none` leaves a role without one."""
+    """Map each role to its column, if it has one. To choose `none` leaves a role without."""
     columns = {role: find(name, rows, place) for role, name in chosen.items() if name != "none"}
     present = headings(rows)
     for role, names in NAMES.items():
@@ -79,7 +86,7 @@ def guess(rows: Sequence[Fields], chosen: Mapping[str, str], place: str) -> dict
 
 
 def _fits(role: str, values: Sequence[Any]) -> bool:
-    """`generation` may as well hold the text, and `summary` a table of results."""
+    """Say whether values suit a role: a column `generation`, for one, may hold the text."""
     if role == "generation":
         return any(map(_is_generation, values)) or all(len(str(v)) < 16 for v in values)
     if role == "text":
@@ -91,7 +98,7 @@ def _fits(role: str, values: Sequence[Any]) -> bool:
 
 
 def _names_prompts(name: str, rows: Sequence[Fields], present: Mapping[str, str]) -> bool:
-    """`task` may name the data set, and `uid` the row."""
+    """Say whether an id tells prompts apart. `task` may name the data set, and `uid` the row."""
     prompt = next((present[usual] for usual in NAMES["prompt"].split() if usual in present), name)
     ids, prompts = (len({str(row.get(column)) for row in rows}) for column in (name, prompt))
     if cells.plain_name(name) in ("uid", "group_id"):

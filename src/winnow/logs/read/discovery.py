@@ -1,4 +1,4 @@
-"""Which files a path stands for, and the generation that their names tell."""
+"""Find the log files that a path stands for, and the generations that their names tell."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from winnow.errors import WinnowError
 from winnow.logs.read.cells import NAME_PATTERNS
-from winnow.logs.read.evaluation import marked_files
+from winnow.logs.read.evaluation import evaluation_marks
 from winnow.logs.read.files import SUFFIXES, suffix
 
 _BESIDE_LOGS = re.compile(
@@ -16,24 +16,24 @@ _BESIDE_LOGS = re.compile(
 )
 
 
-class Found(NamedTuple):
+class LogFile(NamedTuple):
     path: Path
     named: bool  # by the user, and not found in a folder
     generation: int | None
     evaluation: str | None = None  # the name, such as validation/, that says so
 
 
-def discover(paths: Sequence[Path], in_order: bool = False) -> list[Found]:
-    """With `in_order`, each path is one generation."""
-    found: dict[Path, Found] = {}
+def discover(paths: Sequence[Path], in_order: bool = False) -> list[LogFile]:
+    """List the log files at or under the paths. With `in_order`, each path is one generation."""
+    found: dict[Path, LogFile] = {}
     for number, given in enumerate(paths, 1):
         if not given.exists():
             raise WinnowError(f"{given} does not exist. Name a log file, or a folder of them.")
         if not (given.is_dir() or given.is_file()):
             raise WinnowError(f"{given} is a pipe or a device. Save the logs to a file first.")
         for path in _in_folder(given) if given.is_dir() else [given]:
-            found.setdefault(path.resolve(), Found(path, path == given, number))
-    marks = marked_files([file.path for file in found.values()])
+            found.setdefault(path.resolve(), LogFile(path, path == given, number))
+    marks = evaluation_marks([file.path for file in found.values()])
     files = [f._replace(evaluation=mark) for f, mark in zip(found.values(), marks, strict=True)]
     if in_order:
         return files
@@ -41,8 +41,8 @@ def discover(paths: Sequence[Path], in_order: bool = False) -> list[Found]:
     return [file._replace(generation=n) for file, n in zip(files, numbers, strict=True)]
 
 
-def is_counted(found: Found) -> bool:
-    """Whether its generation comes from a name as plain as `step_100`, which no shard has."""
+def has_counter_name(found: LogFile) -> bool:
+    """Say whether the generation comes from a name as plain as `step_100`, which no shard has."""
     named = NAME_PATTERNS[0].findall(" ".join(found.path.parts))
     return found.generation in {int(number) for number in named}
 
@@ -62,7 +62,7 @@ def _in_folder(folder: Path) -> list[Path]:
 
 
 def _whole_run(files: list[Path], folder: Path) -> list[Path]:
-    """The harness and winnow keep the same episodes in other files too, which must not count."""
+    """Pick the episode files of a run by the harness or winnow, whose other files repeat them."""
     names = {path.name.removesuffix(".gz") for path in files}
     wanted = {"all_episodes.jsonl"}
     if not wanted & names:
@@ -80,7 +80,7 @@ def _in_numeric_order(path: Path) -> list[tuple[str, int]]:
 
 
 def _generations(paths: Sequence[Path]) -> list[int | None]:
-    """From the counter that differs most among the files, or else from each one's nearest."""
+    """Number the files by the counter that varies most among them, or else by the nearest."""
     counters = [_counters(path) for path in paths]
     numbers = {key: [held.get(key) for held in counters] for key in counters[0]}
     varied = {key: len(set(n)) for key, n in numbers.items() if None not in n and len(set(n)) > 1}
@@ -93,7 +93,7 @@ def _generations(paths: Sequence[Path]) -> list[int | None]:
 
 
 def _counters(path: Path) -> dict[tuple[int, str], int]:
-    """Each number that could be a generation, the likeliest first, by its level and its word."""
+    """Return the numbers that could be a generation, likeliest first, by level and word."""
     names = [Path(path.name.removesuffix(".gz")).stem, *(p.name for p in path.absolute().parents)]
     return {
         (level, re.sub(r"[\d\W_]", "", match[0]).lower()): int(match[1])

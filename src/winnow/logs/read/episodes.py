@@ -1,5 +1,6 @@
-"""From rows to episodes."""
+"""Read episodes from log files, dictionaries or a data frame."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -10,27 +11,44 @@ from pydantic import ValidationError
 
 from winnow.errors import WinnowError
 from winnow.logs.read import cells, columns
-from winnow.logs.read.discovery import Found, discover, is_counted
-from winnow.logs.read.evaluation import marked_row
-from winnow.logs.read.files import values
+from winnow.logs.read.discovery import LogFile, discover, has_counter_name
+from winnow.logs.read.evaluation import is_evaluation_row
+from winnow.logs.read.files import read_values
 from winnow.logs.read.formats import WINNOW, Fields, Row, is_training_set, rows_of
 from winnow.logs.read.messages import conversation
-from winnow.logs.read.success import outcome
+from winnow.logs.read.success import success_rule
 from winnow.logs.read.verbatim import score_column, unpadded, verbatim
 from winnow.records import Action, Episode, Message
 from winnow.util.notes import Notes
 from winnow.util.seeds import digest
 from winnow.util.text import clean
 
+Source = str | os.PathLike[str] | Iterable[Any]  # a path, paths, rows or a data frame
 _ROWS_TO_GUESS_FROM = 200
 _TEXT_TO_GUESS_FROM = 50 << 20  # characters
 _LONGEST_TASK = 80
 _MAY_COME_LATE = ("summary", "task_type", "split")  # after the rows that are guessed from
 
 
+def paths_or_rows(source: Source) -> tuple[list[Path], Iterator[Any]]:
+    """Return a source's paths and its rows, of which at most one is not empty."""
+    if isinstance(source, str | os.PathLike):
+        source = [source]
+    if not isinstance(source, Iterable) or isinstance(source, Mapping):
+        kind = type(source).__name__
+        raise WinnowError(f"A {kind} holds no rows. Give a path, dictionaries or a data frame.")
+    if hasattr(source, "iloc") and hasattr(source, "to_dict"):
+        return [], iter(source.to_dict("records"))
+    items = iter(source)
+    first = list(islice(items, 1))
+    if first and isinstance(first[0], str | os.PathLike):
+        return [Path(path) for path in chain(first, items)], iter(())
+    return [], chain(first, items)
+
+
 @dataclass
 class Reader:
-    """`chosen` gives a column to some of the roles in `columns.NAMES`.
+    """Reads episodes. `chosen` gives a column to some of the roles in `columns.NAMES`.
 
     With `verbatim`, each episode is a `Verbatim`, whose reward is from the column `score`.
     """
@@ -41,6 +59,11 @@ class Reader:
     verbatim: bool = False
     score: str | None = None
     loops: set[Literal["rejection", "rl"] | None] = field(default_factory=set)
+
+    def read(self, source: Source, name: str, in_order: bool = False) -> Iterator[Episode]:
+        """Read any source. Messages call it `name` if it is not made of files."""
+        paths, rows = paths_or_rows(source)
+        return self.files(paths, in_order) if paths else self.objects(rows, name)
 
     def files(self, paths: Sequence[Path], in_order: bool = False) -> Iterator[Episode]:
         files = discover(paths, in_order)
@@ -73,9 +96,9 @@ class Reader:
                 "generation, pass --in-order."
             )
 
-    def _names_beat_column(self, files: Sequence[Found]) -> bool:
-        """Whether a column such as `step` starts again in files named `generation_1`, `_2`, ..."""
-        if "generation" in self.chosen or not all(map(is_counted, files)):
+    def _names_beat_column(self, files: Sequence[LogFile]) -> bool:
+        """Say whether a column such as `step` starts again in files named `gen_1`, `gen_2`, ..."""
+        if "generation" in self.chosen or not all(map(has_counter_name, files)):
             return False
         first, last = (end(files, key=lambda found: found.generation or 0) for end in (min, max))
         starts = set()
@@ -93,7 +116,7 @@ class Reader:
         return len(starts) == 1
 
     def objects(self, items: Iterable[Any], name: str) -> Iterator[Episode]:
-        """Episodes, or rows as dictionaries."""
+        """Read `Episode` objects, or rows as dictionaries."""
         rows = (
             row
             for index, item in enumerate(items)
@@ -101,11 +124,11 @@ class Reader:
             for row in rows_of(fields, f"{name}[{index}]", Path(name))
         )
         return (
-            episode for _, episode in self._episodes(rows, Found(Path(name), True, None), False)
+            episode for _, episode in self._episodes(rows, LogFile(Path(name), True, None), False)
         )
 
     def _episodes(
-        self, rows: Iterator[Row], found: Found, in_order: bool
+        self, rows: Iterator[Row], found: LogFile, in_order: bool
     ) -> Iterator[tuple[bool, Episode]]:
         if not (first := _opening(rows)):
             self.notes.warn(f"{found.path} holds no episode.")
@@ -128,7 +151,7 @@ class Reader:
             self.notes.warn(f"{problem} The file was left out; --text-column can name one.")
             return
         self.loops.add(known.loop)
-        judged = outcome(self.success, sample, known, place)
+        judged = success_rule(self.success, sample, known, place)
         self._report(first[0], roles, judged.description, found)
         score = (
             score_column(self.score, sample, judged.description, place) if self.verbatim else None
@@ -145,7 +168,7 @@ class Reader:
                     self.notes.say(f"`{role}` is read from {row.place} on, where it first appears.")
             try:
                 if row.format is WINNOW and not self.chosen and not self.success and not in_order:
-                    episode = _own(row)
+                    episode = _winnow_episode(row)
                 else:
                     episode = _episode(row, roles, found.generation, judged.judge(row.fields))
                 if self.verbatim:
@@ -154,7 +177,7 @@ class Reader:
                 raise WinnowError(f"{row.place}: {error}.") from None
             yield "generation" in roles or found.generation is not None, episode
 
-    def _report(self, row: Row, roles: Mapping[str, str], success: str, found: Found) -> None:
+    def _report(self, row: Row, roles: Mapping[str, str], success: str, found: LogFile) -> None:
         taken = {role.replace("_", " "): f"`{name}`" for role, name in roles.items()}
         if found.generation is not None:
             taken = {"generation": "the path", **taken}
@@ -167,8 +190,8 @@ class Reader:
             self.notes.say(row.format.remark)
 
 
-def _rows(found: Found, notes: Notes) -> Iterator[Row]:
-    raw = values(found.path, columns.is_heading, notes)
+def _rows(found: LogFile, notes: Notes) -> Iterator[Row]:
+    raw = read_values(found.path, columns.is_heading, notes)
     return (row for place, value in raw for row in rows_of(value, place, found.path))
 
 
@@ -182,11 +205,11 @@ def _opening(rows: Iterator[Row]) -> list[Row]:
     return opening
 
 
-def _own(row: Row) -> Episode:
+def _winnow_episode(row: Row) -> Episode:
     if isinstance(version := row.fields["format"], int) and version > Episode.newest_format:
         raise cells.BadCell(f"format {version} is newer than this winnow. Upgrade it")
     try:
-        return Episode.model_validate({**row.fields, "id": f"{row.place}"})
+        return Episode.model_validate({**row.fields, "id": row.place})
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"]))
@@ -203,10 +226,7 @@ def _episode(
             raise cells.BadCell(f"`{name}` is missing. Fill it in, or delete the row")
         if not name or value is columns.MISSING or (not required and cells.is_empty(value)):
             return None
-        try:
-            return parse(value)
-        except cells.BadCell as error:
-            raise cells.BadCell(f"`{name}` {error}") from None
+        return cells.parse(name, value, parse)
 
     summary = read("summary", cells.label)
     messages = read("text", lambda value: conversation(value, "assistant"), not summary) or []
@@ -220,9 +240,11 @@ def _episode(
     return Episode(
         id=clean(row.place),
         generation=next(number for number in (logged, generation, 1) if number is not None),
-        task_id=_short(task or prompt_of(messages) or clean(row.place), named=bool(task)),
+        task_id=_short_id(task or prompt_of(messages) or clean(row.place), named=bool(task)),
         task_type=read("task_type", lambda value: " ".join(cells.label(value).lower().split())),
-        split="evaluation" if marked_row(read("split", cells.label), row.fields) else "rollout",
+        split="evaluation"
+        if is_evaluation_row(read("split", cells.label), row.fields)
+        else "rollout",
         messages=messages,
         actions=_actions(row.fields),
         success=bool(success),
@@ -239,20 +261,20 @@ def _task(value: Any) -> str:
 
 
 def _actions(fields: Fields) -> list[Action]:
-    """Those that a known format has picked out."""
+    """Return the actions that a known format has picked out."""
     listed = fields.get("actions")
     return [a for a in listed if isinstance(a, Action)] if isinstance(listed, list) else []
 
 
 def prompt_of(messages: Sequence[Message]) -> str:
-    """What was said before the first reply, but for the system message unless that is all."""
+    """Return what came before the first reply, without the system message unless it is all."""
     count = next((n for n, m in enumerate(messages) if m.role == "assistant"), len(messages))
     asked = [m for m in messages[:count] if m.role == "user"] or messages[:count]
     return "\n".join(m.content or "" for m in asked if m.role != "tool").strip()
 
 
-def _short(task: str, named: bool) -> str:
-    """Prompts tend to open alike, so the end is kept, with a hash of the whole."""
+def _short_id(task: str, named: bool) -> str:
+    """Shorten a long task id, and add its hash. Of a prompt the end is kept: many open alike."""
     words = " ".join(cells.label(task).split())
     if len(words) <= _LONGEST_TASK:
         return words

@@ -1,4 +1,4 @@
-"""The rows of a CSV file, as programs and spreadsheets write it."""
+"""Read the raw values of a log file: JSON, JSONL, CSV, Parquet or an Inspect archive."""
 
 import csv
 import gzip
@@ -7,95 +7,83 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 from winnow.errors import WinnowError
-from winnow.util import text_files as text
 from winnow.util.json_io import MAX_DOCUMENT, Values, json_values, loads
 from winnow.util.notes import Notes
+from winnow.util.text_files import MAX_LINE, first_line, read_lines
 
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".traj", ".eval", ".csv", ".tsv", ".parquet")
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30
-_FEW_VALUES = 4
+_PARQUET_BATCH = 256  # rows
 
 
-def csv_rows(
-    path: Path, is_heading: Callable[[str], bool], notes: Notes
-) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row with its place. The header is the early line with the most known headings."""
-    csv.field_size_limit(text.MAX_LINE)
-    with text.opened(path) as file:
-        source = text.lines(file, path)
-        opening = list(islice(source, _TITLE_LINES))
-        if not opening:
-            return
-        skipped, delimiter = _find_header(opening, is_heading)
-        ended, open_quote = True, False
-        pending: list[str] = []  # the first lines of the row that is being read
-        last_column: set[str] = set()
+def suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
-        def watched() -> Iterator[str]:
-            nonlocal ended, open_quote
-            for line in chain(opening[skipped:], source):
-                ended = line.endswith(("\n", "\r"))
-                if len(pending) < _TITLE_LINES:
-                    pending.append(line)
-                yield line
-            open_quote = True  # if an error comes after this, the file ended within a cell
 
-        reader = csv.reader(watched(), delimiter=delimiter, skipinitialspace=True, strict=True)
-        start = width = 0
-        try:
-            header = _header(next(reader), f"{path}, line {skipped + 1}")
-            width = max((n + 1 for n, name in enumerate(header) if name), default=0)
-            start = reader.line_num
-            pending.clear()
-            for cells in reader:
-                pending.clear()
-                place, start = f"{path}, line {skipped + start + 1}", reader.line_num
-                if not any(cell.strip() for cell in cells) or _stripped(cells) == header:
-                    continue
-                short = len(cells) < width
-                if not ended and (short or text.is_cut(file) or _is_stump(cells[-1], last_column)):
-                    notes.warn(f"{place} is cut short, and was left out.")
-                    return
-                if short or any(cell.strip() for cell in cells[len(header) :]):
-                    raise WinnowError(
-                        f"{place}: {len(cells)} cells under {width} headings. Mend or delete the "
-                        f"row; a cell that holds {delimiter!r} needs quotes around it."
-                    )
-                if len(last_column) <= _FEW_VALUES:
-                    last_column.add(cells[-1].strip())
-                yield place, {name: cell for name, cell in zip(header, cells, strict=False) if name}
-        except csv.Error as error:
-            place = f"{path}, line {skipped + start + 1}"
-            if open_quote and not ended and not _are_rows(pending[1:], delimiter, width):
-                rest = (
-                    f", with the {n} lines after it" if (n := reader.line_num - start - 1) else ""
+def read_values(path: Path, is_heading: Callable[[str], bool], notes: Notes) -> Values:
+    """Read a file by its suffix. With an unknown one it is JSONL if it opens so, or else CSV."""
+    kind = suffix(path)
+    if kind not in SUFFIXES:
+        kind = ".jsonl" if first_line(path).startswith(("{", "[")) else ".csv"
+    if kind == ".parquet":
+        return _parquet(path)
+    if kind == ".eval":
+        return _inspect_archive(path)
+    if kind in (".csv", ".tsv"):
+        return csv_rows(path, is_heading, notes)
+    return json_values(path, kind in (".jsonl", ".ndjson"), notes)
+
+
+def csv_rows(path: Path, is_heading: Callable[[str], bool], notes: Notes) -> Values:
+    """Yield each row as a dictionary. A last line that is visibly cut short is a warning."""
+    csv.field_size_limit(MAX_LINE)
+    lines = read_lines(path, notes)
+    if not (opening := list(islice(lines, _TITLE_LINES))):
+        return
+    skipped, delimiter = _find_header(opening, is_heading)
+    latest = ""  # the line that was read last
+    watched = (latest := line for line in chain(opening[skipped:], lines))
+    reader = csv.reader(watched, delimiter=delimiter, skipinitialspace=True, strict=True)
+    start = skipped + 1  # the line on which the next row starts
+    try:
+        header = _header(next(reader), f"{path}, line {start}")
+        width = max((n + 1 for n, name in enumerate(header) if name), default=0)
+        start = skipped + reader.line_num + 1
+        for cells in reader:
+            place, start = f"{path}, line {start}", skipped + reader.line_num + 1
+            if not any(cell.strip() for cell in cells) or _stripped(cells) == header:
+                continue
+            if len(cells) < width and not latest.endswith(("\n", "\r")):
+                notes.warn_cut_short(place)
+            elif len(cells) < width or any(cell.strip() for cell in cells[len(header) :]):
+                raise WinnowError(
+                    f"{place}: {len(cells)} cells under {width} headings. Mend or delete the "
+                    f"row; a cell that holds {delimiter!r} needs quotes around it."
                 )
-                notes.warn(f"{place} is cut short, and was left out{rest}.")
-                return
-            problem = "a quote opens here and never closes" if open_quote else error
-            raise WinnowError(f"{place}: {problem}. Mend the row's quotes.") from None
-
-
-def _is_stump(cell: str, earlier: set[str]) -> bool:
-    """Whether a cell is only the start of one of its column's few values, as `Fal` is."""
-    cell = cell.strip()
-    if len(earlier) > _FEW_VALUES or cell in earlier or not (cell.isalpha() or not cell):
-        return False
-    return any(value.startswith(cell) for value in earlier)
-
-
-def _are_rows(lines: list[str], delimiter: str, width: int) -> bool:
-    """Whether a stray quote has swallowed rows, and not the lines of a text."""
-    return sum(line.count(delimiter) >= max(1, width - 1) for line in lines) > len(lines) / 2
+            else:
+                yield place, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+    except csv.Error as error:
+        place = f"{path}, line {start}"
+        if str(error) != "unexpected end of data":
+            raise WinnowError(f"{place}: {error}. Mend the row's quotes.") from None
+        if start < skipped + reader.line_num or latest.endswith(("\n", "\r")):
+            raise WinnowError(
+                f"{place}: a quote opens here and never closes. Mend the row's quotes, or delete "
+                "the row if the file was cut short."
+            ) from None
+        notes.warn_cut_short(place)
 
 
 def _find_header(opening: list[str], is_heading: Callable[[str], bool]) -> tuple[int, str]:
+    """Return the index and delimiter of the early line that has the most known headings."""
+
     def headings(choice: tuple[int, str]) -> tuple[int, int]:
         cells = [cell.strip(' "\r\n') for cell in opening[choice[0]][:100_000].split(choice[1])]
         known = len({cell.lower() for cell in cells if is_heading(cell)})
@@ -117,31 +105,6 @@ def _header(cells: list[str], place: str) -> list[str]:
     return header
 
 
-# MERGED: The raw values in a file of any supported kind.
-
-SUFFIXES = (".jsonl", ".ndjson", ".json", ".traj", ".eval", ".csv", ".tsv", ".parquet")
-_BATCH = 256  # rows
-
-
-def suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def values(path: Path, is_heading: Callable[[str], bool], notes: Notes) -> Values:
-    """A file with no telling suffix is JSON if it opens like it, and otherwise CSV."""
-    kind = suffix(path)
-    if kind == ".parquet":
-        return _parquet(path)
-    if kind == ".eval":
-        return _inspect_archive(path)
-    if kind not in SUFFIXES:
-        with text.opened(path) as file:
-            kind = ".json" if file.read(200).lstrip().startswith(("{", "[")) else ".csv"
-    if kind in (".csv", ".tsv"):
-        return csv_rows(path, is_heading, notes)
-    return json_values(path, kind in (".jsonl", ".ndjson"), notes)
-
-
 def _parquet(path: Path) -> Values:
     import pyarrow
     from pyarrow import parquet
@@ -149,10 +112,10 @@ def _parquet(path: Path) -> Values:
     try:
         with path.open("rb") as raw, tempfile.TemporaryFile() as unpacked:
             file: IO[bytes] = raw
-            if raw.peek(2).startswith(b"\x1f\x8b"):
+            if path.suffix.lower() == ".gz":
                 shutil.copyfileobj(gzip.GzipFile(fileobj=raw), file := unpacked)
             table = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-            rows = (row for batch in table.iter_batches(_BATCH) for row in batch.to_pylist())
+            rows = chain.from_iterable(b.to_pylist() for b in table.iter_batches(_PARQUET_BATCH))
             for number, row in enumerate(rows, 1):
                 yield f"{path}, row {number}", row
     except (pyarrow.ArrowException, OSError, EOFError, zlib.error) as error:
@@ -160,7 +123,7 @@ def _parquet(path: Path) -> Values:
 
 
 def _inspect_archive(path: Path) -> Values:
-    """Each sample as a log of its own."""
+    """Yield each sample of an Inspect archive as a log of its own."""
     try:
         with zipfile.ZipFile(path) as archive:
             for entry in archive.infolist():

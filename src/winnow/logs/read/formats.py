@@ -1,7 +1,7 @@
-"""The logs of known tools, turned into rows with the plain column names."""
+"""Turn the logs of known tools into rows with the plain column names."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -19,7 +19,7 @@ _GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}  # Inspect's
 
 @dataclass(frozen=True)
 class Format:
-    """`success` is a rule for the outcome, and `remark` what the user should know of it."""
+    """One tool's logs. `success` is its rule for the outcome, and `remark` is told to the user."""
 
     name: str
     recognise: Callable[[Fields], bool]
@@ -37,7 +37,7 @@ class Row(NamedTuple):
 
 
 def rows_of(value: Any, place: str, path: Path) -> Iterator[Row]:
-    """One value of a file may hold one episode or many."""
+    """Yield a row for each episode in one value of a file."""
     if not isinstance(value, Mapping):
         kind = type(value).__name__
         raise WinnowError(f"{place}: a row must be an object, not a {kind}. Mend or delete it.")
@@ -58,7 +58,7 @@ def rows_of(value: Any, place: str, path: Path) -> Iterator[Row]:
 
 
 def _wrapped(value: Fields) -> list[Any] | None:
-    """The rows in `{"episodes": [...]}`, with the wrapper's own cells, or in a W&B table."""
+    """Unwrap a W&B table, or `{"episodes": [...]}`, whose other cells each row then shares."""
     key = next((key for key in _LISTS if isinstance(value.get(key), list)), None)
     if key is None or any(known.recognise(value) for known in FORMATS):
         return None
@@ -72,7 +72,7 @@ def _wrapped(value: Fields) -> list[Any] | None:
 
 
 def is_training_set(value: Any) -> bool:
-    """Whether `winnow retain` wrote this row."""
+    """Say whether `winnow retain` wrote this row."""
     return isinstance(value, Mapping) and _has("messages", "source", "origin", "reason")(value)
 
 
@@ -81,7 +81,7 @@ def _has(*names: str) -> Callable[[Fields], bool]:
     return lambda fields: fields.keys() >= wanted
 
 
-def _turns(pairs: Iterator[tuple[Any, Any]]) -> list[Fields]:
+def _turns(pairs: Iterable[tuple[Any, Any]]) -> list[Fields]:
     return [{"role": role, "content": content} for role, content in pairs]
 
 
@@ -91,8 +91,8 @@ def _harness(fields: Fields, _: Path) -> Iterator[Fields]:
     asked = [("user", call.get("prompt")) for call in calls[:1]]
     task = fields.get("container_variation") or fields["episode_id"]
     pairs = zip((("user", call.get("prompt")) for call in calls), replies, strict=True)
-    row = {**fields, "task_id": task, CALLS: [_turns(iter(pair)) for pair in pairs]}
-    yield row | {"messages": _turns(iter([*asked, *replies]))}
+    row = {**fields, "task_id": task, CALLS: [_turns(pair) for pair in pairs]}
+    yield row | {"messages": _turns([*asked, *replies])}
 
 
 def _harness_export(fields: Fields, path: Path) -> Iterator[Fields]:
@@ -112,7 +112,7 @@ def _intercode(fields: Fields, _: Path) -> Iterator[Fields]:
         yield {
             **result,
             "task_id": f"{Path(result['dataset']).stem}/{result['task_id']}",
-            "messages": _turns(iter([("user", result["query"]), *said])),
+            "messages": _turns([("user", result["query"]), *said]),
             "actions": [Action(tool=tool, input=str(act)) for act in history["actions"]],
         }
 
@@ -126,13 +126,13 @@ def _swe_agent(fields: Fields, path: Path) -> Iterator[Fields]:
     yield {
         "task_id": path.name.split(".traj")[0],
         "info": fields.get("info"),
-        "messages": [*asked[:1], *_turns(iter(said))],
+        "messages": [*asked[:1], *_turns(said)],
         "actions": [Action(input=command) for command in commands],
-        CALLS: [[_answering(m) for m in fields["history"] if not m.get("is_demo")]],
+        CALLS: [[_with_call_id(m) for m in fields["history"] if not m.get("is_demo")]],
     }
 
 
-def _answering(message: Fields) -> Fields:
+def _with_call_id(message: Fields) -> Fields:
     calls = message.get("tool_call_ids")
     return {"tool_call_id": calls[0], **message} if calls else message
 
@@ -155,7 +155,7 @@ def _verl_agent(fields: Fields, _: Path) -> Iterator[Fields]:
         said = [p for s in steps for p in (("tool", s["observation"]), ("assistant", s["action"]))]
         entropies = [step["entropy_mean"] for step in steps if "entropy_mean" in step]
         row = {**episode, "global_step": fields["global_step"], "task_id": episode["traj_id"]}
-        row |= {"messages": _turns(iter(said)), "entropy": fmean(entropies) if entropies else None}
+        row |= {"messages": _turns(said), "entropy": fmean(entropies) if entropies else None}
         yield row | {"summary": shopping_summary([step["action"] for step in steps])}
 
 

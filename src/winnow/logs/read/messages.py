@@ -1,4 +1,4 @@
-"""Chat messages, from the shapes in which tools log them."""
+"""Read chat messages from the shapes in which tools log them."""
 
 import ast
 import json
@@ -22,12 +22,12 @@ _LONGEST_LITERAL = 1 << 20
 
 
 def conversation(value: Any, role: str) -> list[Message]:
-    """A plain text is one message of the given role."""
+    """Parse a cell into messages. A plain text is one message of the given role."""
     return [_message(item, role) for item in _items(value)]
 
 
 def as_logged(value: Any, role: str) -> list[dict[str, Any]]:
-    """Messages in the usual shape stay as they are, to the last key. Others are put into it."""
+    """Put a cell's messages in the usual shape. Those that have it stay as they are."""
     chat = []
     for item in _items(value):
         if isinstance(item, Mapping) and str(item.get("role")) in _USUAL and "text" not in item:
@@ -38,16 +38,20 @@ def as_logged(value: Any, role: str) -> list[dict[str, Any]]:
     return chat
 
 
+def unboxed(value: Any) -> Any:
+    """Turn the numpy arrays and scalars of a data frame into plain Python values."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def _items(value: Any) -> list[Any]:
     if isinstance(value, str) and _LISTED.match(value) and re.search("role|from", value):
-        value = parsed(value)
-    if hasattr(value, "tolist"):
-        value = value.tolist()
+        value = parse_literal(value)
+    value = unboxed(value)
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def parsed(text: str) -> Any:
-    """In a CSV file, messages are JSON, or Python's notation if pandas wrote them."""
+def parse_literal(text: str) -> Any:
+    """Parse a CSV cell that holds JSON, or Python's notation if pandas wrote it."""
     try:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError):
@@ -74,8 +78,9 @@ def _message(item: Any, default_role: str) -> Message:
     if not item.keys() & {"content", "value", "text", "tool_calls", "function_call", "role"}:
         raise BadCell(f"holds {shown(item)}, which has no `role` or `content`")
     role = str(item.get("role") or item.get("from") or default_role).strip().lower()
-    content = next((item[key] for key in ("content", "value", "text") if key in item), None)
-    content = content.tolist() if hasattr(content, "tolist") else content  # type: ignore[union-attr]
+    content = unboxed(
+        next((item[key] for key in ("content", "value", "text") if key in item), None)
+    )
     fields = {str(key): value for key, value in item.items() if value is not None}
     calls = fields.get("tool_calls", fields.get("function_call", []))
     calls = (

@@ -1,4 +1,4 @@
-"""Entropy and a benchmark, from a CSV file, a W&B export or trainer_state.json."""
+"""Read entropy and a benchmark from a CSV file, a W&B export or trainer_state.json."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 from winnow.errors import WinnowError
 from winnow.logs.read import cells, columns
-from winnow.logs.read.files import values
+from winnow.logs.read.files import read_values
 from winnow.logs.read.formats import Fields
 from winnow.util.notes import Notes
 
@@ -34,7 +34,7 @@ _LOWER_IS_BETTER = re.compile(r"(?<![a-z])(?:loss|perplexity|ppl|nll|error)(?![a
 def read_signals(
     sources: Sequence[Path | Sequence[Fields]], chosen: Mapping[str, str], notes: Notes
 ) -> dict[str, Series]:
-    """`chosen` may name the column of `entropy` or `held_out`. A later row of a step wins."""
+    """Read `entropy` and `held_out`, whose columns `chosen` may name. A step's last row wins."""
     found: dict[str, Series] = {"entropy": {}, "held_out": {}}
     seen: list[Fields] = []
     for source in sources:
@@ -74,7 +74,7 @@ def _rows(source: Path | Sequence[Fields], notes: Notes) -> Iterator[tuple[str, 
     if not isinstance(source, Path):
         raw = ((f"signals[{index}]", fields) for index, fields in enumerate(source))
     elif source.is_file():
-        raw = values(source, _is_heading, notes)
+        raw = read_values(source, _is_heading, notes)
     else:
         raise WinnowError(f"{source} is not a file. --signals takes a CSV or trainer_state.json.")
     for place, value in raw:
@@ -87,7 +87,7 @@ def _rows(source: Path | Sequence[Fields], notes: Notes) -> Iterator[tuple[str, 
 
 
 def _metric(column: str) -> str:
-    """W&B puts the run's name before it."""
+    """Return a column's plain name, without the run's name that W&B puts before it."""
     return cells.plain_name(str(column).rpartition(" - ")[2])
 
 
@@ -104,7 +104,7 @@ def _matching(patterns: Sequence[str], rows: Sequence[Fields]) -> list[str]:
 
 
 def _column(signal: str, chosen: str | None, rows: Sequence[Fields], name: str) -> list[str]:
-    """The one to take, and then the others that could be meant."""
+    """Return a signal's column, and then the others that could be meant."""
     if chosen == "none":
         return []
     if chosen and any(not cells.is_empty(fields.get(chosen)) for fields in rows):
@@ -121,17 +121,11 @@ def _series(placed: Sequence[tuple[str, Fields]], step: str, column: str, sign: 
     for place, fields in placed:
         if cells.is_empty(fields.get(column)):
             continue
-        errors = (column + end for end in _ERRORS if not cells.is_empty(fields.get(column + end)))
-        parsers = {
-            step: cells.generation,
-            column: cells.number,
-            **dict.fromkeys(errors, cells.number),
-        }
-        parsed = []
-        for name, parse in parsers.items():
-            try:
-                parsed.append(parse(fields.get(name)))
-            except cells.BadCell as error:
-                raise WinnowError(f"{place}: `{name}` {error}. Mend or delete the row.") from None
-        series[int(parsed[0])] = sign * parsed[1], abs(parsed[2]) if parsed[2:] else None
+        stderrs = [column + end for end in _ERRORS if not cells.is_empty(fields.get(column + end))]
+        try:
+            generation = cells.parse(step, fields.get(step), cells.generation)
+            value, *errors = (cells.parse(n, fields[n], cells.number) for n in (column, *stderrs))
+        except cells.BadCell as error:
+            raise WinnowError(f"{place}: {error}. Mend or delete the row.") from None
+        series[generation] = sign * value, abs(errors[0]) if errors else None
     return series

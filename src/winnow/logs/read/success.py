@@ -1,9 +1,8 @@
-"""Whether an episode succeeded: by the user's rule, or by the one column that can say."""
+"""Decide whether an episode succeeded: by the user's rule, or by the one column that can say."""
 
 import operator
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -26,13 +25,15 @@ _NO_REWARDS = {"step", "advantage", "prompt", "completion", "task_id", "messages
 
 
 class SuccessRule(NamedTuple):
-    """`judge` gives None where the log does not say."""
+    """A test of success, and its description. `judge` gives None where the log does not say."""
 
     description: str
     judge: Callable[[Fields], bool | None]
 
 
-def outcome(rule: str | None, rows: Sequence[Fields], known: Format, place: str) -> SuccessRule:
+def success_rule(
+    rule: str | None, rows: Sequence[Fields], known: Format, place: str
+) -> SuccessRule:
     rule = (rule or known.success or "").strip()
     if rule in ("all", "none"):
         words = {"all": "every episode", "none": "not recorded"}[rule]
@@ -79,11 +80,8 @@ def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:
 
 
 def _numbers(name: str, rows: Sequence[Fields]) -> list[float]:
-    found = []
-    for fields in rows:
-        with suppress(cells.BadCell):
-            found.append(cells.number(columns.get(fields, name)))
-    return found
+    parsed = (cells.try_number(columns.get(fields, name)) for fields in rows)
+    return [number for number in parsed if number is not None]
 
 
 def _range(name: str, rows: Sequence[Fields]) -> str:
@@ -108,16 +106,13 @@ def _cell(fields: Fields, name: str, optional: bool) -> Any:
 
 
 def _number(name: str, value: Any) -> float:
-    try:
-        return cells.number(value)
-    except cells.BadCell as error:
-        raise cells.BadCell(f"`{name}` {error}. Write true, false or a number") from None
+    return cells.parse(name, value, cells.number, "Write true, false or a number")
 
 
 def _two_valued(
     name: str, rows: Sequence[Fields], optional: bool
 ) -> Callable[[Fields], bool | None]:
-    """A success is 1, and a failure either 0 or -1 throughout."""
+    """Judge by a column in which a success is 1, and a failure either 0 or -1 throughout."""
     seen: set[float] = set()
 
     def judge(fields: Fields) -> bool | None:
@@ -145,25 +140,20 @@ def _condition(
     if not match[2]:
         return _two_valued(name, rows, optional)
     test, word = _TESTS[match[2]], match[3].strip("'\" ").lower()
-    try:
-        bound: float | None = cells.number(word)
-    except cells.BadCell:
-        bound = None
-        if test not in (operator.eq, operator.ne):
-            raise bad from None
+    bound, is_equality = cells.try_number(word), test in (operator.eq, operator.ne)
+    if bound is None and not is_equality:
+        raise bad
 
     def holds(fields: Fields) -> bool | None:
         if (value := _cell(fields, name, optional)) is None:
             return None
-        if bound is None or (word.isalpha() and test in (operator.eq, operator.ne)):
-            return test(_meaning(value), _meaning(word))
+        if bound is None or (word.isalpha() and is_equality):
+            return test(_number_or_word(value), _number_or_word(word))
         return test(_number(name, value), bound)
 
     return holds
 
 
-def _meaning(value: Any) -> float | str:
-    try:
-        return cells.number(value)
-    except cells.BadCell:
-        return str(value).strip().lower()
+def _number_or_word(value: Any) -> float | str:
+    number = cells.try_number(value)
+    return str(value).strip().lower() if number is None else number

@@ -1,4 +1,4 @@
-"""An episode as it was logged, for training on. A diagnosis needs only its gist."""
+"""Keep an episode as it was logged, for training on. A diagnosis needs only its gist."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from typing import Any
 from winnow.logs.read import cells, columns
 from winnow.logs.read.files import suffix
 from winnow.logs.read.formats import CALLS, Fields
-from winnow.logs.read.messages import as_logged, parsed
+from winnow.logs.read.messages import as_logged, parse_literal, unboxed
 from winnow.records import Episode
 from winnow.util.seeds import digest
 
@@ -26,9 +26,9 @@ _OF_THE_REPLY = {
 
 
 class Verbatim(Episode):
-    """`chats` has one conversation, or one for each model call where each had its own prompt."""
+    """An episode with its conversation as it was logged."""
 
-    chats: list[Chat]
+    chats: list[Chat]  # one, or one for each model call where each had its own prompt
     kept: dict[str, Any]  # `source`, the other ids, and the tools
 
 
@@ -60,7 +60,7 @@ def verbatim(
 
 
 def score_column(named: str | None, rows: Sequence[Fields], success: str, place: str) -> str | None:
-    """The user's choice, a usual name, or else the first column that the `success` rule reads."""
+    """Pick the score's column: the user's, a usual one, or else one that `success` reads."""
     if named:
         return None if named == "none" else columns.find(named, rows, place)
     present = columns.headings(rows)
@@ -75,10 +75,8 @@ def score_column(named: str | None, rows: Sequence[Fields], success: str, place:
 
 def _score(fields: Fields, name: str) -> float:
     value = columns.get(fields, name)
-    try:
-        return cells.number(None if value is columns.MISSING else value)
-    except cells.BadCell as error:
-        raise cells.BadCell(f"`{name}` {error}. Fill it in, or name another --score") from None
+    cure = "Fill it in, or name another --score"
+    return cells.parse(name, None if value is columns.MISSING else value, cells.number, cure)
 
 
 def _chat(
@@ -106,7 +104,7 @@ def _chat(
 
 
 def _with_usual_calls(message: Fields) -> dict[str, Any]:
-    """Chat templates read a call's name and arguments under `function`, or beside each other."""
+    """Put a message's tool calls in the shape that chat templates read."""
 
     def usual(call: Any) -> Any:
         call = _parsed(call)
@@ -115,17 +113,13 @@ def _with_usual_calls(message: Fields) -> dict[str, Any]:
             return {"id": call.get("id"), "type": "function", "function": function}
         return call
 
-    calls = message.get("tool_calls")
-    listed = calls.tolist() if calls is not None and hasattr(calls, "tolist") else calls
-    return (
-        {**message, "tool_calls": [*map(usual, listed)]}
-        if isinstance(listed, list)
-        else {**message}
-    )
+    if isinstance(calls := unboxed(message.get("tool_calls")), list):
+        return {**message, "tool_calls": [*map(usual, calls)]}
+    return {**message}
 
 
 def unpadded(fields: Fields, path: Path) -> Fields:
-    """Parquet gives each object the keys of all the others in its column, as nulls."""
+    """Drop the nulls with which Parquet gives each object the keys of all in its column."""
 
     def bare(value: Any) -> Any:
         if isinstance(value, dict):
@@ -136,20 +130,20 @@ def unpadded(fields: Fields, path: Path) -> Fields:
 
 
 def _is_words(value: Any) -> bool:
-    """A column named `reasoning` may as well hold a reward."""
+    """Say whether a cell is prose, since a column named `reasoning` may hold a reward."""
     return isinstance(value, str) and not re.fullmatch(r"[-+\d.,\s]+", value)
 
 
 def _is_filled(value: Any) -> bool:
-    """Unlike an empty number, the text `none` may be what a model wrote."""
+    """Say whether a cell holds anything. The text `none` does, as a model may have written it."""
     if isinstance(value, str):
         return bool(value.strip())
     return value is not columns.MISSING and not cells.is_empty(value)
 
 
 def _parsed(value: Any) -> Any:
-    """A CSV cell holds it as text."""
+    """Parse a list or an object that a CSV cell holds as text. Anything else stays as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(cells.BadCell):
-            return parsed(value)
+            return parse_literal(value)
     return value

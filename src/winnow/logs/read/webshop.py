@@ -1,4 +1,4 @@
-"""A WebShop episode's strategy. It has only two tools, so their names would tell nothing."""
+"""Summarise a WebShop episode. It has only two tools, so their names would tell nothing."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ _BUTTONS = {"buy now", "back to search", "search", "next >", "< prev", *_DETAILS
 
 
 def shopping_summary(replies: Sequence[str]) -> str | None:
-    """From counts of moves, since the logs may hold turns out of order. None if it is no shop."""
+    """Summarise by counts of moves, as turns may be out of order. None if it is no shop."""
     moves = [move for reply in replies if (move := _MOVE.search(reply.lower()))]
     searches = sum(move[1] == "search" for move in moves)
     clicked = {move[2].strip() for move in moves if move[1] == "click"}

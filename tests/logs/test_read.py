@@ -12,9 +12,9 @@ from winnow.diagnosis.summaries.summary import summarise
 from winnow.errors import WinnowError
 from winnow.logs.read.episodes import Reader
 from winnow.logs.read.metrics import read_signals
-from winnow.util import json_io as json_values
-from winnow.util import text_files as text
+from winnow.util import json_io
 from winnow.util.notes import Notes
+from winnow.util.text_files import MAX_LINE
 
 ROWS = [
     {"generation": 2, "task": "a", "success": True, "text": "rm -f 'é, x'; ls"},
@@ -77,7 +77,7 @@ SAVED = {
     "bom-crlf-blank.jsonl": "\ufeff" + jsonl().replace("}\n", "}\r\n\r\n"),
     "no-last-newline.ndjson": jsonl().rstrip(),
     "zipped.jsonl.gz": gzip.compress(jsonl().encode()),
-    "powershell.jsonl": jsonl().encode("utf-16"),
+    "pretty.jsonl": "".join(json.dumps(row, indent=2) + "\n" for row in ROWS),
     "list.json": json.dumps(ROWS, indent=2),
     "list-misnamed.jsonl": json.dumps(ROWS),
     "lines-misnamed.json": jsonl(),
@@ -87,8 +87,8 @@ SAVED = {
     "plain.csv": table(),
     "semicolons.csv": "\ufeff" + table(delimiter=";", lineterminator="\r\n"),
     "titled.csv": "Episodes of the run, by generation\n\n" + table() + ",,,\n\n",
-    "excel.csv": ("sep=;\n" + table(delimiter=";")).encode("cp1252"),
-    "tabs.tsv": table(delimiter="\t").encode("utf-16"),
+    "excel.csv": "sep=;\n" + table(delimiter=";"),
+    "tabs.tsv": table(delimiter="\t", lineterminator="\r", quoting=csv.QUOTE_ALL),
     "zipped.csv.gz": gzip.compress(table().encode()),
     "joined.csv": table(ROWS[:1]) + table(ROWS[1:]),
     "words.csv": table(changed("success", "yes", "FALSE", "1.0")),
@@ -208,10 +208,31 @@ def test_a_line_may_be_cut_anywhere(tmp_path_factory, length):
     assert list(notes.warnings) == [f"{file}, line 3 is cut short, and was left out."]
 
 
-def test_a_json_list_is_read_across_chunks(read, monkeypatch):
-    for size in range(1, 60):
-        monkeypatch.setattr(json_values, "_CHUNK", size)
-        assert read({"a.json": json.dumps(ROWS, indent=1)}) == CLEAN
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+def test_a_last_line_cut_within_a_character_is_a_warning(read, name):
+    rows = changed("text", ROWS[0]["text"], ROWS[1]["text"], "scp 磁")
+    content = (table(rows) if name == "a.csv" else jsonl(rows)).encode()
+    assert read({name: content[: content.index("磁".encode()) + 2]}) == CLEAN[:2]
+    assert "cut short" in next(iter(read.notes.warnings))
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv", "a.log", "a.jsonl.gz"])
+@pytest.mark.parametrize(
+    "encoding", ["gbk", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_text_that_is_not_utf8_is_refused_with_its_line_and_the_cure(read, name, encoding):
+    rows = changed("text", "ls", "ls", "rm café x")
+    content = (table(rows) if name == "a.csv" else jsonl(rows)).encode(encoding)
+    line = 1 if encoding.startswith("utf") else 4 if name == "a.csv" else 3
+    with pytest.raises(WinnowError, match=rf"{name}, line {line}: .*not UTF-8.*again as UTF-8"):
+        read({name: gzip.compress(content) if name.endswith(".gz") else content})
+
+
+def test_a_json_file_is_bounded_and_a_jsonl_file_is_not(read, monkeypatch):
+    monkeypatch.setattr(json_io, "MAX_DOCUMENT", 150)
+    assert read({"a.jsonl": jsonl()}) == CLEAN
+    with pytest.raises(WinnowError, match=r"a\.json: a JSON file may have up to .* a \.jsonl file"):
+        read({"a.json": json.dumps(ROWS, indent=1)})
 
 
 @pytest.mark.parametrize(
@@ -240,7 +261,7 @@ def test_a_json_list_is_read_across_chunks(read, monkeypatch):
         ("a.parquet", pd.DataFrame(changed("task", "a", None, "b")), "row 2: `task` is missing"),
         ("a.parquet", "PAR1 and no more", "is not a whole Parquet file"),
         ("a.eval", "no zip", "cannot be unpacked"),
-        ("a.xlsx", b"PK\x03\x04\0\0", "is not text"),
+        ("a.xlsx", b"PK\x03\x04\0\0", "line 1: this is not UTF-8 text"),
         ("a.jsonl.gz", b"\x1f\x8b" + b"noise" * 9, "gzip is damaged"),
         ("a.jsonl", jsonl() + '{"a":' + "[" * 101 + "]" * 101 + "}\n", "line 4: .* 100 deep"),
         ("a.json", '{"a":' + "[" * 200_000, "line 1: .* 100 deep"),
@@ -253,12 +274,12 @@ def test_a_bad_row_is_an_error_with_its_file_and_line(read, name, content, messa
 
 
 @pytest.mark.parametrize(
-    ("name", "opening"),
-    [("a.jsonl.gz", '{"text":"'), ("a.csv.gz", "text\n"), ("a.json.gz", '[{"a":"')],
+    ("name", "opening", "megabytes"),
+    [("a.jsonl.gz", '{"text":"', 32), ("a.csv.gz", "text\n", 32), ("a.json.gz", '[{"a":"', 200)],
 )
-def test_an_endless_row_is_refused(read, name, opening):
-    endless = gzip.compress(opening.encode()) + gzip.compress(b"x" * text.MAX_LINE, 1) * 40
-    with pytest.raises(WinnowError, match=r"line \d.*up to 32 MB"):
+def test_an_endless_row_is_refused(read, name, opening, megabytes):
+    endless = gzip.compress(opening.encode()) + gzip.compress(b"x" * MAX_LINE, 1) * 40
+    with pytest.raises(WinnowError, match=rf"line \d.*up to {megabytes} MB"):
         read({name: endless})
 
 
@@ -335,10 +356,19 @@ def test_a_stray_quote_never_swallows_the_rest_of_a_table(read):
         read({"a.csv": "\n".join(lines)})
 
 
-@pytest.mark.parametrize("stump", ["", "Fal"])
-def test_a_table_cut_within_its_last_cell_is_a_warning(read, stump):
-    assert len(read({"a.csv": f"task,text,success\nt,a,True\nt,b,False\nt,c,{stump}"})) == 2
+@pytest.mark.parametrize("last", ["t,c", 't,"c d'])
+def test_a_table_cut_within_its_last_line_is_a_warning(read, last):
+    assert len(read({"a.csv": f"task,text,success\nt,a,True\nt,b,False\n{last}"})) == 2
     assert "line 4 is cut short" in next(iter(read.notes.warnings))
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [("t,c,", "is empty"), ("t,c,Fal", "is 'Fal'"), ('t,"c\nd', "if the file was cut short")],
+)
+def test_a_last_row_that_may_be_cut_or_wrong_is_an_error(read, last, message):
+    with pytest.raises(WinnowError, match=f"line 4: .*{message}"):
+        read({"a.csv": f"task,text,success\nt,a,True\nt,b,False\n{last}"})
 
 
 @pytest.mark.parametrize(("steps", "expected"), [([1, 2, 1, 2], [1, 1, 2, 2]), ([5, 6, 7, 8],) * 2])
