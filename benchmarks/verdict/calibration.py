@@ -20,8 +20,7 @@ from simulation import COLLAPSES, Design, Simulation
 
 import winnow
 from winnow.config.settings import EmbedderSettings
-from winnow.diagnosis.diversity.embedding import Embedder, VectorCache
-from winnow.util.cache import cache_folder
+from winnow.diagnosis.diversity.embedding import Embedder, cached_embedder
 
 # The thresholds were fixed on seeds below 1,100. The test seeds are only for reporting.
 SEEDS = {"tuning": range(0, 196), "test": range(11_200, 11_480)}
@@ -32,8 +31,7 @@ Row = dict[str, Any]
 
 @cache
 def whole_summary_embedder() -> Embedder:
-    settings = EmbedderSettings()
-    return Embedder(settings, VectorCache(cache_folder(), settings.name))
+    return cached_embedder(EmbedderSettings().name)
 
 
 def trial(seed: int) -> Row:

@@ -12,7 +12,7 @@ import winnow
 from winnow.config.settings import DiversitySettings, EmbedderSettings
 from winnow.diagnosis.diversity import projection
 from winnow.diagnosis.diversity.clustering import Basins
-from winnow.diagnosis.diversity.embedding import Embedder, VectorCache
+from winnow.diagnosis.diversity.embedding import Embedder, cached_embedder
 from winnow.diagnosis.diversity.projection import Projection, hdbscan_clusters, variance
 from winnow.diagnosis.diversity.space import Space
 from winnow.diagnosis.summaries.summary import summarise
@@ -20,6 +20,7 @@ from winnow.diagnosis.verdict.lineage import diversity
 from winnow.records import Action
 from winnow.records.diagnosis import EpisodeSummary
 from winnow.rollout.evaluation.scores import evaluation
+from winnow.util.cache import Cache
 
 FOUR = ["rm -rf", "gzip", "truncate -s", "chmod -R; rm -r"]
 
@@ -40,7 +41,7 @@ def basins_of(embedder, *generations):
 
 def measure(embedder, successes, failures=()):
     summaries = [*successes, *failures]
-    strategies = [
+    episodes = [
         EpisodeSummary(
             episode=f"{split}{n}",
             split=split,
@@ -55,7 +56,7 @@ def measure(embedder, successes, failures=()):
     steps = embedder.embed(summaries)
     projection = Projection.fit(Space(steps, summaries).place(summaries))
     scores = evaluation([], 4, {}, [0.5, 0.6])
-    return diversity([strategies], [scores], steps, projection, DiversitySettings()).unseen
+    return diversity([episodes], [scores], steps, projection, DiversitySettings()).unseen
 
 
 def test_basins_follow_what_a_command_does(embedder):
@@ -127,15 +128,17 @@ def test_a_step_past_the_embedders_limit_is_embedded_whole(embedder):
 
 
 def test_a_cached_text_is_not_embedded_again_and_no_model_is_loaded(tmp_path):
-    first = Embedder(EmbedderSettings(), VectorCache(tmp_path, "model")).embed(FOUR)
-    absent = Embedder(EmbedderSettings(name=str(tmp_path)), VectorCache(tmp_path, "model"))
+    cache = Cache(tmp_path / "cache", "model")
+    first = Embedder(EmbedderSettings(), cache).embed(FOUR)
+    absent = Embedder(EmbedderSettings(name=str(tmp_path)), cache)
     np.testing.assert_equal(absent.embed(FOUR), first)
-    assert VectorCache(tmp_path, "another model").get(["gzip"]) == {}
+    assert Cache(tmp_path / "cache", "another model").get(["gzip"]) == {}
 
 
-def test_a_damaged_cache_costs_only_time(tmp_path, caplog):
+def test_a_damaged_cache_costs_only_time(tmp_path, caplog, monkeypatch):
+    monkeypatch.setenv("WINNOW_CACHE", str(tmp_path))
     (tmp_path / "embeddings-1.sqlite").write_text("not a database" * 100)
-    assert Embedder(EmbedderSettings(), VectorCache(tmp_path, "model")).embed(["gzip"])
+    assert cached_embedder(EmbedderSettings().name).embed(["gzip"])
     assert "WINNOW_CACHE" in caplog.text
 
 

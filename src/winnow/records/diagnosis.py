@@ -1,4 +1,4 @@
-"""A diagnosis, as `diagnosis.json` holds it."""
+"""The records of a diagnosis: `diagnosis.json`, and what a study stores on the way to it."""
 
 from statistics import fmean
 from typing import Literal
@@ -26,7 +26,7 @@ class Signal(Estimate):
 
 
 class SampleMeasures(BaseModel):
-    """Of one generation's attempts. Variances and clusters are those of its successes."""
+    """The measures of one generation's attempts. Variances and clusters are of its successes."""
 
     episodes: int
     successes: int
@@ -40,7 +40,7 @@ class SampleMeasures(BaseModel):
 
 
 class Generation(SampleMeasures):
-    """Its verdict rests on what was known by then."""
+    """One generation's measures, signals and verdict, from what was known by then."""
 
     generation: int
     first_step: int  # of those pooled into it
@@ -62,6 +62,8 @@ class Use(BaseModel):
 
 
 class Basin(BaseModel):
+    """A cluster of strategies, with its use in each generation."""
+
     name: str
     summary: str
     uses: list[Use]
@@ -71,6 +73,8 @@ class Basin(BaseModel):
 
 
 class Motion(BaseModel):
+    """A basin's loss (dissipation), loss to a neighbour (consolidation) or rise (nucleation)."""
+
     generation: int
     kind: MotionKind
     basin: str
@@ -119,7 +123,7 @@ class Point(BaseModel):
 
 
 class Spread(BaseModel):
-    """Measures of some successes. `notes` says why any of them is undefined."""
+    """The diversity of some successes. `notes` says why any measure is undefined."""
 
     successes: int
     variance: float | None
@@ -130,7 +134,10 @@ class Spread(BaseModel):
 
 
 class Diversity(Record):
-    """An emptied world narrows the live successes with the model unchanged, hence the two."""
+    """A generation's diversity on unseen and on live worlds, and the diagnosis so far.
+
+    Both are kept, since an emptied world narrows the live successes with the model unchanged.
+    """
 
     unseen: Spread
     live: Spread

@@ -1,4 +1,4 @@
-"""A generation's strategies and their vectors, as `embed` stores them."""
+"""Read and write NumPy arrays, such as the vectors of steps, as versioned .npz files."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Basins: clusters of summaries that keep their identity and name from generation to generation."""
+"""Cluster summaries into basins, which keep their identity and name in later generations."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -32,13 +32,13 @@ _LONGEST_NAME = 70
 
 
 class Basins:
-    """A basin is founded once and never moves, so no later data changes an earlier result."""
+    """The basins so far. Each is founded once and never moves, so earlier results never change."""
 
     def __init__(self, space: Space, distance: float) -> None:
         self._space, self._distance = space, distance
         self._foundings: list[tuple[int, Array]] = []  # the first basin of each, and their centres
         self._names = {SCATTERED_NAME: SCATTERED}
-        self.of: dict[str, int] = {}
+        self.of: dict[str, int] = {}  # each summary's basin
         self.summaries = [""]  # each basin's most used one, when it was founded
 
     @property
@@ -46,7 +46,7 @@ class Basins:
         return list(self._names)
 
     def add(self, uses: Mapping[str, int]) -> None:
-        """New summaries join an old basin if one is near, and are otherwise clustered.
+        """Take in a generation's summaries: each joins a near basin, or else they found new ones.
 
         Use does not weigh in the clustering, or more episodes would give other basins.
         """
@@ -68,10 +68,10 @@ class Basins:
         return centre
 
     def _join(self, summaries: Sequence[str], first: int, centres: Array) -> list[str]:
-        """Returns the summaries that are near none of these basins."""
+        """Put summaries into the nearest of these basins, and return those that are near none."""
         if summaries:
-            likeness = self._space.place(summaries) @ centres.T
-            for summary, row in zip(summaries, likeness, strict=True):
+            similarity = self._space.place(summaries) @ centres.T
+            for summary, row in zip(summaries, similarity, strict=True):
                 if 1 - row.max() < self._distance:
                     self.of[summary] = first + int(row.argmax())
         return [summary for summary in summaries if summary not in self.of]
@@ -91,7 +91,7 @@ class Basins:
             self.summaries.append(summaries[group[0]])
 
     def _name(self, members: Mapping[str, int]) -> str:
-        """After the steps that most of its founders take, and that set it apart."""
+        """Name a basin after the steps that most of its founders take, and that set it apart."""
         taken = Counter[str]()
         for member, count in members.items():
             taken.update(dict.fromkeys(map(program, split(member)), count))

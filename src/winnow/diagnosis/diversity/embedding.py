@@ -1,6 +1,6 @@
-"""A unit vector for each distinct step of some summaries."""
+"""Embed each distinct step of some summaries as a unit vector, with a cache on disk."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -17,33 +17,18 @@ from winnow.util.hub import explained, model_folder
 
 # Any two short texts look somewhat alike to an embedder. The mean of these is that likeness.
 _UNRELATED = "apple run xq blue table seven send ok river list why cmd north open zip".split()
-
-
-# MERGED: Embeddings on disk, so that no text is embedded twice.
-
-_FILE = "embeddings-1.sqlite"  # the number is the version of its format
-
-
-class VectorCache:
-    def __init__(self, folder: Path, model: str) -> None:
-        self._cache = Cache(folder / _FILE, model)
-
-    def get(self, texts: Sequence[str]) -> dict[str, Array]:
-        return {text: np.frombuffer(data, "<f4") for text, data in self._cache.get(texts).items()}
-
-    def put(self, vectors: Mapping[str, Array]) -> None:
-        self._cache.put({text: v.astype("<f4").tobytes() for text, v in vectors.items()})
+_CACHE_FILE = "embeddings-1.sqlite"  # the number is the version of its format
 
 
 class Embedder:
-    """The model is loaded only when a text is not in the cache."""
+    """A sentence-transformers model, which is loaded only when a text is not in the cache."""
 
-    def __init__(self, settings: EmbedderSettings, cache: VectorCache | None = None) -> None:
+    def __init__(self, settings: EmbedderSettings, cache: Cache | None = None) -> None:
         self._settings, self._cache = settings, cache
         self.embedded = 0  # texts that went through the model
 
     def embed(self, summaries: Iterable[str]) -> Vectors:
-        """A step and its bare program count equally, so `rm -f` stays near `rm -rf`."""
+        """Give each step a vector. Its bare program counts half, so `rm -f` is near `rm -rf`."""
         steps = sorted({step for summary in set(summaries) for step in split(summary)})
         encoded = self.encode([*_UNRELATED, *steps, *map(program, steps)])
         likeness = _unit(encoded[word] for word in _UNRELATED)
@@ -51,14 +36,15 @@ class Embedder:
         return {step: _unit([v, -(v @ likeness) * likeness]) for step, v in whole.items()}
 
     def encode(self, texts: Iterable[str]) -> dict[str, Array]:
-        """A text past the model's limit is embedded in pieces and averaged, never cut."""
+        """Give each text a vector. One past the model's limit is the mean of its pieces."""
         wanted = sorted(set(texts))
-        known = self._cache.get(wanted) if self._cache else {}
+        cached = self._cache.get(wanted) if self._cache else {}
+        known = {text: np.frombuffer(data, "<f4") for text, data in cached.items()}
         if missing := [text for text in wanted if text not in known]:
             new = dict(zip(missing, self._through_model(missing), strict=True))
             self.embedded += len(new)
             if self._cache:
-                self._cache.put(new)
+                self._cache.put({text: v.astype("<f4").tobytes() for text, v in new.items()})
             known |= new
         return known
 
@@ -91,11 +77,11 @@ class Embedder:
 
 
 def cached_embedder(name: str) -> Embedder:
-    """The cache is keyed by the commit, or by a folder's content."""
+    """An embedder with the user's cache, keyed by the model's commit or its folder's content."""
     settings = EmbedderSettings(name=name)
     folder = model_folder(settings.name, settings.revision, "--embedder")
     identity = content_hash(folder) if Path(name).is_dir() else f"{name}@{folder.name}"
-    return Embedder(settings, VectorCache(cache_folder(), identity))
+    return Embedder(settings, Cache(cache_folder() / _CACHE_FILE, identity))
 
 
 def _unit(vectors: Iterable[Array]) -> Array:

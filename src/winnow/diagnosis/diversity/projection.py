@@ -48,12 +48,14 @@ def strategy_diversity(
 
 @dataclass(frozen=True)
 class Projection:
+    """A fitted PCA that can be stored. Calling it projects vectors."""
+
     mean: Array
     components: Array
 
     @classmethod
     def fit(cls, vectors: Array) -> "Projection":
-        """n distinct points give at most n - 1 components, so one point or none gives none."""
+        """Fit up to 32 components. n distinct points give at most n - 1."""
         count = min(COMPONENTS, len({row.tobytes() for row in vectors}) - 1, vectors.shape[-1])
         if count < 1:
             return cls(np.zeros(0), np.zeros((0, 0)))
@@ -81,7 +83,7 @@ def variance(points: Array) -> float | None:
 
 
 def hdbscan_clusters(points: Array) -> int | None:
-    """As published, so identical points count as no cluster at all."""
+    """Count HDBSCAN's clusters as published, so identical points count as none at all."""
     if len(points) > MOST_POINTS:
         points = np.random.default_rng(0).choice(points, MOST_POINTS, replace=False)
     # Rounding keeps copies of one point from being told apart by arithmetic noise.

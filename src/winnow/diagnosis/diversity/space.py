@@ -13,7 +13,7 @@ _ORDER_WEIGHT = 0.5
 
 
 class Space:
-    """Steps that most strategies share would pull them all together, so they weigh little.
+    """Turns summaries into vectors, with little weight on steps that most strategies share.
 
     The weights are fixed on the first generation, which keeps later ones comparable.
     """

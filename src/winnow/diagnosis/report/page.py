@@ -1,4 +1,4 @@
-"""One HTML file that works offline. Text from a log is only ever put into it as text."""
+"""Write the report: one HTML file that works offline, in which a log's text stays text."""
 
 import re
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Trained(BaseModel):
 
 
 class Section(BaseModel):
-    """One run: a diagnosis has one, and a study one for each seed and lineage."""
+    """The report's view of one run. A study has one for each seed and lineage."""
 
     name: str
     diagnosis: Diagnosis
@@ -49,7 +49,7 @@ def write_report(path: Path, title: str, sections: Sequence[Section], study: boo
         return files("winnow.diagnosis.report").joinpath(name).read_text(encoding="utf-8")
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters |= {"ticks": _ticks, "table": generation_table, "dated": dated}
+    environment.filters |= {"code": _backticks_as_code, "table": generation_table, "dated": dated}
     page = environment.from_string(asset("page.html")).render(
         title=title,
         sections=sections,
@@ -64,5 +64,5 @@ def write_report(path: Path, title: str, sections: Sequence[Section], study: boo
         draft.write_text(page, encoding="utf-8")
 
 
-def _ticks(text: str) -> Markup:
+def _backticks_as_code(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]*)`", r"<code>\1</code>", str(escape(text))))

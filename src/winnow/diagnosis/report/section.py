@@ -1,4 +1,4 @@
-"""What the report shows of one run, beside its diagnosis."""
+"""Choose what the report shows of one run: its points, common steps and example episodes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +12,7 @@ from winnow.util.text import clean
 
 _POINTS = 200  # in one generation
 _STEPS = 14
+_ALL_TEXT, _SHORTEST, _LONGEST = 6_000_000, 1500, 12_000  # characters, of all excerpts and of one
 
 
 def section(
@@ -21,7 +22,7 @@ def section(
     episodes: Mapping[str, Episode],
     summaries: Mapping[str, str],
 ) -> Section:
-    """`maps` has each generation's points. `episodes` and `summaries` are by id."""
+    """Build a run's section. `maps` is by generation, and `episodes` and `summaries` by id."""
     by_use = (sorted(points, key=lambda p: (-p.successes, -p.attempts)) for points in maps)
     shown = [point for points in by_use for point in points[:_POINTS]]
     wanted = [
@@ -38,7 +39,7 @@ def section(
 
 
 def _step_uses(maps: Sequence[Sequence[Point]]) -> list[StepUse]:
-    """The steps that were ever most common."""
+    """The use and success of the steps that were ever most common."""
     attempts: dict[str, list[int]] = defaultdict(lambda: [0] * len(maps))
     successes = Counter[str]()
     for index, points in enumerate(maps):
@@ -64,42 +65,36 @@ def _step_uses(maps: Sequence[Sequence[Point]]) -> list[StepUse]:
     ]
 
 
-# MERGED: Episodes as a reader sees them.
-
-_ALL_TEXT, _SHORTEST, _LONGEST = 6_000_000, 1500, 12_000  # characters
-
-
 def examples(
     wanted: Iterable[str], episodes: Mapping[str, Episode], summaries: Mapping[str, str]
 ) -> dict[str, EpisodeExcerpt]:
-    """Each by its id. The more there are, the more each is shortened."""
+    """Excerpts of the wanted episodes, by id. The more there are, the shorter each is."""
     names = list(dict.fromkeys(wanted))
-    room = min(_LONGEST, max(_SHORTEST, _ALL_TEXT // max(1, len(names))))
-    return {name: _example(episodes[name], summaries[name], room) for name in names}
+    chars = min(_LONGEST, max(_SHORTEST, _ALL_TEXT // max(1, len(names))))
+    return {name: _excerpt(episodes[name], summaries[name], chars) for name in names}
 
 
-def _example(episode: Episode, summary: str, room: int) -> EpisodeExcerpt:
+def _excerpt(episode: Episode, summary: str, chars: int) -> EpisodeExcerpt:
     shares = [3 if message.role == "assistant" else 1 for message in episode.messages]
-    parts = [
-        f"[{message.role}]\n{_shortened(_said(message), max(120, room * share // sum(shares)))}"
-        for message, share in zip(episode.messages, shares, strict=True)
-    ]
+    parts = []
+    for message, share in zip(episode.messages, shares, strict=True):
+        text = _shortened(_message_text(message), max(120, chars * share // sum(shares)))
+        parts.append(f"[{message.role}]\n{text}")
     return EpisodeExcerpt(
         task=episode.task_id,
         success=episode.success if episode.judged else None,
         summary=summary,
-        text=clean(_shortened("\n\n".join(parts), 2 * room)),
+        text=clean(_shortened("\n\n".join(parts), 2 * chars)),
     )
 
 
-def _said(message: Message) -> str:
+def _message_text(message: Message) -> str:
     calls = map(tool_action, (message.model_extra or {}).get("tool_calls") or [])
     return "\n".join([message.content or "", *(f"→ {c.tool} {c.input}" for c in calls)]).strip()
 
 
-def _shortened(text: str, room: int) -> str:
-    if len(text) <= room + 40:
+def _shortened(text: str, chars: int) -> str:
+    if len(text) <= chars + 40:
         return text
-    return (
-        f"{text[: room // 2]} [… {len(text) - room:,} characters left out …] {text[-room // 2 :]}"
-    )
+    note = f"[… {len(text) - chars:,} characters left out …]"
+    return f"{text[: chars // 2]} {note} {text[-chars // 2 :]}"

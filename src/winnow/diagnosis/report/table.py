@@ -1,13 +1,14 @@
 """The table of generations, and the sentence that dates a verdict."""
 
-from winnow.records.diagnosis import Diagnosis, Generation
+from winnow.records.diagnosis import SIGNALS, Diagnosis, Generation
 
 _MARKS = {"healthy": "", "unknown": " ?", "collapsing": " !"}
+_STYLES = {"clusters": ".0f", "pass_at_k": ".0%"}
 LEGEND = "! collapsing, ? unknown. Variance is the robust one, of the successes."
 
 
 def generation_table(diagnosis: Diagnosis) -> list[list[str]]:
-    """With its header. The counts are of the attempts on which the verdict is taken."""
+    """A header and a row for each generation, counting the attempts that the verdict is on."""
     header = ["generation", "episodes", "successes", "variance", "clusters"]
     header += [f"pass@{k}" if (k := diagnosis.k or 0) > 1 else "pass@k", "held-out", "entropy"]
     return [[*header, "verdict"], *(_row(g, diagnosis) for g in diagnosis.generations)]
@@ -24,8 +25,7 @@ def _row(generation: Generation, diagnosis: Diagnosis) -> list[str]:
         counts = [f"{measures.episodes:,}", f"{measures.successes:,}"]
         counts[1] += "" if rate is None else f" ({rate:.0%})"
     steps = dict.fromkeys([generation.first_step, generation.generation])
-    styles = {"variance": ".3f", "clusters": ".0f", "pass_at_k": ".0%", "held_out": ".3f"}
-    signals = [cell(name, style) for name, style in (styles | {"entropy": ".3f"}).items()]
+    signals = [cell(name, _STYLES.get(name, ".3f")) for name in SIGNALS]
     return ["-".join(map(str, steps)), *counts, *signals, generation.verdict]
 
 

@@ -41,7 +41,7 @@ class Replies(NamedTuple):
 
 
 def read_replies(messages: Sequence[Message]) -> Replies:
-    """Code that is only drafted while thinking is not an action."""
+    """Read the text, plan and actions of the replies. Code in a thought is not an action."""
     written: list[str] = []
     plan: list[str] = []
     actions: list[Action] = []
@@ -49,39 +49,40 @@ def read_replies(messages: Sequence[Message]) -> Replies:
     called = any((message.model_extra or {}).get("tool_calls") for message in replies)
     for message in replies:
         extra = message.model_extra or {}
-        thought, said = _part(_OBSERVED.sub("", message.content or ""))
+        thought, said = _split_thought(_OBSERVED.sub("", message.content or ""))
         thought += f" {extra.get('reasoning_content') or extra.get('reasoning') or ''}"
-        opening, found = (said, []) if called else _written(said)
+        opening, found = (said, []) if called else _actions_in(said)
         written += [thought, said]
         plan += [] if actions else [thought, opening]
         actions += [*found, *map(tool_action, extra.get("tool_calls") or [])]
     return Replies("\n".join(written), "\n".join(plan), actions)
 
 
-def _part(text: str) -> tuple[str, str]:
-    """A chat template often writes the opening tag into the prompt."""
+def _split_thought(text: str) -> tuple[str, str]:
+    """Split a reply into its thinking and the rest. `<think>` may have been in the prompt."""
     before, closed, _ = text.partition("</think>")
     text = f"<think>{text}" if closed and "<think>" not in before else text
     thoughts = " ".join(match[0] for match in _THOUGHT.finditer(text))
     return re.sub(r"</?think(?:ing)?>", " ", thoughts), _THOUGHT.sub("\n", text)
 
 
-def _written(text: str) -> tuple[str, list[Action]]:
+def _actions_in(text: str) -> tuple[str, list[Action]]:
+    """The text before a reply's first action, and all its actions."""
     blocks = _BLOCK.finditer(text) if any(opening in text for opening in _OPENINGS) else ()
-    if found := [(match.start(), action) for match in blocks for action in _block(match)]:
+    if found := [(match.start(), action) for match in blocks for action in _block_actions(match)]:
         return text[: found[0][0]], [action for _, action in found]
     bare = _json_calls(text) or bare_code(text)
     return "" if bare else text, bare
 
 
 def _json_calls(text: str) -> list[Action]:
-    """One call, a list of them, or one on each line."""
+    """Read tool calls in JSON: one, a list of them, or one on each line."""
     text = text.strip().removeprefix("[TOOL_CALLS]").removeprefix("<|python_tag|>").strip()
     if not text.startswith(("{", "[")):
         return []
-    value = _loaded(text)
+    value = _from_json(text)
     calls = [value] if isinstance(value, dict) else value
-    calls = calls if isinstance(calls, list) else map(_loaded, text.splitlines())
+    calls = calls if isinstance(calls, list) else map(_from_json, text.splitlines())
     return [
         tool_action(call)
         for call in calls
@@ -89,7 +90,7 @@ def _json_calls(text: str) -> list[Action]:
     ]
 
 
-def _block(match: re.Match[str]) -> Iterator[Action]:
+def _block_actions(match: re.Match[str]) -> Iterator[Action]:
     kind = (match["language"] or match["tag"] or "").lower()
     body = textwrap.dedent(match["code"] or match["body"] or match["line"] or "").strip()
     if kind in _LANGUAGE:
@@ -105,14 +106,16 @@ def _block(match: re.Match[str]) -> Iterator[Action]:
     elif calls := _json_calls(body):
         yield from calls
     elif kind == "answer":  # code, or else just the result, such as f(x)
-        code = _written(body.replace("<answer>", ""))[1]
+        code = _actions_in(body.replace("<answer>", ""))[1]
         yield from (action for action in code if action.tool in _LANGUAGES)
     elif kind == "tool_call":
         named = re.search(r'"name"\s*:\s*"([^"]+)|<function=([^>]+)', body)
-        yield Action(tool=_name(named[1] or named[2] if named else "broken call"), input=body)
+        yield Action(tool=_tool_name(named[1] or named[2] if named else "broken call"), input=body)
     elif kind == "action" or match["line"]:
         verb = re.match(r"\W*([A-Za-z]\w*)", body)
-        tool = "shell" if is_command(body) else _name(verb[1].lower()) if verb else "broken call"
+        tool = (
+            "shell" if is_command(body) else _tool_name(verb[1].lower()) if verb else "broken call"
+        )
         yield Action(tool=tool, input=body)
     elif kind in ("", "code"):
         yield from bare_code(body)
@@ -121,14 +124,14 @@ def _block(match: re.Match[str]) -> Iterator[Action]:
 
 
 def tool_action(call: Any) -> Action:
-    """A call as OpenAI, Anthropic or Inspect write it, or the same as a JSON string."""
-    call = _loaded(call)
+    """Read a call as OpenAI, Anthropic or Inspect write it, or the same as a JSON string."""
+    call = _from_json(call)
     if not isinstance(call, dict):
         return Action(tool="broken call", input=str(call))
     call = call["function"] if isinstance(call.get("function"), dict) else call
-    name = _name(call.get("name") or call.get("function") or call.get("tool") or "broken call")
+    name = _tool_name(call.get("name") or call.get("function") or call.get("tool") or "broken call")
     given = (call[key] for key in ("arguments", "parameters", "input", "args") if key in call)
-    arguments = _loaded(next(given, {}))
+    arguments = _from_json(next(given, {}))
     values = arguments if isinstance(arguments, dict) else {"input": arguments}
     if name.lower() in _LANGUAGE:
         code = next((values[key] for key in _CODE_ARGUMENTS if values.get(key)), "")
@@ -142,11 +145,11 @@ def tool_action(call: Any) -> Action:
     return Action(tool=name, input=json.dumps(arguments, ensure_ascii=False, default=str))
 
 
-def _name(name: object) -> str:
+def _tool_name(name: object) -> str:
     return re.sub(r"[^\w.-]+", " ", str(name)[:80]).strip() or "broken call"
 
 
-def _loaded(value: Any) -> Any:
+def _from_json(value: Any) -> Any:
     try:
         return json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):

@@ -12,6 +12,7 @@ from winnow.errors import WinnowError
 from winnow.records import Episode
 from winnow.util.cache import Cache, cache_folder
 from winnow.util.openai_client import Endpoint
+from winnow.util.text import clean
 
 _FILE = "summaries-1.sqlite"
 _PIECE_CHARS, _MOST_TOKENS = 12_000, 96
@@ -23,11 +24,14 @@ _INSTRUCTION = (
 
 
 def summarise_all(episodes: Sequence[Episode], settings: SummariserSettings) -> list[str]:
-    """A user's own summary still wins. Long replies go in pieces, and each piece only once."""
+    """Summarise episodes, by a model if the settings name one. A user's own summary wins.
+
+    A long reply is sent in pieces, and each distinct piece only once.
+    """
     if not settings.model:
         return [summarise(episode) for episode in episodes]
     pieces = [[] if (episode.summary or "").strip() else _pieces(episode) for episode in episodes]
-    written = _written(sorted({piece for parts in pieces for piece in parts}), settings)
+    written = _ask_model(sorted({piece for parts in pieces for piece in parts}), settings)
     return [
         join(step for piece in parts for step in _steps(written[piece])) if parts else summarise(e)
         for e, parts in zip(episodes, pieces, strict=True)
@@ -43,7 +47,7 @@ def _pieces(episode: Episode) -> list[str]:
         if value and key in ("reasoning_content", "content", "tool_calls")
     )
     text = ("\n\n".join(parts).strip() or "\n".join(a.input for a in episode.actions)).strip()
-    text = text.encode(errors="replace").decode()
+    text = clean(text)
     return [text[start : start + _PIECE_CHARS] for start in range(0, len(text), _PIECE_CHARS)]
 
 
@@ -52,7 +56,7 @@ def _steps(summary: str) -> list[str]:
     return [step.lower().removesuffix(".") for step in split(unlisted)]
 
 
-def _written(pieces: list[str], settings: SummariserSettings) -> dict[str, str]:
+def _ask_model(pieces: list[str], settings: SummariserSettings) -> dict[str, str]:
     endpoint = Endpoint(str(settings.url), settings)
     cache = Cache(cache_folder() / _FILE, f"{endpoint.url} {settings.model} {_INSTRUCTION}")
 

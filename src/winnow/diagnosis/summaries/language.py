@@ -66,10 +66,9 @@ def bare_code(text: str) -> list[Action]:
 
 
 def typed_lines(text: str) -> str:
-    """Of a transcript with prompts, the commands without their output."""
-    return (
-        "\n".join(re.findall(r"^[ \t]*\$ (.*)", text, re.MULTILINE) if "$ " in text else ()) or text
-    )
+    """The commands of a transcript with `$ ` prompts. Any other text is returned as it is."""
+    commands = re.findall(r"^[ \t]*\$ (.*)", text, re.MULTILINE) if "$ " in text else ()
+    return "\n".join(commands) or text
 
 
 def is_command(line: str) -> bool:
@@ -92,7 +91,7 @@ def _is_prose(text: str) -> bool:
 
 
 def _is_name(line: str) -> bool:
-    """One word that is no program is a command's output."""
+    """Whether a line is one word that is no program, and so a command's output."""
     return bool(re.fullmatch(r"[\w./-]+", line)) and line not in _PROGRAMS | _WORDS | _KEYWORDS
 
 

@@ -41,15 +41,10 @@ _KIND = frozenset([*_KINDS.split(), "trick", "approach"])
 
 def _cues() -> list[tuple[str, str, re.Pattern[str]]]:
     """Each cue's method, its plain opening to look for first, and its pattern."""
-    lines = (
-        files("winnow.diagnosis.summaries")
-        .joinpath("prose.txt")
-        .read_text(encoding="utf-8")
-        .splitlines()
-    )
+    text = files("winnow.diagnosis.summaries").joinpath("prose.txt").read_text(encoding="utf-8")
     return [
         (method, f" {cue} ".split("*")[0], re.compile(f" {cue} ".replace("*", r"\S*")))
-        for method, _, cues in (line.partition(": ") for line in lines)
+        for method, _, cues in (line.partition(": ") for line in text.splitlines())
         for cue in cues.split(", ")
     ]
 
@@ -58,13 +53,13 @@ _CUES = _cues()
 
 
 def plan_steps(text: str) -> list[str]:
-    """Beside actions, only a method that is named beyond doubt adds anything."""
+    """The methods that a plan names beyond doubt. Only those add anything to its actions."""
     found = _methods(_words(text)) if text.strip() else {}
     return [step for step in sorted(found, key=found.__getitem__) if step not in _HABITS | _LOOSE]
 
 
 def prose_steps(text: str, prompt: str) -> list[str]:
-    """The prompt's words tell the task and not the method, so they are left out."""
+    """The steps of a reply with no action. The prompt's words name the task, so are left out."""
     if not text.strip():
         return []
     words, ignored = _words(text), _COMMON | set(re.findall(r"[a-z][a-z'-]*", prompt.lower()))
@@ -72,7 +67,7 @@ def prose_steps(text: str, prompt: str) -> list[str]:
     phrases = Counter(phrase for phrase in _phrases(words, ignored) if not _methods(phrase.split()))
     found |= {phrase: line.find(f" {phrase} ") for phrase, _ in phrases.most_common(_MOST_PHRASES)}
     if found.keys() <= _HABITS:
-        found |= {word: line.find(f" {word} ") for word in _telling_words(words, ignored)}
+        found |= {word: line.find(f" {word} ") for word in _action_words(words, ignored)}
     return sorted(found, key=found.__getitem__) or ["answer directly"]
 
 
@@ -96,7 +91,7 @@ def _methods(words: list[str]) -> dict[str, int]:
 
 
 def _phrases(words: list[str], ignored: frozenset[str]) -> Iterator[str]:
-    """As in "using prefix sums", "by sorting" and "Vieta's formula"."""
+    """Find phrases that name a method: "using prefix sums", "by sorting", "Vieta's formula"."""
     line = _line(words)
     for match in _AFTER.finditer(line):
         first, *rest = (match[1] or match[2]).split()
@@ -107,8 +102,11 @@ def _phrases(words: list[str], ignored: frozenset[str]) -> Iterator[str]:
             yield f"{before} {word}"
 
 
-def _telling_words(words: list[str], ignored: frozenset[str]) -> list[str]:
-    """A sentence that states a fact is an answer, and a capital within one marks a name."""
+def _action_words(words: list[str], ignored: frozenset[str]) -> list[str]:
+    """The words with which a text says what it does.
+
+    A sentence that states a fact is an answer, and a capital within one marks a name.
+    """
     telling: list[str] = []
     for sentence in map(str.split, " ".join(words).split(".")):
         lowered = [word.lower() for word in sentence]

@@ -45,7 +45,7 @@ def is_python(text: str) -> bool:
 
 
 def python_steps(code: str) -> list[str]:
-    """Each step once, where it first occurs."""
+    """List each step once, where it first occurs."""
     if (tree := _parse(code)) is None:
         return ["broken python"]
     own = set(_own_names(tree))
@@ -61,7 +61,7 @@ def python_steps(code: str) -> list[str]:
 
 
 def _parse(code: str) -> ast.Module | None:
-    """A completion may be just the indented body of the function in its prompt."""
+    """Parse code, which may be just the indented body of the function in its prompt."""
     for source in (code, textwrap.dedent(code), _as_body(code)) if len(code) < _LONGEST else ():
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -72,7 +72,7 @@ def _parse(code: str) -> ast.Module | None:
 
 
 def _as_body(code: str) -> str:
-    """Its first line may have lost its indentation, which the others still show."""
+    """Wrap code in a function, and restore the indentation that its first line may have lost."""
     indents = re.findall(r"\n([ \t]+)\S", code)
     return f"def _():\n{min(indents, key=len, default=' ')}{code.lstrip()}"
 

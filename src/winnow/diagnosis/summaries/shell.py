@@ -8,8 +8,7 @@ from tree_sitter import Language, Node, Parser
 
 _PARSER = Parser(Language(tree_sitter_bash.language()))
 _PROGRAM = re.compile(r"(?:/(?:usr/)?s?bin/)?([A-Za-z][\w+-]*)", re.ASCII)
-_KEYWORDS = {"if", "else", "for", "while", "until", "case"}
-_JOINS = {"||": "or"}
+_KEYWORDS = {"if", "else", "for", "while", "until", "case", "||"}
 # Programs that run another, with their options that take a value. Only xargs is itself a step.
 _WRAPPERS = {
     "sudo": {"-u", "-g"},
@@ -21,12 +20,13 @@ _WRAPPERS = {
     "xargs": {"-I", "-n", "-P", "-d", "-L"},
 }
 _WITH_SUBCOMMANDS = {"apt", "apt-get", "dnf", "docker", "git", "npm", "pip", "systemctl", "yum"}
+_SHELLS = {"sh", "bash"}
 _FIND_RUNS = {"-exec", "-execdir", "-ok"}
 _MAX_NESTING = 8
 
 
 def shell_steps(script: str, depth: int = 0) -> list[str]:
-    """A step that repeats at once is counted once: the number of files is no strategy."""
+    """List a script's steps in order, less the calls of functions that it defines."""
     steps: list[str] = []
     own: set[str] = set()  # the functions that the script defines
     pending = [_PARSER.parse(script.encode(errors="replace")).root_node]
@@ -34,9 +34,7 @@ def shell_steps(script: str, depth: int = 0) -> list[str]:
         node = pending.pop()
         if node.type == "function_definition" and (name := node.child_by_field_name("name")):
             own.add(_text(name))
-        for step in _steps_of(node, depth):
-            if steps[-1:] != [step] and step.split(" -")[0] not in own:
-                steps.append(step)
+        steps += (step for step in _steps_of(node, depth) if step.split(" -")[0] not in own)
         pending.extend(reversed(node.children))
     return steps
 
@@ -55,8 +53,8 @@ def _steps_of(node: Node, depth: int) -> Iterator[str]:
         written = re.match(r"1?(>>?)\|?\s*(?!\s|[>&]|/dev/)", _text(node))
         if written:
             yield "append" if written[1] == ">>" else "overwrite"
-    elif not node.is_named and node.type in _KEYWORDS | _JOINS.keys():
-        yield _JOINS.get(node.type, node.type)
+    elif not node.is_named and node.type in _KEYWORDS:
+        yield "or" if node.type == "||" else node.type
 
 
 def _command(words: Sequence[str], depth: int) -> Iterator[str]:
@@ -68,9 +66,7 @@ def _command(words: Sequence[str], depth: int) -> Iterator[str]:
         if program == "xargs":
             yield program
         yield from _command(wrapped, depth + 1)
-    elif (
-        program in ("sh", "bash") and len(arguments) > 1 and re.fullmatch("-[a-z]*c", arguments[0])
-    ):
+    elif program in _SHELLS and len(arguments) > 1 and re.fullmatch("-[a-z]*c", arguments[0]):
         yield from shell_steps(arguments[1], depth + 1)
     elif program == "find":
         yield from _find(arguments, depth)
@@ -90,7 +86,7 @@ def _unwrap(arguments: list[str], take_values: set[str]) -> list[str]:
 
 
 def _find(arguments: list[str], depth: int) -> Iterator[str]:
-    """What find does to its matches is a step of its own, with the weight of a program."""
+    """The steps of `find`: its tests, and then what it does to its matches, as further steps."""
     tests: set[str] = set()
     effects: list[str] = []
     words = iter(arguments)
@@ -109,7 +105,7 @@ def _find(arguments: list[str], depth: int) -> Iterator[str]:
 
 
 def _options(arguments: list[str]) -> list[str]:
-    """`-rf`, `-fr` and `-r -f` read alike. Values are left out, attached or not."""
+    """Normalise options, so that `-rf`, `-fr` and `-r -f` read alike. Values are left out."""
     letters: set[str] = set()
     long: set[str] = set()
     for word in arguments[: arguments.index("--") if "--" in arguments else None]:

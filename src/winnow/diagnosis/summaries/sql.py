@@ -31,7 +31,7 @@ _CLAUSES: dict[type, str] = {
 
 
 def sql_steps(code: str) -> list[str]:
-    """Each step once, in the order of the parse tree."""
+    """List each step once, in the order of the parse tree."""
     for dialect in ("sqlite", "postgres", "mysql") if is_tame(code) else ():
         try:
             trees = [tree for tree in sqlglot.parse(code, read=dialect) if tree]

@@ -1,4 +1,4 @@
-"""The form of a summary: terse steps in order. Words that all shared would pull them together."""
+"""Join steps into a summary, and split one into its steps. A step is a few terse words."""
 
 import re
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _ASIDES = frozenset(
 
 
 def join(steps: Iterable[str]) -> str:
-    """Steps that repeat at once are kept once: the number of files or of tries is no strategy."""
+    """Join steps, with immediate repeats kept once: the number of tries is no strategy."""
     kept: list[str] = []
     for step in steps:
         kept.append(step)
@@ -40,10 +40,10 @@ def program(step: str) -> str:
 
 
 def says_nothing(summary: str) -> bool:
-    """Whether it is only what stands in where no method was found."""
+    """Whether a summary is only the placeholder for an episode in which no method was found."""
     return bool(_STAND_IN.fullmatch(summary))
 
 
 def importance(step: str) -> float:
-    """Looking around, checking and glue say less about a strategy than what acts."""
+    """A step's weight, which is less for looking around, checking and glue than for acting."""
     return _ASIDE_WEIGHT if program(step) in _ASIDES else 1.0

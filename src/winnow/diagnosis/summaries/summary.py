@@ -29,17 +29,15 @@ def summarise(episode: Episode) -> str:
         episode.messages[t.message].content or "" for t in episode.turns if t.phase == "plan"
     ]
     plan = " ".join(planned) or replies.plan
-    if (
-        actions := [action for action in episode.actions if action.tool != ANSWER]
-        or replies.actions
-    ):
+    recorded = [action for action in episode.actions if action.tool != ANSWER]
+    if actions := recorded or replies.actions:
         return join([*plan_steps(plan), *(step for a in actions for step in _steps(a))])
     asked = " ".join(m.content or "" for m in episode.messages if m.role == "user")
     return join(prose_steps(replies.text, asked))
 
 
 def _steps(action: Action) -> list[str]:
-    """A tool that takes no code is a step under its own name."""
+    """The steps of an action's code. A tool that takes no code is one step, under its name."""
     if action.tool not in _LANGUAGES:
         return [action.tool]
     if len(action.input) < _CACHED_LENGTH:

@@ -1,12 +1,14 @@
-"""What to change, for the signals that raised an alarm and the kind of loop."""
+"""Word a diagnosis: why the verdict is so, what to log, what to change, and what happened."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from winnow.diagnosis.verdict.finding import Finding
+from winnow.diagnosis.verdict.decision import COLLAPSE_SIGNALS, Decision
 from winnow.diagnosis.verdict.run import Loop
-from winnow.records.diagnosis import Basin, SampleMeasures, Verdict
+from winnow.records.diagnosis import Basin, SampleMeasures
 from winnow.util.stats import Estimate
 
+_NOTABLE = 0.1  # a change in a share of the attempts
+_NEVER_WORKS = 0.02  # of a basin's attempts succeed, at most
 _LOOPS = {"rejection": "With rejection sampling", "rl": "With RL"}
 _CURES = {
     "clusters": {
@@ -38,9 +40,32 @@ _CURES = {
 }
 
 
-def advice(
-    verdict: Verdict, findings: Mapping[str, Finding], loop: Loop | None, last_healthy: int | None
-) -> list[str]:
+def reasons(decision: Decision) -> list[str]:
+    """The headline, and then each finding's note: alarms first, then doubts, then the rest."""
+
+    def rank(name: str) -> tuple[bool, ...]:
+        finding = decision.findings[name]
+        alarm = finding.reading == "collapsing"
+        return not (alarm and name in COLLAPSE_SIGNALS), not alarm, not finding.doubt
+
+    ranked = sorted(decision.findings, key=rank)
+    return [decision.headline, *(decision.findings[name].note for name in ranked)]
+
+
+def to_log(decision: Decision, generations: int) -> list[str]:
+    """What to log, to settle the signals that are unknown."""
+    wanted = [finding.wanted for finding in decision.findings.values() if finding.wanted]
+    if decision.verdict == "inconclusive":
+        if generations == 1:
+            wanted.insert(0, "Two or more generations.")
+        if (successes := decision.successes) < 300:
+            wanted.append(f"300 or more successes in each generation; the last has {successes}.")
+    return list(dict.fromkeys(wanted))
+
+
+def advice(decision: Decision, loop: Loop | None, last_healthy: int | None) -> list[str]:
+    """What to change, for the signals that raised an alarm and the kind of training loop."""
+    verdict, findings = decision.verdict, decision.findings
     if verdict == "inconclusive":
         return []
     if verdict == "pruning" and findings["variance"].reading == "collapsing":
@@ -62,23 +87,20 @@ def advice(
     return [*lines, "Add no diversity bonus to the reward: it keeps failing strategies alive too."]
 
 
-# MERGED: What plainly happened in a run. It describes the sample, so it needs no verdict.
-
-_NOTABLE = 0.1  # a change in a share of the attempts
-_NEVER_WORKS = 0.02  # of a basin's attempts succeed, at most
-
-
 def highlights(
     measures: Sequence[tuple[int, SampleMeasures]], basins: Sequence[Basin]
 ) -> list[str]:
-    """`measures` are by generation, of the same attempts as the basins."""
+    """Say what plainly happened in the sample, whatever the verdict.
+
+    `measures` are by generation, and of the same attempts as the basins.
+    """
     if len(measures) < 2:
         return []
     rates = [(number, m.success_rate) for number, m in measures if m.success_rate.value is not None]
-    return [*_success(rates), *_attempts(measures, basins, bool(rates))]
+    return [*_success_highlights(rates), *_basin_highlights(measures, basins, bool(rates))]
 
 
-def _success(rates: Sequence[tuple[int, Estimate]]) -> Iterator[str]:
+def _success_highlights(rates: Sequence[tuple[int, Estimate]]) -> Iterator[str]:
     def told(number: int, rate: Estimate) -> str:
         interval = "" if rate.low is None else f" ({rate.low:.0%} to {rate.high:.0%})"
         return f"{rate.value:.0%}{interval} in generation {number}"
@@ -97,7 +119,7 @@ def _success(rates: Sequence[tuple[int, Estimate]]) -> Iterator[str]:
         yield f"Its deepest fall was from {told(*peak)} to {told(*dip)}."
 
 
-def _attempts(
+def _basin_highlights(
     measures: Sequence[tuple[int, SampleMeasures]], basins: Sequence[Basin], rated: bool
 ) -> Iterator[str]:
     def shares(group: Sequence[Basin]) -> list[float]:
@@ -113,13 +135,13 @@ def _attempts(
     for basin in (extreme(basins, key=gain) for extreme in (max, min) if basins):
         if abs(gain(basin)) >= _NOTABLE:
             before, after = shares([basin])
-            works = f", and {_rate(basin):.0%} of its attempts succeed" * rated
+            works = f", and {_success_rate(basin):.0%} of its attempts succeed" * rated
             yield f"`{basin.name}` went from {before:.0%} to {after:.0%} of the attempts{works}."
-    working = shares([basin for basin in basins if _rate(basin) > _NEVER_WORKS])
+    working = shares([basin for basin in basins if _success_rate(basin) > _NEVER_WORKS])
     if rated and abs(working[1] - working[0]) >= _NOTABLE:
         moved = f"from {1 - working[0]:.0%} to {1 - working[1]:.0%}"
         yield f"Strategies that are rare or hardly ever succeed went {moved} of the attempts."
 
 
-def _rate(basin: Basin) -> float:
+def _success_rate(basin: Basin) -> float:
     return sum(use.successes for use in basin.uses) / sum(use.attempts for use in basin.uses)

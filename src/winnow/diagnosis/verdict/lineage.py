@@ -1,18 +1,13 @@
-"""A generation of a study: its diversity on unseen and on live worlds, and the verdict so far."""
+"""Measure a study's generation: its diversity on unseen and live worlds, and the verdict."""
 
 from collections.abc import Sequence
 
 from winnow.config.settings import DiversitySettings
-from winnow.diagnosis.diversity import projection as paper
+from winnow.diagnosis.diversity import projection
 from winnow.diagnosis.verdict.analysis import Analysis
 from winnow.diagnosis.verdict.run import Loop, Measured, Run
 from winnow.records import Split
-from winnow.records.diagnosis import (
-    Diversity,
-    EpisodeSummary,
-    SampleMeasures,
-    Spread,
-)
+from winnow.records.diagnosis import Diversity, EpisodeSummary, SampleMeasures, Spread
 from winnow.records.evaluation import Evaluation
 from winnow.util.arrays import Vectors
 
@@ -21,7 +16,7 @@ def diversity(
     generations: Sequence[Sequence[EpisodeSummary]],
     evaluations: Sequence[Evaluation],
     steps: Vectors,
-    project: paper.Projection,
+    project: projection.Projection,
     settings: DiversitySettings,
     loop: Loop = "rejection",
 ) -> Diversity:
@@ -48,7 +43,7 @@ def diversity(
         return Spread(
             successes=len(won),
             variance=measures.variance,
-            hdbscan_clusters=paper.hdbscan_clusters(project(analysis.space.place(won))),
+            hdbscan_clusters=projection.hdbscan_clusters(analysis.map.project(won)),
             robust_variance=measures.robust_variance,
             clusters=measures.clusters,
             notes=_notes(len(won), len(project.components)),
@@ -70,19 +65,20 @@ def _held_out(generation: int, evaluation: Evaluation) -> Measured:
 
 
 def _notes(successes: int, components: int) -> list[str]:
+    """Say why any measure of the published recipe is undefined or inexact."""
     notes = []
     if successes == 0:
         notes.append("no success, so variance and hdbscan_clusters are undefined")
-    elif successes < paper.MIN_CLUSTER_SIZE:
+    elif successes < projection.MIN_CLUSTER_SIZE:
         undefined = "robust_variance and hdbscan_clusters" if successes == 1 else "hdbscan_clusters"
         notes.append(f"only {successes} of the attempts succeeded, too few for {undefined}")
-    elif successes > paper.MOST_POINTS:
+    elif successes > projection.MOST_POINTS:
         notes.append(
-            f"hdbscan_clusters is of {paper.MOST_POINTS} of the successes, drawn at random"
+            f"hdbscan_clusters is of {projection.MOST_POINTS} of the successes, drawn at random"
         )
-    if components < paper.COMPONENTS:
+    if components < projection.COMPONENTS:
         notes.append(
-            f"generation 1 had strategies enough for {components} of {paper.COMPONENTS} PCA "
+            f"generation 1 had strategies enough for {components} of {projection.COMPONENTS} PCA "
             f"components, so variance is {'understated' if components else 'undefined'}"
         )
     return notes

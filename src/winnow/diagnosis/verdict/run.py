@@ -1,4 +1,4 @@
-"""All that is known of one training run."""
+"""The input of an analysis: all that is known of one training run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ Loop = Literal["rejection", "rl"]
 
 
 class Measured(NamedTuple):
-    """Entropy or a benchmark, with its standard error or its score on each item, if known."""
+    """A value of entropy or a benchmark, with its standard error or item scores if known."""
 
     generation: int
     value: float
@@ -19,7 +19,7 @@ class Measured(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """What a generation held before any sampling, and the first step that was pooled into it."""
+    """A generation's counts before any sampling, and the first step that was pooled into it."""
 
     episodes: int
     successes: int
@@ -28,7 +28,7 @@ class Totals(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
-    """`evaluations` are attempts at fixed prompts, and need not cover every generation."""
+    """A run's episodes by generation. `evaluations` are at fixed prompts, and may skip some."""
 
     generations: Mapping[int, Sequence[EpisodeSummary]]
     evaluations: Mapping[int, Sequence[EpisodeSummary]] = field(default_factory=dict)
@@ -39,12 +39,12 @@ class Run:
     held_out: Sequence[Measured] = ()
     prompts: Mapping[str, str] = field(default_factory=dict)  # by task
     families: Mapping[str, str] = field(default_factory=dict)  # by task type
-    task_types: int | None = None
+    task_types: int | None = None  # their number, if the user declared it
     k: int | None = None
     loop: Loop | None = None
 
     def first_summaries(self) -> list[str]:
-        """The space and its projection are fitted on these."""
+        """The first generation's summaries, on which the space and its projection are fitted."""
         first = min(self.generations)
         early = [s for number, group in self.evaluations.items() if number <= first for s in group]
-        return [strategy.summary for strategy in (*self.generations[first], *early)]
+        return [episode.summary for episode in (*self.generations[first], *early)]

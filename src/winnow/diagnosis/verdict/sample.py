@@ -11,8 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
-from winnow.diagnosis.diversity.clustering import Basins
-from winnow.diagnosis.diversity.space import Space
+from winnow.diagnosis.diversity.strategy_map import StrategyMap
 from winnow.diagnosis.verdict.run import Run
 from winnow.records.diagnosis import EpisodeSummary
 from winnow.util.arrays import Array
@@ -23,38 +22,37 @@ _PROMPT_LENGTH = 4000
 _LARGEST_K = 32
 
 
-class Wording(NamedTuple):
-    columns: list[int]  # of the tasks that were read
+class PromptWords(NamedTuple):
+    columns: list[int]  # of the tasks whose prompts were read
     words: Array
-    held: Any  # sparse, with a row for each of those tasks
+    occurs: Any  # a sparse matrix, with a row for each of those tasks and a column for each word
 
 
 class GenerationSample:
-    """Each statistic takes weights with a column for each task, and gives a value for each row.
+    """The attempts of one generation in one split, and their statistics.
 
-    Where no attempt has an outcome, all of them stand in for the successes.
+    `tried` lists the episodes with an outcome, and `won` the successes. Where none has an outcome,
+    both list them all. `types`, `attempts` and `successes` have an entry for each of `tasks`.
+
+    A statistic takes `weights` with a column for each task, and gives a value for each row. So one
+    call computes it for every fold of a jackknife.
     """
 
     def __init__(
-        self,
-        number: int,
-        strategies: Sequence[EpisodeSummary],
-        run: Run,
-        space: Space,
-        basins: Basins,
+        self, number: int, episodes: Sequence[EpisodeSummary], run: Run, strategy_map: StrategyMap
     ) -> None:
-        self.number, self.strategies = number, strategies
-        self._run, self._space, self._basins = run, space, basins
+        self.number, self.episodes = number, episodes
+        self._run, self._map = run, strategy_map
         self._blocks: dict[int, GenerationSample] = {}
-        self.judged = any(s.success is not None for s in strategies)
-        self.tried = [s for s in strategies if s.success is not None or not self.judged]
+        self.judged = any(s.success is not None for s in episodes)
+        self.tried = [s for s in episodes if s.success is not None or not self.judged]
         self.won = [s for s in self.tried if s.success or not self.judged]
         self.tasks = sorted({s.task_id for s in self.tried})
         self.index = {task: column for column, task in enumerate(self.tasks)}
         named = {s.task_id: s.task_type for s in self.tried if s.task_type}
         self.types = [run.families.get(t, t) for t in (named.get(task, "") for task in self.tasks)]
         self._won_task = np.array([self.index[s.task_id] for s in self.won], dtype=int)
-        self._won_basin = np.array([basins.of[s.summary] for s in self.won], dtype=int)
+        self._won_basin = np.array([strategy_map.basins.of[s.summary] for s in self.won], dtype=int)
         self.attempts = np.bincount([self.index[s.task_id] for s in self.tried]).astype(float)
         self.successes = np.bincount(self._won_task, minlength=len(self.tasks)).astype(float)
         self.basin_successes = Counter(self._won_basin.tolist())
@@ -69,9 +67,9 @@ class GenerationSample:
         return _ratio(spread, total - np.square(weights) @ self.successes).round(6).clip(min=0)
 
     def within_variance(self, weights: Array) -> Array:
-        """The same, between two successes at one prompt."""
+        """Half the mean squared distance between two successes at the same prompt."""
         spread = self.successes - np.square(self._sums).sum(axis=1) / self.successes.clip(min=1)
-        return _ratio(weights @ spread, weights @ self.pairs).round(6).clip(min=0)
+        return _ratio(weights @ spread, weights @ self.within_dof).round(6).clip(min=0)
 
     def pass_at(self, k: int, weights: Array) -> Array:
         counts = list(zip(self.attempts.astype(int), self.successes.astype(int), strict=True))
@@ -80,7 +78,7 @@ class GenerationSample:
         return _ratio(counted @ np.array([chances[pair] for pair in counts]), counted.sum(axis=1))
 
     @property
-    def pairs(self) -> Array:
+    def within_dof(self) -> Array:
         """Each task's degrees of freedom for `within_variance`."""
         return np.asarray(self.successes - 1).clip(min=0)
 
@@ -88,30 +86,47 @@ class GenerationSample:
         """The largest k for which three tasks in four have a pass@k."""
         return min(_LARGEST_K, int(np.quantile(self.attempts[chosen], 0.25, method="higher")))
 
-    def hits(self, basins: Sequence[int]) -> Array:
-        """Each task's successes in each of some basins."""
+    def basin_hits(self, basins: Sequence[int]) -> Array:
+        """Count the successes by task (rows) and basin (columns)."""
         columns = [self._won_task[self._won_basin == basin] for basin in basins]
         counts = [np.bincount(column, minlength=len(self.tasks)) for column in columns]
         return np.array(counts, dtype=float).reshape(len(basins), len(self.tasks)).T
 
     def type_hits(self, types: Sequence[str]) -> Array:
+        """Count the successes by task (rows) and task type (columns)."""
         of_type = np.array(self.types)[:, None] == np.array(types, dtype=str)
         return np.asarray(of_type * self.successes[:, None])
 
     @cached_property
-    def wording(self) -> Wording | None:
-        """Which words some of the tasks' prompts hold. None if they hold none."""
+    def type_totals(self) -> dict[str, tuple[float, float]]:
+        """Each task type's attempts and successes."""
+        totals: dict[str, tuple[float, float]] = {}
+        for name, attempts, won in zip(self.types, self.attempts, self.successes, strict=True):
+            if name:
+                before = totals.get(name, (0.0, 0.0))
+                totals[name] = before[0] + attempts, before[1] + won
+        return totals
+
+    def share(self, basin: int) -> float:
+        """A basin's share of the successes."""
+        return self.basin_successes[basin] / max(1, len(self.won))
+
+    @cached_property
+    def prompt_words(self) -> PromptWords | None:
+        """The words in a sample of the prompts. None if there are none."""
         known = [task for task in self.tasks if task in self._run.prompts]
         read = sorted(known, key=lambda task: crc32(task.encode()))[:_PROMPTS_READ]
         counter = CountVectorizer(binary=True, token_pattern=r"\b[^\W\d]{2,}\b")
         try:
-            held = counter.fit_transform(self._run.prompts[t][-_PROMPT_LENGTH:] for t in read)
+            occurs = counter.fit_transform(self._run.prompts[t][-_PROMPT_LENGTH:] for t in read)
         except ValueError:
             return None
-        return Wording([self.index[task] for task in read], counter.get_feature_names_out(), held)
+        return PromptWords(
+            [self.index[task] for task in read], counter.get_feature_names_out(), occurs
+        )
 
     def blocks(self, count: int) -> "GenerationSample":
-        """With each task's attempts dealt at random into blocks that stand in for tasks."""
+        """A copy with each task's attempts dealt into `count` blocks that stand in for tasks."""
         if count not in self._blocks:
             dealt, seen = [], Counter[str]()
             order = sorted(self.tried, key=lambda s: (s.task_id, bool(s.success), s.summary))
@@ -120,9 +135,7 @@ class GenerationSample:
                 seen[s.task_id] += 1
                 block = f"{s.task_id}\n{seen[s.task_id] % count}"
                 dealt.append(s.model_copy(update={"task_id": block}))
-            self._blocks[count] = GenerationSample(
-                self.number, dealt, self._run, self._space, self._basins
-            )
+            self._blocks[count] = GenerationSample(self.number, dealt, self._run, self._map)
         return self._blocks[count]
 
     @cached_property
@@ -131,7 +144,7 @@ class GenerationSample:
         summaries = {s: n for n, s in enumerate(sorted({s.summary for s in self.won}))}
         cells = (self._won_task, np.array([summaries[s.summary] for s in self.won], dtype=int))
         uses = sparse.coo_array((np.ones(len(self.won)), cells), (len(self.tasks), len(summaries)))
-        return np.asarray(uses.tocsr() @ self._space.place(summaries))
+        return np.asarray(uses.tocsr() @ self._map.space.place(summaries))
 
 
 def _ratio(above: Array, below: Array) -> Array:

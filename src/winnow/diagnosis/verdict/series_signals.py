@@ -1,4 +1,4 @@
-"""The two signals that come as a number for each generation: a benchmark, and entropy."""
+"""Read the two signals that come as a number for each generation: a benchmark, and entropy."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from statistics import median_low
 
 import numpy as np
 
-from winnow.diagnosis.verdict import thresholds as limit
+from winnow.diagnosis.verdict import thresholds
 from winnow.diagnosis.verdict.finding import Finding, of_trend
 from winnow.diagnosis.verdict.run import Measured
 from winnow.diagnosis.verdict.significance import Change, trend
@@ -16,7 +16,7 @@ _PRIOR_WEIGHT = 3  # the assumed noise counts as this many observations
 
 
 def held_out(points: Sequence[Measured]) -> Finding:
-    """From the values so far. A higher one is better."""
+    """Read a benchmark from its scores so far, of which a higher one is better."""
     if not points:
         wanted = "A general benchmark's score at 3 or more generations (--signals, `held_out`)."
         return Finding("unknown", "No held-out benchmark was given.", wanted=wanted)
@@ -28,17 +28,17 @@ def held_out(points: Sequence[Measured]) -> Finding:
     least = 2 if points[-1].error is not None else 3
     if len(points) < least:
         wanted = f"The benchmark at {least - len(points)} more of the generations."
-        doubt = points[-1].value < points[0].value - limit.HELD_OUT.least * abs(points[0].value)
+        doubt = points[-1].value < points[0].value - thresholds.HELD_OUT.least * abs(
+            points[0].value
+        )
         note = "The held-out benchmark has too few scores to show a trend."
         return Finding("unknown", note, estimate, doubt, wanted)
-    now, last = (
-        {then.generation: _change(then, points[end], noise) for then in points[:end]}
-        for end in (-1, -2)
-    )
-    found = trend(now, last, limit.HELD_OUT)
+    now = [_change(then, points[-1], noise) for then in points[:-1]]
+    previous = [_change(then, points[-2], noise) for then in points[:-2]]
+    found = trend(now, previous, thresholds.HELD_OUT)
     assert found is not None
     return of_trend(
-        "The held-out benchmark", found, limit.HELD_OUT, estimate, "benchmark questions"
+        "The held-out benchmark", found, thresholds.HELD_OUT, estimate, "benchmark questions"
     )
 
 
@@ -49,7 +49,7 @@ def _noise(points: Sequence[Measured]) -> tuple[float, float]:
     six scores or so. In fewer, a drop cannot be told from a noisy benchmark.
     """
     values = np.array([point.value for point in points])
-    assumed = limit.HELD_OUT_NOISE * np.abs(values).max()
+    assumed = thresholds.HELD_OUT_NOISE * np.abs(values).max()
     bends = np.abs(np.diff(values, 2)) / math.sqrt(6)
     if len(bends):
         bends = bends.clip(max=3 * max(median_low(bends), assumed / 1.5))
@@ -58,16 +58,18 @@ def _noise(points: Sequence[Measured]) -> tuple[float, float]:
 
 
 def _change(then: Measured, now: Measured, noise: tuple[float, float]) -> Change:
-    error, freedom = math.sqrt(2) * noise[0], noise[1]
+    """Compare two scores: item by item if possible, else by their own errors, else by `noise`."""
+    error, dof = math.sqrt(2) * noise[0], noise[1]
     if len(now.items) == len(then.items) > 1:
-        freedom = len(now.items) - 1
-        error = float(np.subtract(now.items, then.items).std() / math.sqrt(freedom))
+        dof = len(now.items) - 1
+        error = float(np.subtract(now.items, then.items).std() / math.sqrt(dof))
     elif now.error is not None and then.error is not None:
-        error, freedom = math.hypot(now.error, then.error), 1000
-    return Change(then.generation, then.value, now.value, error, freedom)
+        error, dof = math.hypot(now.error, then.error), 1000
+    return Change(then.generation, then.value, now.value, error, dof)
 
 
 def entropy(points: Sequence[Measured]) -> Finding:
+    """Read entropy from its values so far. Only a fast or unbroken fall is an alarm."""
     if not points:
         wanted = "The policy's mean token entropy at each generation (--signals, `entropy`)."
         return Finding("unknown", "No entropy was given.", wanted=wanted)
@@ -85,11 +87,11 @@ def entropy(points: Sequence[Measured]) -> Finding:
     since_peak = [point.value for point in points[points.index(peak) :]]
     unbroken = len(since_peak) > 2 and since_peak == sorted(set(since_peak), reverse=True)
     fell_fast = unbroken or any(_fast_fall(points[:end]) for end in range(3, len(points)))
-    if fell_fast and now.value <= limit.ENTROPY_SPENT * peak.value:
+    if fell_fast and now.value <= thresholds.ENTROPY_SPENT * peak.value:
         note = f"Entropy fell monotonically, {moved}, and has not recovered."
         return Finding("collapsing", note, estimate)
-    recent = max(point.value for point in points[-1 - limit.ENTROPY_SPAN :])
-    if now.value <= max(limit.ENTROPY_KEPT * recent, limit.ENTROPY_SPENT * peak.value):
+    recent = max(point.value for point in points[-1 - thresholds.ENTROPY_SPAN :])
+    if now.value <= max(thresholds.ENTROPY_KEPT * recent, thresholds.ENTROPY_SPENT * peak.value):
         note = f"Entropy fell far, {moved}, but not in one fast and unbroken fall."
         return Finding("unknown", note, estimate)
     return Finding("healthy", f"Entropy is not falling fast: it went {moved}.", estimate)
@@ -101,16 +103,16 @@ def _fast_fall(points: Sequence[Measured]) -> Measured | None:
     One step counts only if it leaves a quarter. The first never does: fine-tuning always takes it.
     """
     now, start = points[-1], len(points) - 1
-    while start > max(0, len(points) - 1 - limit.ENTROPY_SPAN):
+    while start > max(0, len(points) - 1 - thresholds.ENTROPY_SPAN):
         if points[start - 1].value <= points[start].value:
             break
         start -= 1
     then = points[start]
     noise = math.hypot(now.error or 0, then.error or 0)
-    fast = now.value <= limit.ENTROPY_KEPT * then.value
-    still = now.value <= (1 - limit.ENTROPY_STILL) * points[-2].value
-    sure = then.value - now.value > limit.TWICE * noise
-    long = start <= len(points) - 3 or now.value <= limit.ENTROPY_SPENT * then.value
+    fast = now.value <= thresholds.ENTROPY_KEPT * then.value
+    still = now.value <= (1 - thresholds.ENTROPY_STILL) * points[-2].value
+    sure = then.value - now.value > thresholds.Z_CONSECUTIVE * noise
+    long = start <= len(points) - 3 or now.value <= thresholds.ENTROPY_SPENT * then.value
     return then if long and fast and still and sure else None
 
 

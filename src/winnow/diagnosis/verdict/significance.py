@@ -1,51 +1,48 @@
-"""Whether a measure fell, holds, or is undecided, from its change since each earlier generation."""
+"""Test whether a measure fell, holds or is undecided, against each earlier generation."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
-from zlib import crc32
 
-import numpy as np
-from scipy import special, stats
+from scipy import special
 
-from winnow.diagnosis.verdict.thresholds import ONCE, RULED_OUT, TWICE, Effect
-from winnow.util.arrays import Array
-from winnow.util.stats import Estimate
+from winnow.diagnosis.verdict.thresholds import Z_CONSECUTIVE, Z_RULED_OUT, Z_SINGLE, Effect
 
 
 @dataclass(frozen=True)
 class Change:
-    since: int
+    """A measure's value in two generations."""
+
+    since: int  # the earlier generation
     before: float
     after: float
-    error: float  # of the difference
-    freedom: float
+    error: float  # the standard error of the difference
+    dof: float  # its degrees of freedom
     trusted: bool = True  # False if other prompts could explain it
 
     @property
     def fall(self) -> float:
-        """As a share of the earlier value."""
+        """The fall, as a share of the earlier value."""
         return self._share(self.before - self.after)
 
     @cached_property
-    def sureness(self) -> float:
-        """That it fell, in standard errors of a normal distribution."""
+    def z_score(self) -> float:
+        """The normal z-score with the same p-value as the fall's t statistic."""
         t = (self.before - self.after) / max(self.error, 1e-12)
-        return float(-special.ndtri(special.stdtr(self.freedom, -t)))
+        return float(-special.ndtri(special.stdtr(self.dof, -t)))
 
-    def reach(self, errors: float) -> float:
-        """The half width of an interval that is as sure as that many normal standard errors."""
-        return float(special.stdtrit(self.freedom, special.ndtr(errors))) * self.error
+    def half_width(self, z: float) -> float:
+        """The half width of the t interval with the confidence of `z` normal standard errors."""
+        return float(special.stdtrit(self.dof, special.ndtr(z))) * self.error
 
-    def fall_bound(self, errors: float) -> float:
-        return self._share(
-            self.before - self.after + math.copysign(self.reach(abs(errors)), errors)
-        )
+    def fall_bound(self, z: float) -> float:
+        """A confidence bound on `fall`: the upper if `z` is positive, and else the lower."""
+        return self._share(self.before - self.after + math.copysign(self.half_width(abs(z)), z))
 
-    def shows(self, least: float, errors: float) -> bool:
-        return self.trusted and self.fall >= least and self.sureness >= errors
+    def shows_fall(self, least: float, z: float) -> bool:
+        return self.trusted and self.fall >= least and self.z_score >= z
 
     def describe(self) -> str:
         values = f"from {self.before:.3g} in generation {self.since} to {self.after:.3g}"
@@ -59,87 +56,38 @@ class Change:
 
 
 class Trend(NamedTuple):
-    """`suspect` may be a fall; `open` shows none, but too loosely to rule one out."""
+    """A test's result. `suspect` may be a fall; `open` shows none, but cannot rule one out."""
 
     state: Literal["fell", "holds", "suspect", "open"]
     change: Change
 
     def more_data(self, effect: Effect) -> int:
-        """About how many times the data would decide it."""
+        """Estimate how many times the data it would take to decide."""
         room = max(effect.margin - self.change.fall, self.change.fall / 2, effect.least)
-        width = self.change.fall_bound(RULED_OUT) - self.change.fall
+        width = self.change.fall_bound(Z_RULED_OUT) - self.change.fall
         return min(100, max(2, math.ceil((width / room) ** 2)))
 
 
-def trend(now: Mapping[int, Change], last: Mapping[int, Change], effect: Effect) -> Trend | None:
-    """`last` holds the changes as they stood one generation ago."""
-    fallen = [
-        change
-        for since, change in now.items()
-        if change.shows(2 * effect.least, ONCE)
-        or (since in last and all(c.shows(effect.least, TWICE) for c in (change, last[since])))
-    ]
+def trend(now: Sequence[Change], previous: Sequence[Change], effect: Effect) -> Trend | None:
+    """Test a measure's changes since each earlier generation. None if there are none.
+
+    A fall must be large and sure, or else show in `previous` too: the changes one generation ago.
+    """
     if not now:
         return None
+    seen = {change.since for change in previous if change.shows_fall(effect.least, Z_CONSECUTIVE)}
+    fallen = [
+        change
+        for change in now
+        if change.shows_fall(2 * effect.least, Z_SINGLE)
+        or (change.since in seen and change.shows_fall(effect.least, Z_CONSECUTIVE))
+    ]
     # The reference is the generation that most surely stood higher.
-    worst = max(fallen or now.values(), key=lambda c: c.before - c.after - c.reach(RULED_OUT))
+    worst = max(fallen or now, key=lambda c: c.before - c.after - c.half_width(Z_RULED_OUT))
     if fallen:
         return Trend("fell", worst)
-    if worst.fall >= effect.least and worst.sureness >= TWICE:
+    if worst.fall >= effect.least and worst.z_score >= Z_CONSECUTIVE:
         return Trend("suspect", worst)
-    if worst.fall_bound(RULED_OUT) < effect.margin:
+    if worst.fall_bound(Z_RULED_OUT) < effect.margin:
         return Trend("holds", worst)
     return Trend("suspect" if worst.fall >= effect.least else "open", worst)
-
-
-# MERGED: Standard errors from leaving out one fold of tasks at a time. Nothing here is random.
-
-_MOST_FOLDS = 50
-
-
-def folds(tasks: Sequence[str]) -> dict[str, int]:
-    shuffled = sorted(tasks, key=lambda task: (crc32(task.encode()), task))
-    return {task: position % _MOST_FOLDS for position, task in enumerate(shuffled)}
-
-
-def masks(tasks: Sequence[str], fold_of: dict[str, int]) -> Array:
-    """A row that keeps every task that has a fold, and then a row without each fold."""
-    fold = np.array([fold_of.get(task, -1) for task in tasks])
-    left_out = np.arange(-1, min(len(fold_of), _MOST_FOLDS))[:, None]
-    return np.asarray((fold != left_out) & (fold >= 0), dtype=float)
-
-
-def standard_error(values: Array) -> float | None:
-    """Of `values[0]`, from the other rows."""
-    if len(values) < 3 or np.isnan(values).any():
-        return None
-    return float(values[1:].std() * np.sqrt(len(values) - 2))
-
-
-def estimate(statistic: Callable[[Array], Array], tasks: Sequence[str]) -> Estimate:
-    values = statistic(masks(tasks, folds(tasks)))
-    if np.isnan(value := float(values[0])):
-        return Estimate()
-    if (error := standard_error(values)) is None:
-        return Estimate(value=value)
-    half = error * stats.t.ppf(0.975, len(values) - 2)
-    return Estimate(value=value, low=max(0.0, value - half), high=value + half)
-
-
-def rate(statistic: Callable[[Array], Array], tasks: Sequence[str]) -> Estimate:
-    """Wilson's interval, at the number of independent trials that the jackknife implies."""
-    values = statistic(masks(tasks, folds(tasks)))
-    if np.isnan(value := float(values[0])):
-        return Estimate()
-    if (error := standard_error(values)) is None:
-        return Estimate(value=value)
-    trials = value * (1 - value) / error**2 if error > 1e-9 else len(tasks)
-    low, high = wilson(value, trials, stats.t.ppf(0.975, len(values) - 2))
-    return Estimate(value=value, low=low, high=high)
-
-
-def wilson(share: float, trials: float, z: float = 1.96) -> tuple[float, float]:
-    pull = z**2 / trials
-    half = z * np.sqrt(share * (1 - share) / trials + pull / (4 * trials))
-    low, high = ((share + pull / 2 + sign * half) / (1 + pull) for sign in (-1, 1))
-    return float(max(0.0, min(low, share))), float(min(1.0, max(high, share)))

@@ -1,30 +1,28 @@
-"""Follow one kind of attempts, those of training or of evaluation, through the generations."""
+"""Follow one split, training or evaluation, through the generations, and read its signals."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from winnow.config.settings import DiversitySettings
-from winnow.diagnosis.diversity.clustering import Basins
-from winnow.diagnosis.diversity.space import Space
+from winnow.diagnosis.diversity.strategy_map import StrategyMap
 from winnow.diagnosis.summaries.steps import says_nothing
-from winnow.diagnosis.verdict import episode_signals as signals
+from winnow.diagnosis.verdict import episode_signals
 from winnow.diagnosis.verdict.basin_history import BasinHistory
 from winnow.diagnosis.verdict.comparison import Comparison
-from winnow.diagnosis.verdict.episode_signals import Clusters, clusters
 from winnow.diagnosis.verdict.finding import Finding
 from winnow.diagnosis.verdict.run import Measured, Run
 from winnow.diagnosis.verdict.sample import GenerationSample
 from winnow.diagnosis.verdict.thresholds import LEAST_K
 from winnow.records.diagnosis import EpisodeSummary
 
-_STRANDED = 0.05  # of the tasks
-_OWN_TASK = 0.8  # of a basin's successes
-_TASKS_TO_TELL = 10
-_SUCCESSES_TO_TELL = 100
-_UNREAD = 0.9  # of the successes
+_STRANDED = 0.05  # this share of the tasks, stranded by lost basins, puts pass@k in doubt
+_OWN_TASK = 0.8  # a basin serves one task if that has this share of its successes
+_TASKS_TO_TELL, _SUCCESSES_TO_TELL = 10, 100  # the least, to doubt the clusters
+_UNREAD = 0.9  # the summaries are of no use if more of the successes than this show no method
 _OWN_SUMMARY = "A `summary` with each episode, that says how it worked and not on what."
 _FOLLOWS_TASKS = (
     "The clusters follow the task and not the method: most successes lie in basins that serve one "
@@ -40,108 +38,112 @@ _NO_METHOD = (
 )
 
 
-@dataclass(frozen=True)
-class GenerationSignals:
-    """What was known of a track by one generation."""
+class GenerationSignals(NamedTuple):
+    """The signals that one generation's episodes give."""
 
-    cohort: GenerationSample
-    variance: signals.Narrowing
-    clusters: Clusters
+    sample: GenerationSample
+    variance: Finding
+    clusters: Finding
     pass_at_k: Finding
+    task_types: int | None  # that the clusters are held against
 
 
 class SplitHistory:
+    """The `signals` of each generation of a split, each read from what was known by then."""
+
     def __init__(
         self,
-        attempts: Mapping[int, Sequence[EpisodeSummary]],
+        name: str,
+        episodes: Mapping[int, Sequence[EpisodeSummary]],
         run: Run,
-        space: Space,
-        basins: Basins,
+        strategy_map: StrategyMap,
         settings: DiversitySettings,
     ) -> None:
-        cohorts = [
-            GenerationSample(n, attempts[n], run, space, basins)
-            for n in sorted(attempts)
-            if attempts[n]
-        ]
-        self.repertoire = BasinHistory(basins, settings)
-        self.failures = any(len(cohort.won) < len(cohort.tried) for cohort in cohorts)
-        self.k: int | None = None
-        self._telling = Counter[bool]()  # whether each success so far has a telling summary
-        self.stops: dict[int, GenerationSignals] = {}
+        numbers = [number for number in sorted(episodes) if episodes[number]]
+        samples = [GenerationSample(n, episodes[n], run, strategy_map) for n in numbers]
+        self.name, self._declared_types = name, run.task_types
+        self.basin_history = BasinHistory(strategy_map.basins, settings)
+        self.has_failures = any(len(sample.won) < len(sample.tried) for sample in samples)
+        self.k: int | None = None  # of pass@k: fixed by the first generation with attempts enough
+        self.signals: dict[int, GenerationSignals] = {}
         self.caution: str | None = None  # why the summaries cannot be relied on
-        last: list[Comparison] = []
-        for position, cohort in enumerate(cohorts):
-            earlier = [other for other in cohorts[:position] if other.judged == cohort.judged]
+        self._shows_method = Counter[bool]()  # of the successes so far
+        previous: list[Comparison] = []
+        for position, sample in enumerate(samples):
             now = [
-                Comparison(other, cohort, bool(run.task_types), self.failures) for other in earlier
+                Comparison(earlier, sample, bool(run.task_types), self.has_failures)
+                for earlier in samples[:position]
+                if earlier.judged == sample.judged
             ]
-            self.repertoire.add(cohort, now)
-            if self.failures and (self.k or 0) < LEAST_K:
-                self.k = min(run.k or cohort.usual_attempts(), int(cohort.attempts.max()))
-            self.stops[cohort.number] = self._stop(cohort, now, last, run.task_types)
-            last = now
+            self.basin_history.add(sample, now)
+            if self.has_failures and (self.k or 0) < LEAST_K:
+                self.k = min(run.k or sample.usual_attempts(), int(sample.attempts.max()))
+            self.signals[sample.number] = self._read(sample, now, previous)
+            previous = now
 
     def latest(self, generation: int) -> GenerationSignals | None:
-        return next((s for n, s in reversed(self.stops.items()) if n <= generation), None)
+        return next((s for n, s in reversed(self.signals.items()) if n <= generation), None)
 
     def entropy(self) -> list[Measured]:
-        """The mean over tasks, where the episodes record it."""
+        """Each generation's entropy as a mean over tasks, where the episodes record it."""
         points = []
-        for number, stop in self.stops.items():
+        for number, signals in self.signals.items():
             by_task = defaultdict(list)
-            for strategy in stop.cohort.strategies:
-                if strategy.entropy is not None:
-                    by_task[strategy.task_id].append(strategy.entropy)
+            for episode in signals.sample.episodes:
+                if episode.entropy is not None:
+                    by_task[episode.task_id].append(episode.entropy)
             if len(means := np.array([np.mean(by_task[task]) for task in sorted(by_task)])):
                 error = float(means.std() / np.sqrt(len(means) - 1)) if len(means) > 1 else None
                 points.append(Measured(number, float(means.mean()), error))
         return points
 
-    def _stop(
-        self,
-        cohort: GenerationSample,
-        now: list[Comparison],
-        last: list[Comparison],
-        declared: int | None,
+    def _read(
+        self, sample: GenerationSample, now: list[Comparison], previous: list[Comparison]
     ) -> GenerationSignals:
-        spread = signals.variance(cohort, now, last, self.failures)
-        moved = spread.fell or any(pair.basis != "other prompts" for pair in now)
-        count = clusters(cohort, self.repertoire, declared, self.failures, moved)
-        self._telling.update(not says_nothing(strategy.summary) for strategy in cohort.won)
-        self.caution = _SCATTERED if self._scattered(cohort) else None
-        if self._follows_tasks(count.task_types or 0):
+        variance = episode_signals.variance(sample, now, previous, self.has_failures)
+        moved = variance.diversity_fell or any(pair.basis != "other prompts" for pair in now)
+        types = self._declared_types or self.basin_history.types_on_offer(sample)
+        absence_is_known = self.has_failures or bool(self._declared_types)
+        clusters = episode_signals.clusters(
+            sample, self.basin_history, types, absence_is_known, moved
+        )
+
+        # Summaries that do not stand for strategies void the clusters, and at worst the variance.
+        self._shows_method.update(not says_nothing(episode.summary) for episode in sample.won)
+        self.caution = _SCATTERED if self._scattered(sample) else None
+        if self._follows_tasks(types or 0):
             self.caution = _FOLLOWS_TASKS
-        if self._telling[False] > _UNREAD * self._telling.total():
+        if self._shows_method[False] > _UNREAD * self._shows_method.total():
             self.caution = _NO_METHOD
-            unread = Finding("unknown", _NO_METHOD, spread.finding.estimate, wanted=_OWN_SUMMARY)
-            spread = signals.Narrowing(unread)
+            variance = Finding("unknown", _NO_METHOD, variance.estimate, wanted=_OWN_SUMMARY)
         if self.caution:
             note = "The clusters do not stand for the strategies here, so their count says nothing."
-            count = Clusters(Finding("unknown", note, count.finding.estimate, wanted=_OWN_SUMMARY))
-        passes = signals.pass_at_k(cohort, now, last, self.k if cohort.judged else None)
-        if passes.reading == "healthy" and (stranded := self._stranded(cohort)):
+            clusters, types = Finding("unknown", note, clusters.estimate, wanted=_OWN_SUMMARY), None
+
+        passes = episode_signals.pass_at_k(sample, now, previous, self.k if sample.judged else None)
+        if passes.reading == "healthy" and (stranded := self._stranded(sample)):
             note = f"{passes.note} But {stranded} tasks that only lost basins solved are unsolved."
             passes = replace(passes, reading="unknown", note=note, doubt=True)
-        if passes.reading == "unknown" and not passes.doubt and self.failures:
-            passes = signals.with_success(passes, now)
-        return GenerationSignals(cohort, spread, count, passes)
+        if passes.reading == "unknown" and not passes.doubt and self.has_failures:
+            passes = episode_signals.doubt_if_success_fell(passes, now)
+        return GenerationSignals(sample, variance, clusters, passes, types)
 
-    def _stranded(self, cohort: GenerationSample) -> int:
-        """Gains on other tasks can hide these from pass@k."""
-        solvers, lost = self.repertoire.solvers, self.repertoire.lost.keys()
-        unsolved = [t for t, won in zip(cohort.tasks, cohort.successes, strict=True) if not won]
+    def _stranded(self, sample: GenerationSample) -> int:
+        """Count the unsolved tasks that only lost basins solved. Other gains can hide them."""
+        solvers, lost = self.basin_history.solvers, self.basin_history.lost.keys()
+        unsolved = [t for t, won in zip(sample.tasks, sample.successes, strict=True) if not won]
         once = [solvers[task] for task in unsolved if task in solvers]
         count = sum(by.total() > 2 and by.keys() <= lost for by in once)
-        return count if count >= max(2, _STRANDED * len(cohort.tasks)) else 0
+        return count if count >= max(2, _STRANDED * len(sample.tasks)) else 0
 
-    def _scattered(self, cohort: GenerationSample) -> bool:
-        held = sum(cohort.basin_successes[b] for b in self.repertoire.counted[cohort.number])
-        return len(cohort.won) >= _SUCCESSES_TO_TELL and held < len(cohort.won) / 2
+    def _scattered(self, sample: GenerationSample) -> bool:
+        """Whether most successes lie in basins that are too small to count."""
+        held = sum(sample.basin_successes[b] for b in self.basin_history.counted[sample.number])
+        return len(sample.won) >= _SUCCESSES_TO_TELL and held < len(sample.won) / 2
 
     def _follows_tasks(self, task_types: int) -> bool:
         """Whether most successes lie in basins that serve a single task."""
-        solvers = self.repertoire.solvers
+        solvers = self.basin_history.solvers
         totals, largest = Counter[int](), Counter[int]()
         for by in solvers.values():
             totals.update(by)

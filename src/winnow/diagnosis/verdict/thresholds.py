@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Effect(NamedTuple):
-    """As shares of the earlier value."""
+    """The sizes of fall that matter for a signal, as shares of the earlier value."""
 
     least: float  # a smaller fall raises no alarm
     margin: float  # "holds" has to rule out a fall of this size
@@ -14,14 +14,15 @@ VARIANCE = Effect(least=0.05, margin=0.20)
 PASS_AT_K = Effect(least=0.05, margin=0.15)
 HELD_OUT = Effect(least=0.05, margin=0.10)
 
-# Standard errors. Each generation is set against all earlier ones, hence the high bars.
-TWICE = 2.6  # a doubt in one generation, and an alarm in two running
-ONCE = 4.0  # an alarm at once, with twice the least effect
-RULED_OUT = 1.645  # one-sided 95%, for "holds"
+# z-scores. Each generation is set against all earlier ones, hence the high bars.
+Z_CONSECUTIVE = 2.6  # a doubt in one generation, and an alarm in two consecutive ones
+Z_SINGLE = 4.0  # an alarm at once, with twice the least effect
+ONCE = Z_SINGLE  # the name that logs/downsample.py imports
+Z_RULED_OUT = 1.645  # one-sided 95%, for "holds"
 
 LEAST_SUCCESSES = 10  # to measure variance at all
 ENOUGH_SUCCESSES = 30  # to call a generation steady or pruning
-LEAST_K = 4
+LEAST_K = 4  # attempts at a prompt, to compare pass@k
 LEAST_TASKS = 8  # to say that variance holds
 
 LOST_TO = 0.25  # a basin or task type is lost when its rate of success falls to this share
@@ -30,7 +31,7 @@ LEADS_TYPE = 0.25  # a basin with this share of a task type's successes counts, 
 
 LEVEL_RISE = 0.02  # success has levelled off when it rose less, in points
 LEVEL_BOUND = 0.06  # and a rise of this much is ruled out
-LEAST_SCALE = 0.2  # a late fall is a share of this at least: less is options, and not strategies
+LEAST_SCALE = 0.2  # the least variance to size a late fall by: less is options, not strategies
 
 ENTROPY_KEPT = 0.5  # a fast fall leaves at most this share
 ENTROPY_SPAN = 5  # within this many generations

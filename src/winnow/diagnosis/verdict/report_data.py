@@ -1,4 +1,4 @@
-"""What a reader looks through: the basins with their examples, and the points of the map."""
+"""List what a reader looks through: the basins with their examples, and the map's points."""
 
 from collections import Counter, defaultdict
 from typing import get_args
@@ -6,9 +6,7 @@ from typing import get_args
 import numpy as np
 from scipy import stats
 
-from winnow.diagnosis.diversity.clustering import Basins
-from winnow.diagnosis.diversity.projection import Projection
-from winnow.diagnosis.diversity.space import Space
+from winnow.diagnosis.diversity.strategy_map import StrategyMap
 from winnow.diagnosis.verdict.sample import GenerationSample
 from winnow.diagnosis.verdict.split_history import SplitHistory
 from winnow.records.diagnosis import Basin, EpisodeSummary, MotionKind, Point, Use
@@ -18,32 +16,32 @@ _EXAMPLES = 3
 _TRIED_SHARE = 0.05  # a basin that is tried this often is listed, even if it never succeeds
 
 
-def basins(track: SplitHistory) -> list[Basin]:
-    """Those that ever counted, by their successes."""
-    repertoire = track.repertoire
+def basins(split: SplitHistory) -> list[Basin]:
+    """The basins that ever counted or were often tried, those with most successes first."""
+    history = split.basin_history
     members: dict[int, dict[int, list[EpisodeSummary]]] = defaultdict(lambda: defaultdict(list))
-    shown = set[int]().union(*repertoire.counted.values())
-    for number, stop in track.stops.items():
-        for strategy in stop.cohort.strategies:
-            members[repertoire.basins.of[strategy.summary]][number].append(strategy)
-        least = max(2, _TRIED_SHARE * len(stop.cohort.strategies))
+    shown = set[int]().union(*history.counted.values())
+    for number, signals in split.signals.items():
+        for episode in signals.sample.episodes:
+            members[history.basins.of[episode.summary]][number].append(episode)
+        least = max(2, _TRIED_SHARE * len(signals.sample.episodes))
         shown |= {basin for basin, held in members.items() if len(held.get(number, ())) >= least}
-    names = repertoire.basins.names
+    names = history.basins.names
     listed = [
         Basin(
             name=names[basin],
-            summary=repertoire.basins.summaries[basin],
+            summary=history.basins.summaries[basin],
             uses=[
                 Use(
                     generation=number,
                     attempts=len(members[basin][number]),
                     successes=sum(bool(s.success) for s in members[basin][number]),
                 )
-                for number in track.stops
+                for number in split.signals
             ],
             examples=_examples([s for group in members[basin].values() for s in group]),
-            lost_in=repertoire.lost.get(basin),
-            only_solver_of=repertoire.only_solved_by(basin) if basin in repertoire.lost else [],
+            lost_in=history.lost.get(basin),
+            only_solver_of=history.only_solved_by(basin) if basin in history.lost else [],
         )
         for basin in sorted(shown)
     ]
@@ -52,18 +50,18 @@ def basins(track: SplitHistory) -> list[Basin]:
     )
 
 
-def _examples(strategies: list[EpisodeSummary]) -> list[str]:
-    """Successes with its most used summaries, at different tasks."""
-    uses = Counter(strategy.summary for strategy in strategies)
+def _examples(episodes: list[EpisodeSummary]) -> list[str]:
+    """Pick a few episodes at different tasks: successes first, and the most used summaries."""
+    uses = Counter(episode.summary for episode in episodes)
     by_task: dict[str, str] = {}
-    for strategy in sorted(strategies, key=lambda s: (not s.success, -uses[s.summary])):
-        by_task.setdefault(strategy.task_id, strategy.episode)
+    for episode in sorted(episodes, key=lambda s: (not s.success, -uses[s.summary])):
+        by_task.setdefault(episode.task_id, episode.episode)
     return list(by_task.values())[:_EXAMPLES]
 
 
-def motion_rates(track: SplitHistory) -> dict[MotionKind, Estimate]:
-    """Motions for each step from one generation to the next, with Poisson's exact interval."""
-    steps, counts = len(track.stops) - 1, Counter(m.kind for m in track.repertoire.motions)
+def motion_rates(split: SplitHistory) -> dict[MotionKind, Estimate]:
+    """How often each motion happens in a generation, with Poisson's exact interval."""
+    steps, counts = len(split.signals) - 1, Counter(m.kind for m in split.basin_history.motions)
     return {
         kind: Estimate(
             value=counts[kind] / steps,
@@ -76,25 +74,23 @@ def motion_rates(track: SplitHistory) -> dict[MotionKind, Estimate]:
     }
 
 
-def points(
-    cohort: GenerationSample, space: Space, project: Projection, basins: Basins
-) -> list[Point]:
+def points(sample: GenerationSample, strategy_map: StrategyMap) -> list[Point]:
+    """A point for each distinct summary of a generation."""
     groups: dict[str, list[EpisodeSummary]] = defaultdict(list)
-    for strategy in cohort.strategies:
-        groups[strategy.summary].append(strategy)
-    summaries, names = sorted(groups), basins.names
-    plane = np.pad(project(space.place(summaries)), [(0, 0), (0, 2)])[:, :2]
+    for episode in sample.episodes:
+        groups[episode.summary].append(episode)
+    summaries, names = sorted(groups), strategy_map.basins.names
     return [
         Point(
-            generation=cohort.number,
+            generation=sample.number,
             split=groups[summary][0].split,
             summary=summary,
-            basin=names[basins.of[summary]],
+            basin=names[strategy_map.basins.of[summary]],
             x=x,
             y=y,
             attempts=len(groups[summary]),
             successes=sum(bool(s.success) for s in groups[summary]),
             example=max(groups[summary], key=lambda s: bool(s.success)).episode,
         )
-        for summary, (x, y) in zip(summaries, plane, strict=True)
+        for summary, (x, y) in zip(summaries, strategy_map.plane(summaries), strict=True)
     ]
