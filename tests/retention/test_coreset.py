@@ -14,10 +14,9 @@ from winnow.model.training.packing import TokenizedRow
 from winnow.retention.coreset import matching_pursuit
 
 
-@pytest.mark.parametrize(("ridge", "weights"), [(0, {0: 1.5, 2: 1}), (0.5, {0: 4 / 3, 2: 2 / 3})])
-def test_matching_pursuit_gives_the_worked_example(ridge, weights):
+def test_matching_pursuit_gives_the_worked_example():
     gradients = np.array([[2.0, 0], [1, 0], [0, 1]])
-    assert matching_pursuit(gradients, 2, ridge) == pytest.approx(weights)
+    assert matching_pursuit(gradients, 2) == pytest.approx({0: 1.5, 2: 1})
 
 
 def test_copies_of_a_row_become_one_weight_and_no_gradient_gives_no_row():

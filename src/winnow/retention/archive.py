@@ -1,4 +1,4 @@
-"""Which episodes are elites."""
+"""Choose the archive's elites: the best episode of each cell."""
 
 from collections.abc import Sequence
 
@@ -11,9 +11,9 @@ _EDGE, _SQUARES = 2.0, 32  # no centred unit vector lies beyond the edge
 
 
 def best_of_each_cell(candidates: Sequence[Elite]) -> list[Elite]:
-    """A cell is a square of the map, for one basin at one niche. Of equals, the first stays.
+    """Keep the best candidate of each cell, and of equals the first.
 
-    The map alone would let a basin evict another that lies behind it in a further dimension.
+    A cell is a square of the map, for one basin at one niche, so that no basin evicts another.
     A search has no map: its cell is a question, a label and some features.
     """
     if not candidates:

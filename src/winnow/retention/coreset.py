@@ -15,10 +15,10 @@ _MATCHED = 1e-6  # the residual's share of the full gradient at which nothing is
 def coreset(
     successes: Sequence[Success], gradients: Mapping[str, Array], size: int
 ) -> list[Success]:
-    """Each niche is matched on its own, with a share of `size` in proportion to its successes.
+    """Choose at most `size` successes, with weights that add their gradients up to that of all.
 
-    The weights add the kept gradients up to the sum of all. A success that is too long to train on
-    has no gradient, and is left out.
+    Each niche is matched on its own, with places in proportion to its successes. A success that is
+    too long to train on has no gradient, and is left out.
     """
     by_niche = defaultdict(list)
     for success in successes:
@@ -36,7 +36,7 @@ def coreset(
     ]
 
 
-def matching_pursuit(gradients: Array, size: int, ridge: float = 0.0) -> dict[int, float]:
+def matching_pursuit(gradients: Array, size: int) -> dict[int, float]:
     """Orthogonal matching pursuit with positive weights. It stops early once no row helps."""
     target = gradients.sum(axis=0, dtype=float)
     residual, chosen, weights = target, list[int](), np.zeros(0)
@@ -49,8 +49,7 @@ def matching_pursuit(gradients: Array, size: int, ridge: float = 0.0) -> dict[in
         chosen.append(best)
         while chosen:
             rows = gradients[chosen].astype(float)
-            products = rows @ rows.T + ridge * np.eye(len(chosen))
-            weights = np.linalg.lstsq(products, rows @ target)[0]
+            weights = np.linalg.lstsq(rows @ rows.T, rows @ target)[0]
             if weights.min() > 0:
                 residual = target - weights @ rows
                 break
@@ -59,7 +58,7 @@ def matching_pursuit(gradients: Array, size: int, ridge: float = 0.0) -> dict[in
 
 
 def _apportion(counts: Sequence[int], places: int) -> list[int]:
-    """One place each for the largest while they last, and the rest by Sainte-Laguë's method."""
+    """Share out places: one each while they last, largest first, and then by Sainte-Laguë."""
     given = Counter[int]()
     for _ in range(min(places, sum(counts))):
         claims = [(not given[n], count / (2 * given[n] + 1)) for n, count in enumerate(counts)]

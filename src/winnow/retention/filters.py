@@ -1,4 +1,4 @@
-"""The steps that choose among successes by their score."""
+"""Thin a rule's successes: by score, by a cap on each basin's share, or to a budget of rows."""
 
 import math
 from collections import Counter, defaultdict
@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import pstdev
 
 from winnow.retention.success import Success, count_for, in_order, size
+
+_SLACK = 1e-9  # for rounding, where a share is compared with a count
 
 
 def best_per_prompt(
@@ -29,80 +31,78 @@ def top_share(
 
 
 def _ranked(successes: Sequence[Success], temperature: float, *seed: object) -> list[Success]:
-    """Best first. Ties go to the later generation, and then by a lot that no seed changes.
+    """Sort best first. Ties go to the later generation, and then by a draw with no seed.
 
     With a temperature, it is the order of draws without replacement, each with a chance in
     proportion to exp(z / temperature), where z is the score in standard deviations.
     """
     if not temperature or not successes:
-        return sorted(successes, key=lambda s: (-s.score, -s.generation, s.luck("tie")))
+        return sorted(successes, key=lambda s: (-s.score, -s.generation, s.uniform("tie")))
     unit = (pstdev(success.score for success in successes) or 1.0) * temperature
     best = max(success.score for success in successes)
     return sorted(successes, key=lambda s: (best - s.score) / unit - s.gumbel(*seed))
 
 
-# MERGED: The steps that thin a set at random: a cap on each basin's share, and a budget of rows.
-
-_SLACK = 1e-9
-
-
 class Limits:
-    """A success with no basin is scattered, and stands alone."""
+    """Thins successes at random, to a cap or a budget. One with no basin counts as its own."""
 
     def __init__(self, basins: Mapping[str, str], seed: int) -> None:
         self._basins, self._seed = basins, seed
 
     def cap(self, successes: Sequence[Success], share: float, least: int = 0) -> list[Success]:
-        """The most rows of which no basin holds over `share`, or else the most even shares.
+        """Keep the most rows of which no basin holds over `share`, or else the most even shares.
 
         It stops short where the next step would leave fewer than `least` rows.
         """
         shuffled, kept = self._shuffled(successes), list(successes)
         while kept:
-            held = self._held(kept)
+            held = self._rows_by_basin(kept)
             bound = max(share, 1 / len(held))
             if max(held.values()) <= bound * held.total() + _SLACK:
                 break
-            fewer = self._fill(shuffled, _level(held, bound, least), math.inf, one_each=True)
+            fewer = self._fill(
+                shuffled, _most_rows_per_basin(held, bound, least), math.inf, one_each=True
+            )
             if not least <= size(fewer) < size(kept):
                 break
             kept = fewer
         return in_order(successes, kept)
 
     def budget(self, successes: Sequence[Success], rows: int, cap: float | None) -> list[Success]:
-        """At most `rows` rows. A cap that held before still holds, if the budget allows."""
+        """Keep at most `rows` rows. A cap that held before still holds, if the budget allows."""
         if size(successes) <= rows:
             return list(successes)
         shuffled = self._shuffled(successes)
         if cap is None:
             return in_order(successes, self._fill(shuffled, math.inf, rows))
-        held = self._held(successes)
+        held = self._rows_by_basin(successes)
         share = max(cap, max(held.values()) / held.total())
         kept = self._fill(shuffled, max(1, share * rows + _SLACK), rows)
         return self.cap(in_order(successes, kept), share)
 
     def breaches(self, successes: Sequence[Success], share: float) -> Iterator[tuple[str, float]]:
         """Each basin that holds more than `share` of the rows, with what it holds."""
-        held = self._held(successes)
+        held = self._rows_by_basin(successes)
         for basin, rows in held.most_common():
             if rows > share * held.total() + _SLACK:
                 yield basin, rows / held.total()
 
-    def count(self, successes: Sequence[Success]) -> int:
-        return len(self._held(successes))
+    def basin_count(self, successes: Sequence[Success]) -> int:
+        return len(self._rows_by_basin(successes))
 
     def _basin(self, success: Success) -> str:
         return self._basins.get(success.source, success.source)
 
-    def _held(self, successes: Sequence[Success]) -> Counter[str]:
+    def _rows_by_basin(self, successes: Sequence[Success]) -> Counter[str]:
         return Counter(self._basin(success) for success in successes for _ in success.rows)
 
     def _shuffled(self, successes: Sequence[Success]) -> list[Success]:
-        return sorted(successes, key=lambda success: success.luck("thin", self._seed))
+        return sorted(successes, key=lambda success: success.uniform("thin", self._seed))
 
     def _fill(
         self, shuffled: Sequence[Success], each: float, total: float, one_each: bool = False
     ) -> list[Success]:
+        """Take successes in order while they fit in `each` rows a basin, and `total` in all."""
         held, rows, kept = Counter[str](), 0, []
         for success in shuffled:
             basin, more = self._basin(success), len(success.rows)
@@ -114,8 +114,7 @@ class Limits:
         return kept
 
 
-def _level(held: Counter[str], share: float, least: int) -> int:
-    """The most rows that a basin may keep."""
+def _most_rows_per_basin(held: Counter[str], share: float, least: int) -> int:
     reaching = Counter(held.values())
     total, full = held.total(), 0
     for level in range(max(reaching), 1, -1):

@@ -1,4 +1,4 @@
-"""The first step of a rule: which generations."""
+"""The first step of a retention rule: choose the generations whose successes are kept."""
 
 import inspect
 from collections.abc import Iterable
@@ -28,14 +28,14 @@ def window(history: History, size: int) -> list[Success]:
 
 
 def top(history: History, size: int) -> list[Success]:
-    """Of two generations with the same success rate, the later ranks higher."""
+    """Keep the generations with the best success rates. A tie goes to the later."""
     ranked = sorted(history.exports, key=lambda e: (e.success_rate or 0.0, e.generation))
     best = sorted(ranked[-size:], key=lambda export: export.generation)
     return _whole(best, f"among the top {size} generations by success rate")
 
 
 def adaptive(history: History, tolerance: float) -> list[Success]:
-    """The last generation, and those before it up to the first that the worlds have left behind."""
+    """Keep the last generation, and those before it until one has drifted by `tolerance`."""
     size = 1
     for export in reversed(history.exports[:-1]):
         lost = drift(history.replays[success.source] for success in successes_in(export.rows))
@@ -46,7 +46,7 @@ def adaptive(history: History, tolerance: float) -> list[Success]:
 
 
 def timescales(history: History, size: int) -> list[Success]:
-    """`size` generations whole, half of twice as many before them, a quarter of the next, ...
+    """Keep `size` generations whole, half of twice as many before, a quarter of the next, ...
 
     The draw has no seed, so an episode that has left the buffer never comes back.
     """
@@ -54,13 +54,13 @@ def timescales(history: History, size: int) -> list[Success]:
     for age, export in zip(range(len(history.exports) - 1, -1, -1), history.exports, strict=True):
         share = 0.5 ** ((age // size + 1).bit_length() - 1)
         pool = _whole([export], f"its timescale keeps {share:.0%}")
-        drawn = sorted(pool, key=lambda success: success.luck("timescales"))
+        drawn = sorted(pool, key=lambda success: success.uniform("timescales"))
         kept += in_order(pool, drawn[: count_for(share, len(pool))])
     return kept
 
 
 def revalidated(history: History, tolerance: float) -> list[Success]:
-    """Episodes whose strategy succeeds today, and has lost less than `tolerance` of its reach."""
+    """Keep episodes whose strategy succeeds today, and has drifted by less than `tolerance`."""
     kept = []
     for success in _whole(history.exports):
         replayed = history.replays[success.source]
@@ -70,7 +70,7 @@ def revalidated(history: History, tolerance: float) -> list[Success]:
 
 
 def own_rule(rule: Any, name: str, history: History) -> list[Success]:
-    """A function, or a class whose instances can be called."""
+    """Apply a user's rule: a function, or a class whose instances can be called."""
     rule = rule() if inspect.isclass(rule) else rule
     chosen = rule(history) if callable(rule) else None
     rows = list(chosen) if isinstance(chosen, Iterable) else None

@@ -29,41 +29,38 @@ class Guarded(NamedTuple):
 def guard(
     rule: Retention, settings: Guard, verdicts: Sequence[VerdictSummary], generations: int
 ) -> Guarded:
-    """The rule after the verdicts since the guard began, the last of which is on the last of
-    `generations` generations. It keeps no other state.
+    """Give the loosened rule and the latest decision, by going through the verdicts anew.
+
+    `verdicts` are those since the guard began, and the last is on the last of `generations`.
     """
-    ladder, calm = _ladder(rule, settings), 0
+    ladder, calm = _ladder(rule, settings), 0  # `calm` counts the healthy verdicts in a row
     kind, size = parse_generations(rule.generations)
     decision = Intervention(action="hold", measures=[], reason="There is no verdict yet.")
-    for known, standing in enumerate(verdicts, generations - len(verdicts) + 1):
-        measures, said = (
-            decision.measures,
-            f"Generation {standing.generation} reads `{standing.verdict}`",
-        )
-        calm = calm + 1 if standing.verdict in _HEALTHY and not standing.collapsing else 0
+    for known, summary in enumerate(verdicts, generations - len(verdicts) + 1):
+        measures = decision.measures
+        said = f"Generation {summary.generation} reads `{summary.verdict}`"
+        calm = calm + 1 if summary.verdict in _HEALTHY and not summary.collapsing else 0
         idle = ["widen"] * (kind in _SIZED and known <= size)  # it keeps them all as it is
-        if standing.verdict in _ALARMS:
+        if summary.verdict in _ALARMS:
             step = [name for name in ladder if name not in (*measures, *idle)][:1]
             done = f"so it adds `{step[0]}`" if step else "and no measure is left"
-            reason = " ".join([f"{said}, {done}.", *standing.reasons[:2]])
+            reason = " ".join([f"{said}, {done}.", *summary.reasons[:2]])
             action: Literal["escalate", "hold"] = "escalate" if step else "hold"
             decision = Intervention(action=action, measures=[*measures, *step], reason=reason)
         elif measures and calm >= settings.patience:
             reason = f"{said}, and no signal reads collapsing, so it lifts `{measures[-1]}`."
-            decision, calm = (
-                Intervention(action="step back", measures=measures[:-1], reason=reason),
-                0,
-            )
+            decision = Intervention(action="step back", measures=measures[:-1], reason=reason)
+            calm = 0
         else:
-            why = _waiting(standing, calm, settings.patience) if measures else "which is no alarm"
+            why = _why_hold(summary, calm, settings.patience) if measures else "which is no alarm"
             decision = Intervention(action="hold", measures=measures, reason=f"{said}, {why}.")
     changes = {key: value for name in decision.measures for key, value in ladder[name].items()}
     return Guarded(rule.model_copy(update=changes), decision)
 
 
-def _waiting(standing: VerdictSummary, calm: int, patience: int) -> str:
-    if standing.collapsing:
-        return f"but {' and '.join(standing.collapsing)} still reads collapsing"
+def _why_hold(summary: VerdictSummary, calm: int, patience: int) -> str:
+    if summary.collapsing:
+        return f"but {' and '.join(summary.collapsing)} still reads collapsing"
     return f"{calm} of {patience} healthy verdicts in a row" if calm else "which shows no recovery"
 
 

@@ -50,7 +50,10 @@ Rule = Callable[[History], Iterable[TrainingRow]]
 
 
 def drift(replayed: Iterable[Replayed]) -> float | None:
-    """The share of their reach that some successes have lost. Give one entry for each success."""
+    """The share of their reach, or success over worlds, that some successes have since lost.
+
+    Give one entry for each success.
+    """
     pairs = [(strategy.then, strategy.today) for strategy in replayed]
     then = sum(then for then, _ in pairs)
     return max(0.0, 1 - sum(today for _, today in pairs) / then) if then else None

@@ -1,4 +1,4 @@
-"""An export's text and tokens wait on disk, while a rule chooses among light rows."""
+"""Keep an export's text and tokens on disk, while a rule chooses among rows without them."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -25,11 +25,13 @@ class _Light(TrainingRow):
 
 
 def light_rows(export: Path) -> list[TrainingRow]:
+    """Read an export's rows with no messages or tokens, each with its place in the file."""
     heads = zip(iter_records(export, RowHead), _offsets(export), strict=True)
     return [_Light(messages=[], place=(export, offset), **vars(head)) for head, offset in heads]
 
 
 def whole_rows(rows: Iterable[TrainingRow]) -> Iterator[TrainingRow]:
+    """Read light rows back in full, with the weight and reason that the rule gave them."""
     with ExitStack() as files:
         opened = cache(lambda path: files.enter_context(path.open("rb")))
         for row in rows:

@@ -1,4 +1,4 @@
-"""Mix rehearsal rows into a training set."""
+"""Apply a whole retention rule: which generations, then which episodes, then what is added."""
 
 import math
 from collections import Counter
@@ -11,33 +11,15 @@ from typing import NamedTuple
 
 from winnow.config.settings import Guard, Retention
 from winnow.records import Record, TrainingRow
-from winnow.retention import filters as scores
 from winnow.retention.coreset import coreset
-from winnow.retention.filters import Limits
+from winnow.retention.filters import Limits, best_per_prompt, top_share
 from winnow.retention.generations import own_rule, pick_generations
 from winnow.retention.guard import Intervention, guard
 from winnow.retention.history import History, Rule
 from winnow.retention.reseed import reseed
 from winnow.retention.success import Success, rows_in, size
 
-
-def with_rehearsal(
-    rows: Sequence[TrainingRow], pool: Sequence[TrainingRow], share: float, seed: int
-) -> list[TrainingRow]:
-    """Add rows until they are `share` of the whole. A pool that is too small is repeated.
-
-    They are taken a prompt at a time, since answers to one prompt are cheap to pack.
-    """
-    sources = sorted({row.source for row in pool})
-    Random(seed).shuffle(sources)
-    places = {source: place for place, source in enumerate(sources)}
-    ordered = sorted(pool, key=lambda row: places[row.source])
-    return [*rows, *islice(cycle(ordered), round(len(rows) * share / (1 - share)))]
-
-
-# MERGED: A whole rule: which generations, then which episodes, then what is added.
-
-_COSTLY_CAP = 0.25  # a cap that leaves less of the rows is worth a word
+_COSTLY_CAP = 0.25  # a cap that leaves less than this share of the rows gets a note
 
 
 class Retained(Record):
@@ -65,44 +47,49 @@ def select(
     since: int | None = None,
     own: Rule | None = None,
 ) -> Selection:
-    """A guard reads the verdicts from generation `since` on. `own` replaces the first step."""
-    decision, own_cap = None, rule.cap
+    """Apply a rule to a history, and account for what it did.
+
+    A guard reads the verdicts from generation `since` on. `own` replaces the rule's first step.
+    """
+    decision, unguarded_cap = None, rule.cap
     if guarded:
         read = [v for v in history.verdicts if since is None or v.generation >= since]
         rule, decision = guard(rule, guarded, read, len(history.exports))
     share = (rule.rehearsal or 0.0) if rehearsal else 0.0
-    room = math.floor(round(rule.rows * (1 - share), 9)) if rule.rows else None
+    budget = math.floor(round(rule.rows * (1 - share), 9)) if rule.rows else None
     limits, notes = Limits(history.basins, history.seed), list[str]()
 
-    kept = (
-        own_rule(own, rule.generations, history)
-        if own
-        else pick_generations(rule.generations, history)
-    )
-    kept = _by_score(kept, rule, history.seed)
-    if own_cap:
+    if own:
+        kept = own_rule(own, rule.generations, history)
+    else:
+        kept = pick_generations(rule.generations, history)
+    if rule.best_per_prompt:
+        kept = best_per_prompt(kept, rule.best_per_prompt, rule.temperature, history.seed)
+    if rule.top_share:
+        kept = top_share(kept, rule.top_share, rule.temperature, history.seed)
+    if unguarded_cap:
         before = size(kept)
-        kept = limits.cap(kept, own_cap)
+        kept = limits.cap(kept, unguarded_cap)
         if size(kept) < _COSTLY_CAP * before:
             notes.append(f"the cap left {size(kept)} of {before} rows, as other basins are small")
-    if rule.cap and rule.cap != own_cap:  # the guard's
+    if rule.cap and rule.cap != unguarded_cap:  # the guard's cap drops at most half the rows
         kept = limits.cap(kept, rule.cap, least=math.ceil(size(kept) / 2))
 
-    def fitted(rows: int | None) -> list[Success]:
+    def within_budget(rows: int | None) -> list[Success]:
         chosen = kept
         if rule.coreset:
             places = rule.coreset if rows is None else min(rule.coreset, rows)
-            chosen = _of_mean_weight_one(coreset(chosen, history.gradients, places))
+            chosen = _normalise_weights(coreset(chosen, history.gradients, places))
         return chosen if rows is None else limits.budget(chosen, rows, rule.cap)
 
-    chosen = fitted(room)
+    chosen = within_budget(budget)
     seeds = reseed(chosen, history, rule.reseed) if rule.reseed else []
-    if seeds and room is not None:
-        most = max(room - size(chosen), room // 2)
+    if seeds and budget is not None:
+        most = max(budget - size(chosen), budget // 2)
         totals = accumulate(len(seed.rows) for seed in seeds)
         seeds = [seed for seed, total in zip(seeds, totals, strict=True) if total <= most]
-        chosen = fitted(room - size(seeds))
-    notes += _cap_notes(rule, limits, kept, chosen, seeds, gentle=rule.cap != own_cap)
+        chosen = within_budget(budget - size(seeds))
+    notes += _cap_notes(rule, limits, kept, chosen, seeds, by_guard=rule.cap != unguarded_cap)
     if kept and not chosen:
         notes.append("no whole episode fits the budget, or has a gradient for the coreset")
 
@@ -120,21 +107,27 @@ def select(
     return Selection(rows, account)
 
 
+def with_rehearsal(
+    rows: Sequence[TrainingRow], pool: Sequence[TrainingRow], share: float, seed: int
+) -> list[TrainingRow]:
+    """Add rows until they are `share` of the whole. A pool that is too small is repeated.
+
+    They are taken a prompt at a time, since answers to one prompt are cheap to pack.
+    """
+    sources = sorted({row.source for row in pool})
+    Random(seed).shuffle(sources)
+    places = {source: place for place, source in enumerate(sources)}
+    ordered = sorted(pool, key=lambda row: places[row.source])
+    return [*rows, *islice(cycle(ordered), round(len(rows) * share / (1 - share)))]
+
+
 def describe(rule: Retention) -> str:
     steps = rule.model_dump(exclude_defaults=True, exclude={"generations", "rehearsal", "steps"})
     return ", ".join([rule.generations, *(f"{key} {value:g}" for key, value in steps.items())])
 
 
-def _by_score(kept: list[Success], rule: Retention, seed: int) -> list[Success]:
-    if rule.best_per_prompt:
-        kept = scores.best_per_prompt(kept, rule.best_per_prompt, rule.temperature, seed)
-    if rule.top_share:
-        kept = scores.top_share(kept, rule.top_share, rule.temperature, seed)
-    return kept
-
-
-def _of_mean_weight_one(chosen: list[Success]) -> list[Success]:
-    """Or they would outweigh the rows that are added."""
+def _normalise_weights(chosen: list[Success]) -> list[Success]:
+    """Scale weights to a mean of one, so that they do not outweigh the rows that are added."""
     mean = fmean([success.weight for success in chosen] or [1.0])
     return [replace(success, weight=success.weight / mean) for success in chosen]
 
@@ -145,15 +138,16 @@ def _cap_notes(
     capped: list[Success],
     chosen: list[Success],
     seeds: list[Success],
-    gentle: bool,
+    by_guard: bool,
 ) -> Iterator[str]:
+    """Say why the cap does not hold in the final rows, if it does not."""
     if not rule.cap or not (breach := next(limits.breaches([*chosen, *seeds], rule.cap), None)):
         return
-    basins = limits.count(capped)
+    basins = limits.basin_count(capped)
     if basins * rule.cap < 1:
         why = f"the successes lie in only {basins} basin{'s' * (basins != 1)}"
     elif any(limits.breaches(capped, rule.cap)):
-        why = "it would drop over half the rows" if gentle else "episodes are kept whole"
+        why = "it would drop over half the rows" if by_guard else "episodes are kept whole"
     elif any(limits.breaches(chosen, rule.cap)):
         why = "the coreset chooses after it" if rule.coreset else "the budget is too small"
     else:

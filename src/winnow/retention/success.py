@@ -1,4 +1,4 @@
-"""What the steps of a rule pass on: whole episodes, so that no rule keeps half of one."""
+"""The unit that a rule's steps pass on: a whole episode, so that no rule keeps half of one."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from winnow.util.seeds import derive_seed
 
 @dataclass(frozen=True)
 class Success:
-    """`number` is its place among its generation's successes."""
+    """One successful episode's rows. `number` is its place among its generation's successes."""
 
     rows: Sequence[TrainingRow]
     number: int
@@ -29,12 +29,12 @@ class Success:
     def score(self) -> float:
         return self.rows[0].reward or 0.0
 
-    def luck(self, *seed: object) -> float:
-        """Uniform between 0 and 1, and the same in every lineage that holds this episode."""
+    def uniform(self, *seed: object) -> float:
+        """A draw between 0 and 1 that is the same in every lineage that holds this episode."""
         return ((derive_seed(self.generation, self.number, *seed) >> 13) + 0.5) / (1 << 50)
 
     def gumbel(self, *seed: object) -> float:
-        return -math.log(-math.log(self.luck(*seed)))
+        return -math.log(-math.log(self.uniform(*seed)))
 
     def because(self, reason: str) -> "Success":
         return replace(self, reasons=(*self.reasons, reason))
@@ -60,7 +60,7 @@ def size(successes: Iterable[Success]) -> int:
 
 
 def count_for(share: float, total: int) -> int:
-    """Rounded up, but 0.1 of 30 is 3."""
+    """A share of a total, rounded up. Float error is ignored, so that 0.1 of 30 is 3."""
     return math.ceil(round(share * total, 9))
 
 
