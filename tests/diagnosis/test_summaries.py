@@ -57,12 +57,16 @@ def test_order_matters_and_actions_join():
 
 
 @given(st.text(alphabet="abrm -/;|&$()`'\"\\\n<>[]{}=.é\0", max_size=40))
-def test_any_text_has_a_summary(text):
-    assert summary(text)
+def test_any_text_gives_only_programs_options_and_known_steps(text):
+    program = r"(script|test|[abrm][abrm-]*)( --?[abrm-]+)*"
+    for step in summary(text).split("; "):
+        assert step in ("nothing", "overwrite", "append", "or") or re.fullmatch(program, step)
 
 
-def test_deep_nesting_has_a_summary():
-    assert summary("$(" * 3000 + "ls" + ")" * 3000, "sudo " * 3000 + "ls")
+def test_deep_nesting_is_read_and_a_chain_of_wrappers_is_followed_only_so_far():
+    assert summary("$(" * 3000 + "ls" + ")" * 3000) == "script; ls"
+    assert summary("sudo " * 8 + "ls") == "ls"
+    assert summary("sudo " * 3000 + "ls", "rm a") == "rm"
 
 
 def test_a_cycle_of_steps_counts_once():
@@ -170,8 +174,10 @@ def test_renaming_files_changes_no_summary(template):
     ["```", "sql\n", "python\n", "<think>", "</think>", "<tool_call>", '{"name":', "Action: ",
      "select ", "a from b ", "def f(", ")", "\n", "rm -r ", "using ", " theorem", "'", "\0", "["]
 )))  # fmt: skip
-def test_any_reply_has_a_summary(parts):
-    assert of_reply("".join(parts))
+def test_any_reply_gives_plain_steps_and_hides_no_later_tool_call(parts):
+    text = "".join(parts)
+    assert all(re.fullmatch(r"\w[\w '-]*", step) for step in of_reply(text).split("; "))
+    assert of_reply(text, tool_calls=[call("get_user")]) == "get_user"
 
 
 def test_real_commands_have_summaries_that_no_renaming_changes(public_data):
