@@ -7,13 +7,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextmanager
-def stub(respond):
+def stub(respond, base="/v1"):
     """`respond(path, body, headers)` gives a choice, (status, text), or None to hang up."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-            answer = respond(self.path.removeprefix("/v1/"), body, self.headers)
+            answer = respond(self.path.removeprefix(f"{base}/"), body, self.headers)
             if isinstance(answer, dict):
                 answer = (200, json.dumps({"choices": [answer]}))
             if answer:
@@ -33,7 +33,7 @@ def stub(respond):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/v1"
+            yield f"http://127.0.0.1:{server.server_port}{base}"
         finally:
             server.shutdown()
 

@@ -56,7 +56,7 @@ class ServerPolicy:
         if not witness.holds(agreement):
             wanted = f"adapter {self.adapter_hash[:12]}" if self.adapter_hash else "base model"
             raise WinnowError(
-                f"{self._endpoint.url} does not serve the {wanted} as `{self._name}`: it gave "
+                f"{self._endpoint.origin} does not serve the {wanted} as `{self._name}`: it gave "
                 f"{agreed} of that model's {len(witness.answers)} answers. It may hold a stale "
                 "adapter, another model, or a coarsely quantised one. Restart it on the right one."
             )
@@ -108,7 +108,8 @@ class ServerPolicy:
 
         def read(choice: Any) -> tuple[str, bool, list[int] | None]:
             text = self._endpoint.without_key(choice["text"] + "")
-            return text, choice["finish_reason"] == "stop", choice.get("token_ids")
+            ids = choice.get("token_ids") if text == choice["text"] else None  # they spell it too
+            return text, choice["finish_reason"] == "stop", ids
 
         return self._endpoint.choice("completions", body, read)
 
