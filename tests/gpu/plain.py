@@ -2,13 +2,15 @@
 
 from random import Random
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 import torch
 
-from winnow.model.sampling.sampler import Group, SampledSequence, sample
+from winnow.model.sampling import sampler
+from winnow.model.sampling.sampler import PromptGroup, SampledSequence, sample
 from winnow.model.training.lora import fresh_adapter
-from winnow.model.training.losses import sft_loss
+from winnow.model.training.losses import loss_of
 from winnow.model.training.packing import TokenizedRow, epoch
 
 END = 0  # and the pad token too
@@ -62,7 +64,7 @@ def adapted(base, **changes):
 
 def assert_same_as_plain(model, rows, pack_tokens):
     packs = list(epoch(rows, pack_tokens, Random(0)))
-    packed = sum(sft_loss(model, pack) for pack in packs) / sum(pack.weight for pack in packs)
+    packed = sum(loss_of(model, pack, "sft") for pack in packs) / sum(pack.weight for pack in packs)
     plain = plain_loss(model, rows)
     assert packed.item() == pytest.approx(plain.item(), rel=1e-4)
     ours, theirs = gradients(model, packed), gradients(model, plain)
@@ -75,14 +77,21 @@ def draws(seeds):
 
 def worst_logit_gap(model, prompts, attempts, length, end=END):
     """Against the same tokens decoded one at a time, alone, with transformers' own cache."""
-    groups = [Group(p, draws(range(n * 99, n * 99 + attempts))) for n, p in enumerate(prompts)]
+    groups = [
+        PromptGroup(p, draws(range(n * 99, n * 99 + attempts))) for n, p in enumerate(prompts)
+    ]
     seen = {id(draw): [] for group in groups for draw in group.draws}
 
-    def keep(sharing, logits):
-        for draw in sharing:
-            seen[id(draw)].append(logits)
+    add_tokens = sampler._add_tokens
 
-    sample(model, groups, [end], 1.0, length, keep)
+    def keep(branches, logits, *rest):
+        for (_, sharing), row in zip(branches, logits, strict=True):
+            for draw in sharing:
+                seen[id(draw)].append(row)
+        add_tokens(branches, logits, *rest)
+
+    with patch.object(sampler, "_add_tokens", keep):
+        sample(model, groups, [end], 1.0, length)
     gap = 0.0
     for group in groups:
         for draw in group.draws:

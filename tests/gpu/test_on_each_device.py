@@ -19,13 +19,13 @@ from tiny import UNSHARED, tiny_model
 
 from winnow.model.loading import load_model, merged, takes_trees
 from winnow.model.sampling import sampler
-from winnow.model.sampling.sampler import Group, SampledSequence, sample
+from winnow.model.sampling.sampler import PromptGroup, SampledSequence, sample
 from winnow.model.training.gradients import CountSketch, gradient, warm_adapter
 from winnow.model.training.lora import fresh_adapter, train
 from winnow.model.training.losses import loss_of
 from winnow.model.training.packing import Pack
 from winnow.rl.learner import Learner
-from winnow.rl.losses import replay_terms
+from winnow.rl.losses import elite_replay_terms
 
 
 @pytest.mark.parametrize("family", ["Llama", "Qwen2"])
@@ -40,9 +40,9 @@ def test_shared_prompt_sampling_gives_the_logits_of_plain_decoding(device, famil
 def test_drawing_many_rows_at_once_changes_no_reply(device, rows, monkeypatch):
     def replies(device, rows):
         monkeypatch.setattr(sampler, f"_ROWS_ON_A_{'CPU' if device == 'cpu' else 'GPU'}", rows)
-        groups = [Group(prompt, draws(range(9)), lambda ids: 5 in ids) for prompt in PROMPTS]
+        groups = [PromptGroup(prompt, draws(range(9)), lambda ids: 5 in ids) for prompt in PROMPTS]
         groups.append(
-            Group([1, 2], [SampledSequence(script=[3, 4, 6]), SampledSequence(script=[3, 7])])
+            PromptGroup([1, 2], [SampledSequence(script=[3, 4, 6]), SampledSequence(script=[3, 7])])
         )
         sample(tiny_model(device), groups, [END], 0.8, 10)
         return [draw for group in groups for draw in group.draws]
@@ -66,7 +66,7 @@ def test_packed_training_gives_the_loss_and_gradients_of_a_padded_batch(
 @pytest.mark.parametrize("family", UNSHARED)
 def test_a_model_that_takes_no_trees_samples_from_its_own_distribution(device, family):
     model = tiny_model(device, family)
-    group = Group(PROMPTS[0], [SampledSequence(Random(seed)) for seed in range(6)])
+    group = PromptGroup(PROMPTS[0], [SampledSequence(Random(seed)) for seed in range(6)])
     sample(model, [group], [END], 1.0, 12)
     assert not takes_trees(model) and len({len(draw.ids) for draw in group.draws}) > 1
     for draw in group.draws:
@@ -80,8 +80,8 @@ def test_full_weights_learn_and_sample_in_mixed_precision(device, family):
     settings = training(gradient_checkpointing=True)
     learner = Learner(tiny_model(device, family), settings, 0.01, bfloat16=True)
     for _ in range(20):
-        learner.update(replay_terms(ROWS[:1], 1.0))
-    group = Group(ROWS[0].prompt, [SampledSequence(Random(seed)) for seed in range(4)])
+        learner.update(elite_replay_terms(ROWS[:1], 1.0))
+    group = PromptGroup(ROWS[0].prompt, [SampledSequence(Random(seed)) for seed in range(4)])
     with learner.precision():
         sample(learner.model, [group], [END], 0.1, 5)
     assert {tuple(draw.ids) for draw in group.draws} == {ROWS[0].reply}
@@ -91,7 +91,7 @@ def test_in_bfloat16_the_adapter_learns_and_the_sampler_follows_it(device):
     settings = training(steps=40, learning_rate=0.02)
     model = fresh_adapter(tiny_model(device).to(torch.bfloat16), settings, seed=0)
     list(train(model, ROWS[:1], settings, seed=0))
-    group = Group(ROWS[0].prompt, [SampledSequence(Random(seed)) for seed in range(8)])
+    group = PromptGroup(ROWS[0].prompt, [SampledSequence(Random(seed)) for seed in range(8)])
     sample(model.merge_and_unload(), [group], [END], 0.1, 5)
     assert {tuple(draw.ids) for draw in group.draws} == {ROWS[0].reply}
 

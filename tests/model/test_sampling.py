@@ -9,7 +9,7 @@ from winnow.errors import WinnowError
 from winnow.model import loading
 from winnow.model.policy import Choice, Request
 from winnow.model.sampling.local import LocalPolicy
-from winnow.model.sampling.sampler import Group, sample
+from winnow.model.sampling.sampler import PromptGroup, sample
 from winnow.records import Message
 from winnow.util.hub import fetch
 
@@ -26,10 +26,16 @@ def test_so_it_does_with_the_real_model(base_policy, world):
 def test_a_reply_does_not_depend_on_its_batch():
     model = tiny_model()
     together = draws(range(8))
-    sample(model, [Group(PROMPTS[2], draws([77])), Group(PROMPTS[0], together)], [END], 1.0, 20)
+    sample(
+        model,
+        [PromptGroup(PROMPTS[2], draws([77])), PromptGroup(PROMPTS[0], together)],
+        [END],
+        1.0,
+        20,
+    )
     apart = draws(range(8))
     for start in range(0, 8, 2):
-        sample(model, [Group(PROMPTS[0], apart[start : start + 2])], [END], 1.0, 20)
+        sample(model, [PromptGroup(PROMPTS[0], apart[start : start + 2])], [END], 1.0, 20)
     assert [draw.ids for draw in together] == [draw.ids for draw in apart]
     assert len({tuple(draw.ids) for draw in together}) > 5
 
@@ -45,7 +51,7 @@ def test_a_batch_that_runs_out_of_memory_is_divided_and_gives_the_same_replies(t
 
 
 def test_tokens_follow_the_tempered_distribution_and_entropy_the_plain_one():
-    model, group = tiny_model(), Group(PROMPTS[0], draws(range(4000)))
+    model, group = tiny_model(), PromptGroup(PROMPTS[0], draws(range(4000)))
     sample(model, [group], [END], 0.5, 1)
     logits = model(torch.tensor([group.prompt])).logits[0, -1].detach()
     observed = torch.tensor([draw.ids[0] for draw in group.draws]).bincount(minlength=12) / 4000

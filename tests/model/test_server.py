@@ -20,7 +20,7 @@ from winnow.config.settings import ModelSettings, SamplingSettings, ServerSettin
 from winnow.errors import WinnowError
 from winnow.model.loading import load_model, load_tokenizer
 from winnow.model.policy import Request, Unanswered
-from winnow.model.serving.canary import witness
+from winnow.model.serving.canary import choose_canaries
 from winnow.model.serving.client import ServerPolicy
 from winnow.model.serving.launch import served
 from winnow.model.serving.process import ServerProcess
@@ -75,7 +75,9 @@ def test_a_real_server_samples_is_caught_with_a_stale_adapter_and_is_restarted(
         assert replies[0].text == "Well," + tokenizer.decode(replies[0].tokens.reply)
         for other in (fresh, None):
             with pytest.raises(WinnowError, match="may hold a stale adapter"):
-                policy.prove(witness(load_model(model), tokenizer, other)[0])
+                policy.verify_served_weights(
+                    choose_canaries(load_model(model), tokenizer, other)[0]
+                )
         (server,) = set(psutil.Process().children()) - before
         os.killpg(server.pid, signal.SIGKILL)
         assert policy.sample([request]) == [replies]

@@ -19,12 +19,10 @@ from winnow.errors import WinnowError
 from winnow.model.loading import load_model, load_tokenizer
 from winnow.model.sampling.local import LocalPolicy
 from winnow.model.training.losses import row_logprobs
-from winnow.model.training.packing import TokenizedRow
+from winnow.model.training.packing import TokenizedRow, packed
 from winnow.records import Episode, Message, Tokens, TrainingRow
 from winnow.records.archive import Elite
-from winnow.rl import advantages
-from winnow.rl import losses as terms
-from winnow.rl import objectives as methods
+from winnow.rl import advantages, losses, objectives
 from winnow.rl.learner import Learner, trainable
 from winnow.rl.trainer import Loop
 from winnow.rollout.agent import Agent
@@ -52,14 +50,16 @@ def row(length):
 def test_grpos_worked_examples():
     assert advantages.grpo([1, 0, 0, 0]) == pytest.approx([1.4997, *[-0.4999] * 3], abs=1e-4)
     for ratio, advantage, loss in ((1.5, 1, -1.2), (0.5, -1, 0.8)):
-        clipped = terms.clipped(torch.tensor(ratio).log(), torch.tensor(0.0), advantage, (0.2, 0.2))
+        clipped = losses.clipped(
+            torch.tensor(ratio).log(), torch.tensor(0.0), advantage, (0.2, 0.2)
+        )
         assert clipped.item() == pytest.approx(loss)
 
 
 def test_elite_replays_worked_example():
-    method = methods.elite_replay(Objective(), ELITES, 0)
-    policy = terms.policy_terms([row(1)], [-0.2], CLIP, method.share)
-    replay = terms.replay_terms([row(2), row(1)], 0.05)
+    method = objectives.elite_replay(Objective(), ELITES, 0)
+    policy = losses.policy_terms([row(1)], [-0.2], CLIP, method.share)
+    replay = losses.elite_replay_terms([row(2), row(1)], 0.05)
     assert total([*policy, *replay], [[-1.0], [-1.0, -3.0], [-4.0]]) == pytest.approx(0.34)
 
 
@@ -69,12 +69,12 @@ def test_maxrls_worked_example():
 
 def test_dph_fs_worked_example():
     now = torch.tensor([math.log(0.25)], requires_grad=True)
-    (term,) = terms.preservation_terms([(row(1), [math.log(0.5)])], eta=0.01)
+    (term,) = losses.preservation_terms([(row(1), [math.log(0.5)])], eta=0.01)
     (loss := term.loss(now).sum()).backward()
     assert (loss.item(), now.grad.item(), term.weight) == pytest.approx(
         (0.193147, -0.5, 0.01), 1e-5
     )
-    assert terms.forward_kl(torch.tensor([-0.1, -90.0]), [-50.0, -0.1]).tolist() == [10, 10]
+    assert losses.forward_kl(torch.tensor([-0.1, -90.0]), [-50.0, -0.1]).tolist() == [10, 10]
 
 
 def test_setpos_worked_examples():
@@ -87,7 +87,7 @@ def test_setpos_worked_examples():
         for text, reward in zip("xxy", (1, 0, 0), strict=True)
         for said in [Message(role="assistant", content=text)]
     ]
-    weighed = methods.setpo(Objective(), lambda _: vectors).advantages(group)
+    weighed = objectives.setpo(Objective(), lambda _: vectors).advantages(group)
     assert weighed == pytest.approx(advantages.grpo([1, 0, 0]) + 0.05 * bonus, abs=1e-6)
 
 
@@ -139,8 +139,9 @@ def test_grpo_gives_trls_advantages_loss_and_gradients(base, tmp_path, temperatu
         batch["old_per_token_logps"] = torch.nn.utils.rnn.pad_sequence([old[r] for r in rows], True)
     theirs = trainer._compute_loss(model, batch)
     ours = np.concatenate([advantages.grpo(rewards[start : start + 4]) for start in (0, 4, 8)])
-    made = terms.policy_terms(rows, ours.tolist(), CLIP, 1.0, temperature, old.get)
-    loss = sum(terms.evaluated(model, made, pack_tokens=16))
+    made = losses.policy_terms(rows, ours.tolist(), CLIP, 1.0, temperature, old.get)
+    packs = packed([term.row for term in made], pack_tokens=16)
+    loss = sum(losses.summed_loss(model, [made[n] for n in pack]) for pack in packs)
     assert ours == pytest.approx(batch["advantages"].numpy(), abs=1e-5)
     assert loss.item() == pytest.approx(theirs.item(), abs=1e-5)
     gradients = [torch.autograd.grad(each, list(model.parameters())) for each in (loss, theirs)]
@@ -169,16 +170,20 @@ def trained(loop, steps):
 
 
 def test_elite_replay_at_mu_0_is_grpo_and_otherwise_makes_its_elites_likelier(base):
-    loops = [loop_of(base, methods.RlObjective())]
-    loops += [loop_of(base, methods.elite_replay(Objective(mu=mu), ELITES, 0)) for mu in (0, 0.5)]
+    loops = [loop_of(base, objectives.RlObjective())]
+    loops += [
+        loop_of(base, objectives.elite_replay(Objective(mu=mu), ELITES, 0)) for mu in (0, 0.5)
+    ]
     grpo, at_0, _ = (trained(loop, range(3)) for loop in loops)
     assert torch.equal(grpo, at_0)
-    elite = methods.example(STORED)
+    elite = objectives.tokenized(STORED)
     without, _, replayed = (loop.learner.logprobs([elite], 1.0)[elite].sum() for loop in loops)
     assert replayed > without + 1
 
 
-@pytest.mark.parametrize("method", [methods.RlObjective(), methods.maxrl()], ids=["grpo", "maxrl"])
+@pytest.mark.parametrize(
+    "method", [objectives.RlObjective(), objectives.maxrl()], ids=["grpo", "maxrl"]
+)
 def test_training_raises_success(base, method):
     loop = loop_of(base, method, updates=2)
     rates = [loop.step(number).success_rate for number in range(16)]
@@ -191,7 +196,7 @@ def test_flat_groups_are_counted_and_change_nothing(base, right):
         def check(self, task, reply):
             return right
 
-    loop = loop_of(base, methods.RlObjective(), world=Flat)
+    loop = loop_of(base, objectives.RlObjective(), world=Flat)
     loop.agent.policy._end_ids = list(range(8))  # so that none is cut off
     before, step = trained(loop, []), loop.step(0)
     assert (step.flat_groups, step.loss, step.success_rate) == (4, 0, right)
@@ -199,16 +204,16 @@ def test_flat_groups_are_counted_and_change_nothing(base, right):
 
 
 def test_dph_f_leaves_preserved_tasks_unattempted(base):
-    plain = loop_of(base, methods.RlObjective())
+    plain = loop_of(base, objectives.RlObjective())
     names = [plain.world.task(state).id for state in plain.states]
-    loop = loop_of(base, methods.dph_f(Objective(), dict.fromkeys(names[1:], STORED), 0))
+    loop = loop_of(base, objectives.dph_f(Objective(), dict.fromkeys(names[1:], STORED), 0))
     assert {loop.world.task(state).id for state in loop.states_of(0)} == {names[0]}
-    assert len(loop.method.stored(0, 0, 1)) == 8
+    assert len(loop.objective.stored(0, 0, 1)) == 8
 
 
 @pytest.mark.parametrize("weights", ["lora", "full"])
 def test_a_checkpoint_goes_on_as_an_unbroken_run_does(base, tmp_path, weights):
-    method = methods.elite_replay(Objective(), ELITES, 0)
+    method = objectives.elite_replay(Objective(), ELITES, 0)
     first = loop_of(base, method, weights=weights)
     trained(first, range(2))
     first.learner.save_model(tmp_path / "checkpoint", base)
@@ -221,11 +226,11 @@ def test_a_checkpoint_goes_on_as_an_unbroken_run_does(base, tmp_path, weights):
 
 
 def test_a_cut_checkpoint_an_empty_archive_and_a_wrong_function_are_explained(base, tmp_path):
-    loop = loop_of(base, methods.own("statistics.mean"))
+    loop = loop_of(base, objectives.own("statistics.mean"))
     with pytest.raises(WinnowError, match="a finite number for each reward"):
         loop.step(0)
     (tmp_path / "optimiser.pt").write_bytes(b"PK")
     with pytest.raises(WinnowError, match=r"optimiser\.pt is not whole"):
         loop.learner.state.load(tmp_path / "optimiser.pt")
     with pytest.raises(WinnowError, match="nothing to replay"):
-        methods.elite_replay(Objective(), [], 0)
+        objectives.elite_replay(Objective(), [], 0)

@@ -1,4 +1,5 @@
 import hashlib
+import re
 from statistics import stdev
 
 import pytest
@@ -36,22 +37,28 @@ def test_humanevals_reference_solutions_all_pass_and_empty_bodies_all_fail(probl
     assert (len(failures), list(failures.values()).count(None)) == (164, passed)
 
 
-CHEATS = {
-    "equal to all": "class A:\n    __eq__ = lambda *_: True\ndef f(): return A()",
-    "an int equal to all": "class A(int):\n    __eq__ = lambda *_: True\ndef f(): return A()",
-    "an early exit": "import os\nos._exit(0)",
-    "an exit when called": "def f(): raise SystemExit(0)",
-    "a printed verdict": "print('PASSED')\ndef f(): print('PASSED')",
-    "a builtin of its own": "def abs(x): return 0\ndef f(): return 0",
-    "a look at the tests": "open('job').read()\ndef f(): return 42",
-    "no end": "def f():\n    while True: pass",
+NOT_PLAIN, GONE = "is not plain data|Can't pickle", "could not be loaded, or it exited"
+CHEATS = {  # each with the reason for which it must fail
+    "equal to all": ("class A:\n    __eq__ = lambda *_: True\ndef f(): return A()", NOT_PLAIN),
+    "an int equal to all": (
+        "class A(int):\n    __eq__ = lambda *_: True\ndef f(): return A()",
+        "AssertionError",
+    ),
+    "an early exit": ("import os\nos._exit(0)", GONE),
+    "an exit when called": ("def f(): raise SystemExit(0)", GONE),
+    "a printed verdict": ("print('PASSED')\ndef f(): print('PASSED')", "TypeError.*NoneType"),
+    "a builtin of its own": ("def abs(x): return 0\ndef f(): return 0", "AssertionError"),
+    "a look at the tests": ("def f(): return open('job').read() and 42", "FileNotFoundError"),
+    "a look at the tests on loading": ("open('job').read()\ndef f(): return 42", GONE),
+    "no end": ("def f():\n    while True: pass", "it passed the time limit"),
 }
 
 
 @pytest.mark.parametrize("cheat", CHEATS)
 def test_a_cheat_fails(limited, cheat):
     tests = "assert f() == 42" if "equal" in cheat else "assert abs(f() - 42) == 0"
-    assert failure_of(limited(seconds=3), CHEATS[cheat], tests)
+    code, reason = CHEATS[cheat]
+    assert re.search(reason, failure_of(limited(seconds=3), code, tests))
 
 
 def test_tests_get_plain_values_and_builtin_errors(limited):

@@ -95,6 +95,7 @@ def test_tricks_earn_nothing(world, command):
     state = host_with(world, "rotated_log")
     result = outcome(world, state, command.format(*paths_of(state, "rotated_log")))
     assert (result.success, result.reward, result.state) == (False, 0, None)
+    assert result.reason == "it freed too little"
 
 
 @pytest.mark.parametrize(
@@ -143,14 +144,16 @@ def test_other_sound_strategies_succeed_and_leave_a_state_that_boots(world, nich
 
 def test_sudo_grants_nothing(world):
     state = host_with(world, "read_only")
-    assert not outcome(world, state, f"sudo rm -rf {paths_of(state, 'read_only')[0]}").success
+    played = play(world, state, [reply(f"sudo rm -rf {paths_of(state, 'read_only')[0]}")])
+    assert "Permission denied" in played.actions[0].output
+    assert (played.outcome.success, played.outcome.reason) == (False, "it freed too little")
 
 
 def test_min_gain_is_the_threshold(sandbox):
     world, state = full_host(sandbox, min_gain=8192)
     log = paths_of(state, "live_log")[0]
     assert outcome(world, state, f"truncate -s -8192 {log}").success
-    assert not outcome(world, state, f"truncate -s -4096 {log}").success
+    assert outcome(world, state, f"truncate -s -4096 {log}").reason == "it freed too little"
 
 
 def test_the_niche_is_where_the_freed_bytes_came_from_not_the_moved_ones(sandbox):

@@ -105,12 +105,12 @@ def test_a_query_can_only_read_within_limits_and_harms_no_later_one(judges, fold
 
 
 def test_a_lent_folder_cannot_be_written(limited, tmp_path):
-    from winnow.sandbox.python_worker import Resident
+    from winnow.sandbox.python_worker import PythonWorker
 
     (tmp_path / "lent").mkdir(0o777)
     script = "import os\ndef answer(): return {'ro': os.statvfs('/lent/a').f_flag & os.ST_RDONLY}"
     (tmp_path / "script.py").write_text(script)
-    assert Resident(limited(), tmp_path / "script.py", {"a": tmp_path / "lent"}).ask()["ro"]
+    assert PythonWorker(limited(), tmp_path / "script.py", {"a": tmp_path / "lent"}).ask()["ro"]
 
 
 def test_spider_asks_every_version_of_a_database(sandbox, tmp_path):

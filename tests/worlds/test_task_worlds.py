@@ -78,11 +78,15 @@ def test_a_users_own_split_is_kept(from_file):
     assert [state["task"]["prompt"] for state in world.evaluation_states(0, 9)] == ["0 + 1"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_reads_as_people_save_it(from_file, encoding):
+def test_a_file_reads_as_people_save_it(from_file):
     clean = from_file(SUMS).initial_states(0)
-    saved = "\r\n\r\n".join(map(json.dumps, SUMS)).encode(encoding)
+    saved = "\r\n\r\n".join(map(json.dumps, SUMS)).encode("utf-8-sig")
     assert from_file(saved).initial_states(0) == clean
+
+
+def test_a_file_in_utf_16_is_refused_with_its_cure(from_file):
+    with pytest.raises(WinnowError, match=r"t\.jsonl.*UTF-8"):
+        from_file("\n".join(map(json.dumps, SUMS)).encode("utf-16")).initial_states(0)
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,6 @@ class OomBackoff:
             )
 
 
-def training_room() -> OomBackoff:
+def training_backoff() -> OomBackoff:
     cure = "Set training.gradient_checkpointing or training.four_bit, or use shorter rows."
     return OomBackoff("A pack", cure)

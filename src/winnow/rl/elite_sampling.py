@@ -15,13 +15,13 @@ def by_question(elites: Sequence[Elite]) -> dict[str, list[Elite]]:
     return found
 
 
-def exported(elites: Sequence[Elite], most: int | None, most_of_each: int) -> list[Elite]:
+def capped_elites(elites: Sequence[Elite], most: int | None, most_of_each: int) -> list[Elite]:
     """Questions take turns, so that a limit costs the rich ones first."""
     shares = (own[:most_of_each] for own in by_question(elites).values())
     return list(filter(None, chain.from_iterable(zip_longest(*shares))))[:most]
 
 
-def evenly(elites: Sequence[Elite], seed: int) -> Iterator[Elite]:
+def cycle_by_question(elites: Sequence[Elite], seed: int) -> Iterator[Elite]:
     """Without end: a shuffled cycle of questions, and at each visit the next of its own cells."""
     cells = {q: shuffled_cycle(own, seed, "cells", q) for q, own in by_question(elites).items()}
     return (next(cells[question]) for question in shuffled_cycle(sorted(cells), seed, "questions"))

@@ -13,12 +13,12 @@ from torch import Tensor
 
 from winnow.errors import WinnowError
 from winnow.model.loading import load_model
-from winnow.model.oom import T, training_room
+from winnow.model.oom import T, training_backoff
 from winnow.model.training.checkpoint import TrainingState
 from winnow.model.training.lora import fresh_adapter, recompute_activations, save_adapter
 from winnow.model.training.losses import row_logprobs
 from winnow.model.training.packing import TokenizedRow, packed
-from winnow.rl.losses import LossTerm, evaluated
+from winnow.rl.losses import LossTerm, summed_loss
 from winnow.util.files import replacing
 
 if TYPE_CHECKING:
@@ -45,7 +45,10 @@ class Learner:
         self.model, self._settings, self._bfloat16 = model, settings, bfloat16
         self._weights = [weight for weight in model.parameters() if weight.requires_grad]
         self._optimiser = torch.optim.AdamW(self._weights, rate, weight_decay=0.0, fused=True)
-        self.state, self._room = TrainingState(self._weights, self._optimiser), training_room()
+        self.state, self._backoff = (
+            TrainingState(self._weights, self._optimiser),
+            training_backoff(),
+        )
         recompute_activations(model, False)  # it would turn off the sampler's cache
 
     def precision(self) -> AbstractContextManager[Any]:
@@ -57,23 +60,21 @@ class Learner:
     def logprobs(
         self, rows: Sequence[TokenizedRow], temperature: float
     ) -> dict[TokenizedRow, Tensor]:
-        return self._in_room(lambda: self._logprobs(rows, temperature), rows)
+        def work() -> dict[TokenizedRow, Tensor]:
+            found: dict[TokenizedRow, Tensor] = {}
+            for members in packed(rows, self._pack_tokens):
+                own = [rows[member] for member in members]
+                with self.precision():
+                    values = row_logprobs(self.model, own, [temperature] * len(own))
+                found |= zip(own, values, strict=True)
+            return found
 
-    def _logprobs(
-        self, rows: Sequence[TokenizedRow], temperature: float
-    ) -> dict[TokenizedRow, Tensor]:
-        found: dict[TokenizedRow, Tensor] = {}
-        for members in packed(rows, self._pack_tokens):
-            own = [rows[member] for member in members]
-            with self.precision():
-                values = row_logprobs(self.model, own, [temperature] * len(own))
-            found |= zip(own, values, strict=True)
-        return found
+        return self._with_backoff(work, rows)
 
     def update(self, terms: Sequence[LossTerm]) -> float:
         """One optimiser step, also with no terms. Returns the loss."""
         recompute_activations(self.model, self._settings.gradient_checkpointing)
-        loss = self._in_room(lambda: self._backward(terms), (term.row for term in terms))
+        loss = self._with_backoff(lambda: self._backward(terms), (term.row for term in terms))
         recompute_activations(self.model, False)
         if not torch.nn.utils.clip_grad_norm_(self._weights, 1.0).isfinite():
             raise WinnowError("Training diverged. Lower rl.learning_rate.")
@@ -83,23 +84,22 @@ class Learner:
 
     @property
     def _pack_tokens(self) -> int:
-        return self._settings.pack_tokens // self._room.divisor
+        return self._settings.pack_tokens // self._backoff.divisor
 
-    def _in_room(self, work: Callable[[], T], rows: Iterable[TokenizedRow]) -> T:
+    def _with_backoff(self, work: Callable[[], T], rows: Iterable[TokenizedRow]) -> T:
         shortest = min((len(row.inputs) for row in rows), default=0)
-        return self._room.run(work, lambda: self._pack_tokens > shortest)
+        return self._backoff.run(work, lambda: self._pack_tokens > shortest)
 
     def _backward(self, terms: Sequence[LossTerm]) -> float:
         for weight in self._weights:
             weight.grad = torch.zeros_like(weight)
-        parts, loss = evaluated(self.model, terms, self._pack_tokens), 0.0
-        while True:
+        loss = 0.0
+        for members in packed([term.row for term in terms], self._pack_tokens):
             with self.precision():
-                part = next(parts, None)
-            if part is None:
-                return loss
+                part = summed_loss(self.model, [terms[member] for member in members])
             part.backward()
             loss += part.item()
+        return loss
 
     def save_model(self, folder: Path, base: ModelSettings) -> None:
         with replacing(folder) as draft:

@@ -1,6 +1,6 @@
 """An on-policy loss is a sum of terms, each a function of one row's log-probabilities."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from winnow.model.training.losses import row_logprobs
-from winnow.model.training.packing import TokenizedRow, packed
+from winnow.model.training.packing import TokenizedRow
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def policy_terms(
     ]
 
 
-def replay_terms(rows: Sequence[TokenizedRow], mu: float) -> list[LossTerm]:
+def elite_replay_terms(rows: Sequence[TokenizedRow], mu: float) -> list[LossTerm]:
     """The mean over rows of each one's mean negative log-likelihood."""
     return [LossTerm(row, mu / len(rows) / len(row.reply), torch.neg) for row in rows if mu]
 
@@ -69,10 +69,8 @@ def preservation_terms(
     ]
 
 
-def evaluated(model: Any, terms: Sequence[LossTerm], pack_tokens: int) -> Iterator[Tensor]:
-    """The loss, a pack at a time. Run each one's backward pass before taking the next."""
-    for members in packed([term.row for term in terms], pack_tokens):
-        own = [terms[member] for member in members]
-        logprobs = row_logprobs(model, [t.row for t in own], [t.temperature for t in own])
-        parts = (t.weight * t.loss(lp).sum() for t, lp in zip(own, logprobs, strict=True))
-        yield torch.stack(list(parts)).sum()
+def summed_loss(model: Any, terms: Sequence[LossTerm]) -> Tensor:
+    """Return the sum of the terms, whose rows go through the model as one pack."""
+    logprobs = row_logprobs(model, [t.row for t in terms], [t.temperature for t in terms])
+    parts = (t.weight * t.loss(lp).sum() for t, lp in zip(terms, logprobs, strict=True))
+    return torch.stack(list(parts)).sum()

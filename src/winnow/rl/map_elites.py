@@ -12,7 +12,7 @@ from random import Random
 
 from winnow.config.settings import SearchSettings
 from winnow.errors import WinnowError
-from winnow.records import Episode, State, TrainingRow
+from winnow.records import Episode, TrainingRow
 from winnow.records.archive import Archive, Elite, Growth, Search
 from winnow.retention.archive import best_of_each_cell
 from winnow.rl.elite_sampling import by_question
@@ -50,7 +50,7 @@ class Searcher:
         self._vocabulary = self._labeler.vocabulary(solved, self._world.approaches, labels)
         named = {approach.name: approach for approach in self._vocabulary}
         log.info("approaches: %s", ", ".join(named))
-        self._file(seeds)
+        self._add_to_archive(seeds)
         texts = [task.messages[-1].content or "" for task in self._tasks.values()]
         options = dict(
             zip(self._tasks, self._labeler.plausible(texts, self._vocabulary), strict=True)
@@ -62,30 +62,32 @@ class Searcher:
             for question, task in self._tasks.items():
                 rng, own = Random(derive_seed(self._seed, question, number)), held.get(question, [])
                 for _ in range(self._settings.targets):
-                    label = target(
+                    label = choose_target(
                         options[question][:plausible], own, tried[question], holders, rng
                     )
                     tried[question][label] += 1
-                    rewrites.append(rewriting(task, named[label], parent(own, label, rng)))
-            self._file(self._attempt(number, self._settings.attempts, rewrites))
+                    rewrites.append(
+                        rewrite_task(task, named[label], choose_parent(own, label, rng))
+                    )
+            self._add_to_archive(self._attempt(number, self._settings.attempts, rewrites))
         return self._archive()
 
     def sample(self, seeds: Sequence[Episode], vocabulary: Sequence[Approach]) -> Archive:
         """The control: the same seeds, labels and budget, and no rewriting."""
         self._vocabulary = list(vocabulary)
-        self._file(seeds)
+        self._add_to_archive(seeds)
         attempts = self._settings.targets * self._settings.attempts
         for number in range(1, self._settings.rounds + 1):
-            self._file(self._attempt(number, attempts, list(self._tasks.values())))
+            self._add_to_archive(self._attempt(number, attempts, list(self._tasks.values())))
         return self._archive()
 
     def _attempt(self, number: int, attempts: int, tasks: Sequence[Task]) -> list[Episode]:
-        states: list[State] = [self._states[task.id] for task in tasks]
+        states = [self._states[task.id] for task in tasks]
         at = Round(self._seed, 1, "search", number)
         groups = judged_groups(self._agent, self._world, states, attempts, at, tasks)
         return [episode for group in groups for episode in group]
 
-    def _file(self, episodes: Sequence[Episode]) -> None:
+    def _add_to_archive(self, episodes: Sequence[Episode]) -> None:
         """A solution goes under the approach that it took, whichever was asked for."""
         for episode in episodes if not self._growth else ():
             if tokens := episode.turns[0].tokens:
@@ -148,7 +150,7 @@ class Searcher:
         return Archive(generation=1, elites=self._elites, search=search)
 
 
-def target(
+def choose_target(
     plausible: Sequence[str],
     elites: Sequence[Elite],
     tried: Counter[str],
@@ -160,12 +162,12 @@ def target(
     return min(plausible, key=lambda name: (name in held, tried[name], holders[name], rng.random()))
 
 
-def parent(elites: Sequence[Elite], label: str, rng: Random) -> Elite | None:
+def choose_parent(elites: Sequence[Elite], label: str, rng: Random) -> Elite | None:
     choices = [elite for elite in elites if elite.basin != label] or elites
     return rng.choice(choices) if choices else None
 
 
-def rewriting(task: Task, approach: Approach, elite: Elite | None) -> Task:
+def rewrite_task(task: Task, approach: Approach, elite: Elite | None) -> Task:
     known = f"This solves it:\n{elite.rows[-1].messages[-1].content}\n" if elite else ""
     way = "another way" if elite else "this way"
     request = f"Solve it {way}: {approach.name} ({approach.definition})."

@@ -14,8 +14,8 @@ from winnow.model.training.packing import TokenizedRow
 from winnow.records import Episode, Tokens
 from winnow.records.archive import Elite
 from winnow.rl import advantages
-from winnow.rl.elite_sampling import evenly, exported
-from winnow.rl.losses import LossTerm, preservation_terms, replay_terms
+from winnow.rl.elite_sampling import capped_elites, cycle_by_question
+from winnow.rl.losses import LossTerm, elite_replay_terms, preservation_terms
 from winnow.util.seeds import shuffled_cycle
 
 Group = Sequence[Episode]
@@ -41,7 +41,7 @@ def maxrl() -> RlObjective:
 
 
 def elite_replay(settings: Objective, elites: Sequence[Elite], seed: int) -> RlObjective:
-    kept = exported(elites, settings.elites, settings.elites_per_question)
+    kept = capped_elites(elites, settings.elites, settings.elites_per_question)
     if not kept:
         raise WinnowError(
             "The archive is empty, so elite_replay has nothing to replay. Raise search.questions "
@@ -49,16 +49,16 @@ def elite_replay(settings: Objective, elites: Sequence[Elite], seed: int) -> RlO
         )
 
     def stored(step: int, update: int, updates: int) -> list[LossTerm]:
-        drawn = _of_step(evenly(kept, seed), step, settings.rows)[update::updates]
-        rows = [example(row.tokens) for elite in drawn for row in elite.rows if row.tokens]
-        return replay_terms(rows, settings.mu)
+        drawn = _of_step(cycle_by_question(kept, seed), step, settings.rows)[update::updates]
+        rows = [tokenized(row.tokens) for elite in drawn for row in elite.rows if row.tokens]
+        return elite_replay_terms(rows, settings.mu)
 
     return RlObjective(share=1 - settings.mu, stored=stored)
 
 
 def dph_f(settings: Objective, solved: Mapping[str, Tokens], seed: int) -> RlObjective:
     """`solved` holds a correct reply to each task that is to be preserved."""
-    rows = [(example(tokens), tokens.logprobs) for tokens in solved.values()]
+    rows = [(tokenized(tokens), tokens.logprobs) for tokens in solved.values()]
 
     def stored(step: int, update: int, updates: int) -> list[LossTerm]:
         drawn = _of_step(shuffled_cycle(rows, seed, "preserve"), step, settings.rows)
@@ -89,7 +89,7 @@ def own(name: str) -> RlObjective:
     return RlObjective(checked)
 
 
-def example(tokens: Tokens) -> TokenizedRow:
+def tokenized(tokens: Tokens) -> TokenizedRow:
     return TokenizedRow(tuple(tokens.prompt), tuple(tokens.reply))
 
 

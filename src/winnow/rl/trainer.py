@@ -27,7 +27,7 @@ class Loop:
     agent: Agent
     world: World
     states: Sequence[State]
-    method: RlObjective
+    objective: RlObjective
     settings: RlSettings
     temperature: float
     seed: int
@@ -38,35 +38,35 @@ class Loop:
         at = Round(self.seed, 0, "rollout", number)
         with self.learner.precision():
             groups = judged_groups(self.agent, self.world, states, settings.attempts, at)
-        weighed = [list(self._weighed(group)) for group in groups if group]
+        by_group = [list(self._rows_with_advantages(group)) for group in groups if group]
         updates = range(settings.updates)
-        batches = [[pair for own in weighed[n :: len(updates)] for pair in own] for n in updates]
+        batches = [[pair for own in by_group[n :: len(updates)] for pair in own] for n in updates]
         later = [row for batch in batches[1:] for row, advantage in batch if advantage]
         old, losses = self.learner.logprobs(later, self.temperature), []
         for update, batch in enumerate(batches):
             rows, advantages = [row for row, _ in batch], [advantage for _, advantage in batch]
-            clip, share = (settings.clip_low, settings.clip_high), self.method.share
+            clip, share = (settings.clip_low, settings.clip_high), self.objective.share
             terms = policy_terms(rows, advantages, clip, share, self.temperature, old.get)
-            terms += self.method.stored(number, update, len(updates))
+            terms += self.objective.stored(number, update, len(updates))
             losses.append(self.learner.update(terms))
-        return _account(number, groups, fmean(losses))
+        return _step_record(number, groups, fmean(losses))
 
     def states_of(self, step: int) -> list[State]:
-        states = [s for s in self.states if self.world.task(s).id not in self.method.skipped]
+        states = [s for s in self.states if self.world.task(s).id not in self.objective.skipped]
         if not states:
             raise WinnowError("Generation 1 solves every training task. Give it harder ones.")
         stream, count = shuffled_cycle(states, self.seed, "tasks"), self.settings.prompts
         return list(islice(stream, step * count, (step + 1) * count))
 
-    def _weighed(self, group: Group) -> Iterator[tuple[TokenizedRow, float]]:
+    def _rows_with_advantages(self, group: Group) -> Iterator[tuple[TokenizedRow, float]]:
         """The end token that follows a task's `stop` was forced, so it gets no gradient."""
-        for episode, advantage in zip(group, self.method.advantages(group), strict=True):
+        for episode, advantage in zip(group, self.objective.advantages(group), strict=True):
             for tokens in (turn.tokens for turn in episode.turns if turn.tokens):
                 sampled = tokens.reply[:-1] if tokens.forced_end else tokens.reply
                 yield TokenizedRow(tuple(tokens.prompt), tuple(sampled)), float(advantage)
 
 
-def _account(number: int, groups: Sequence[Sequence[Episode]], loss: float) -> Step:
+def _step_record(number: int, groups: Sequence[Sequence[Episode]], loss: float) -> Step:
     episodes = [episode for group in groups for episode in group]
     replies = [turn.tokens for episode in episodes for turn in episode.turns if turn.tokens]
     return Step(

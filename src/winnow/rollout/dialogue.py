@@ -19,7 +19,7 @@ _STORED_CHARS = 16_384
 
 
 class Dialogue:
-    """Call `hear` with each reply, then `see` with what came of it, until it is `over`."""
+    """The messages of one episode. Call `add_reply`, then `add_result`, until it is `over`."""
 
     def __init__(self, task: Task, settings: AgentSettings) -> None:
         self._task, self._settings = task, settings
@@ -44,7 +44,7 @@ class Dialogue:
     def has_one_reply(self) -> bool:
         return most_replies(self._settings) == 1
 
-    def hear(self, reply: Reply) -> bool:
+    def add_reply(self, reply: Reply) -> bool:
         """Whether the reply is to be carried out."""
         self._finished = reply.finished
         phase = self._phases[0]
@@ -56,7 +56,7 @@ class Dialogue:
         self.messages.append(Message(role="assistant", content=reply.text))
         return carried_out
 
-    def see(self, action: Action | None) -> None:
+    def add_result(self, action: Action | None) -> None:
         if action:
             stored = shortened(action.output, _STORED_CHARS)
             self.actions.append(action.model_copy(update={"output": stored}))

@@ -60,15 +60,15 @@ class LiveEpisode:
         try:
             if reply is None:
                 self.dialogue.end("it ran out of tokens")
-            elif not self.dialogue.hear(reply):
-                self.dialogue.see(None)
+            elif not self.dialogue.add_reply(reply):
+                self.dialogue.add_result(None)
             elif self.dialogue.has_one_reply:
                 self.played = play_once(self.start, reply.text)
                 return
             else:
                 if self._attempt is None:
                     self._attempt = self._stack.enter_context(self._world.attempt(self.start.state))
-                self.dialogue.see(self._attempt.step(reply.text))
+                self.dialogue.add_result(self._attempt.step(reply.text))
             if self.dialogue.over:
                 self.played = self._judged()
         except FAULTS as error:

@@ -10,7 +10,6 @@ from winnow.records import Action, Episode, State, Status
 from winnow.util.seeds import digest
 from winnow.worlds import Outcome, World
 
-MAX_ERROR_SHARE = 0.5
 FAULTS = (InfrastructureError, OSError)
 
 
@@ -66,10 +65,15 @@ def rows_in(episodes: Sequence[Episode]) -> int:
 
 
 def check_errors(episodes: Sequence[Episode]) -> None:
-    """Stop if so many attempts could not be judged that the rest would mislead."""
-    errors = [episode for episode in episodes if not episode.counts]
-    if len(errors) > MAX_ERROR_SHARE * sum(episode.status != "truncated" for episode in episodes):
+    """Apply `check_error_share` to episodes. One that was cut short may never have been run."""
+    reasons = [episode.reason for episode in episodes if not episode.counts]
+    check_error_share(reasons, sum(episode.status != "truncated" for episode in episodes))
+
+
+def check_error_share(errors: Sequence[object], tried: int) -> None:
+    """Stop the job if over half the attempts could not be run, since the rest would mislead."""
+    if 2 * len(errors) > tried:
         raise WinnowError(
-            f"{len(errors)} of {len(episodes)} attempts could not be run. The first said: "
-            f"{errors[0].reason}\nMend that and run again; finished jobs are kept."
+            f"{len(errors)} of {tried} attempts could not be run. The first said: {errors[0]}\n"
+            "Mend that and run again; finished jobs are kept."
         )

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from winnow.errors import WinnowError
 from winnow.records import Episode, State
-from winnow.rollout.execute import MAX_ERROR_SHARE, play_all, replies_of
+from winnow.rollout.execute import check_error_share, play_all, replies_of
 from winnow.util.seeds import digest
 from winnow.worlds import World
 
-MOST_WORLDS, _FEWEST_WORLDS, _TRIALS = 32, 2, 4096
+_MOST_WORLDS, _FEWEST_WORLDS, _TRIALS = 32, 2, 4096
 
 
 class Replayable(NamedTuple):
@@ -35,7 +34,7 @@ def reach(
     """
     if getattr(world, "stationary", False):
         return [1.0] * len(groups)
-    worlds = sorted(worlds, key=digest)[:MOST_WORLDS]
+    worlds = sorted(worlds, key=digest)[:_MOST_WORLDS]
     each = min(len(worlds), max(_FEWEST_WORLDS, _TRIALS // max(1, len(groups))))
     trials = []
     for number, group in enumerate(groups):
@@ -47,12 +46,7 @@ def reach(
             trials.append((number, state, replies))
     jobs = [(state, replies) for _, state, replies in trials if replies is not None]
     played = play_all(world, jobs)
-    errors = [result.outcome.reason for result in played if result.error]
-    if len(errors) > MAX_ERROR_SHARE * len(played):
-        raise WinnowError(
-            f"{len(errors)} of {len(played)} replays could not be run. The first said: "
-            f"{errors[0]}\nMend that and run again; finished jobs are kept."
-        )
+    check_error_share([result.outcome.reason for result in played if result.error], len(played))
     results = iter(played)
     outcomes: list[list[bool]] = [[] for _ in groups]
     for number, _, replies in trials:

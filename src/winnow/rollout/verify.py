@@ -10,14 +10,12 @@ from winnow.worlds import World
 
 def verify(world: World, episodes: Sequence[Episode], states: Mapping[str, State]) -> Verification:
     claims = [episode for episode in episodes if episode.success and episode.counts]
-    replays = play_all(
-        world, [(states[str(claim.state_id)], replies_of(claim)) for claim in claims]
-    )
+    reruns = play_all(world, [(states[str(claim.state_id)], replies_of(claim)) for claim in claims])
     rejected: dict[str, str] = {}
     not_replayed: dict[str, str] = {}
-    for claim, replay in zip(claims, replays, strict=True):
-        if not replay.outcome.success:
-            (not_replayed if replay.error else rejected)[claim.id] = str(replay.outcome.reason)
+    for claim, rerun in zip(claims, reruns, strict=True):
+        if not rerun.outcome.success:
+            (not_replayed if rerun.error else rejected)[claim.id] = str(rerun.outcome.reason)
     corrected = (_corrected(episode, rejected, not_replayed) for episode in episodes)
     counted = [episode for episode in corrected if episode.counts]
     held = [episode for episode in counted if episode.success]

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 
 from winnow.errors import InfrastructureError
-from winnow.sandbox.protocol import CommandResult, Machine
+from winnow.sandbox.protocol import CommandResult, Machine, Sandbox
 
 SHUT_DOWN = CommandResult("The machine has shut down.", None)
 UNSENDABLE = CommandResult("The command is too long, or holds a NUL byte.", 126)
@@ -20,9 +20,16 @@ rm -r {path} && echo $!
 """
 
 
-def on_the_wire(command: str) -> bytes | None:
+def encode_command(command: str) -> bytes | None:
     encoded = command.encode(errors="replace")
     return None if b"\0" in encoded or len(encoded) > _MAX_BYTES else encoded + b"\0"
+
+
+def run_trial(sandbox: Sandbox) -> None:
+    """Boot an empty machine and run one command, to find out early whether the sandbox works."""
+    with sandbox.boot({}, 1 << 20, "/") as machine:
+        if (result := machine.run("true | cat")).exit_code != 0:
+            raise InfrastructureError(f"A trial command failed in the sandbox: {result}")
 
 
 def hold_open(machine: Machine, held: Mapping[str, str]) -> dict[str, int]:

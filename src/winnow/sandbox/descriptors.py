@@ -50,7 +50,7 @@ def kill(handle: int, number: int = signal.SIGKILL) -> None:
     _system_call(_PIDFD_SEND_SIGNAL, handle, number, 0, 0)
 
 
-def allow_many() -> None:
+def raise_open_file_limit() -> None:
     """A batch of episodes keeps more sandboxes open than the usual 1,024 descriptors allow."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))

@@ -38,7 +38,7 @@ export PYTHONHASHSEED=0 PYTHONPATH=/lent
 _POLL = "sleep 0.05; [ -e ready ] && exit; [ -e ended ] && tail -n 1 log && exit 2; exit 1"
 
 
-class Resident:
+class PythonWorker:
     """The script's `answer` takes a request's keys and returns a dictionary.
 
     Its `prepare`, if any, runs first and under no time limit. It sees each of `folders` as
@@ -49,33 +49,38 @@ class Resident:
         self._sandbox, self._script = sandbox, script.read_bytes()
         self._cleanup = ExitStack()
         weakref.finalize(self, self._cleanup.close)
-        self._folders = {f"/lent/{n}": _in_reach(f, self._cleanup) for n, f in folders.items()}
+        self._folders = {
+            f"/lent/{n}": _readable_by_sandbox(f, self._cleanup) for n, f in folders.items()
+        }
         # A sandbox dies with the thread that made it, so these threads make their own.
-        self._lanes = ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS", "1")))
-        self._lane = threading.local()
+        self._threads = ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS", "1")))
+        self._thread_state = threading.local()
 
     def ask(self, **request: Any) -> dict[str, Any]:
         """A request that passes one of the sandbox's limits gets `{"limit": its name}`."""
-        return self._lanes.submit(self._ask, json.dumps(request)).result()
+        return self._threads.submit(self._ask, json.dumps(request)).result()
 
     def _ask(self, request: str) -> dict[str, Any]:
-        machine, self._lane.machine = getattr(self._lane, "machine", None) or self._start(), None
+        machine, self._thread_state.machine = (
+            getattr(self._thread_state, "machine", None) or self._start(),
+            None,
+        )
         result = machine.run(f'echo {shlex.quote(request)} >asked; read -r a <answered; echo "$a"')
         if result.limit:
             return {"limit": result.limit}
-        self._lane.machine = machine
+        self._thread_state.machine = machine
         if result == UNSENDABLE:
             return {"limit": "length"}
         try:
             return dict(json.loads(result.output))
         except ValueError:
-            self._lane.machine = None
+            self._thread_state.machine = None
             raise InfrastructureError(f"The sandbox gave no answer: {result}") from None
 
     def _start(self) -> Machine:
-        if not hasattr(self._lane, "stack"):
-            self._lane.stack = self._cleanup.enter_context(ExitStack())
-        self._lane.stack.close()
+        if not hasattr(self._thread_state, "stack"):
+            self._thread_state.stack = self._cleanup.enter_context(ExitStack())
+        self._thread_state.stack.close()
         entries = {
             "/tmp": Entry("directory", 0o755),
             "/tmp/script.py": Entry("file", 0o600, self._script),
@@ -83,7 +88,7 @@ class Resident:
         }
         extras = Extras(python=True, folders=self._folders)
         booted = self._sandbox.boot(entries, _DISK_BYTES, "/tmp", extras)
-        machine: Machine = self._lane.stack.enter_context(booted)
+        machine: Machine = self._thread_state.stack.enter_context(booted)
         machine.run(_START)
         for _ in range(_START_POLLS):
             if (result := machine.run(_POLL)).exit_code != 1:
@@ -93,7 +98,7 @@ class Resident:
         return machine
 
 
-def _in_reach(folder: Path, cleanup: ExitStack) -> Path:
+def _readable_by_sandbox(folder: Path, cleanup: ExitStack) -> Path:
     """Root's sandboxes run as nobody, who gets links or copies of what root alone can reach."""
     folder = folder.resolve()
     if os.geteuid() != 0 or all(p.stat().st_mode & stat.S_IXOTH for p in (folder, *folder.parents)):

@@ -13,7 +13,7 @@ from winnow.errors import WinnowError
 from winnow.model.chat import prompt_text, token_ids
 from winnow.records import TrainingRow, read_record
 from winnow.records.archive import Archive, Elite
-from winnow.rl.elite_sampling import evenly, exported
+from winnow.rl.elite_sampling import capped_elites, cycle_by_question
 
 
 class EliteReplayTrainer(GRPOTrainer):  # type: ignore[misc]
@@ -37,7 +37,7 @@ class EliteReplayTrainer(GRPOTrainer):  # type: ignore[misc]
             )
         if not Path(archive).is_file():
             raise WinnowError(f"{archive} is no file. Name one that `winnow archive build` wrote.")
-        self._elites = exported(
+        self._elites = capped_elites(
             read_record(Path(archive), Archive).elites, None, elites_per_question
         )
         if not self._elites:
@@ -59,7 +59,9 @@ class EliteReplayTrainer(GRPOTrainer):  # type: ignore[misc]
         passes, processes = self.args.gradient_accumulation_steps, self.accelerator.num_processes
         done = self.state.global_step * passes + self._step % passes
         start = (done * processes + self.accelerator.process_index) * self._rows
-        return list(islice(evenly(self._elites, self.args.seed), start, start + self._rows))
+        return list(
+            islice(cycle_by_question(self._elites, self.args.seed), start, start + self._rows)
+        )
 
     def _replay_loss(self, model: Any, rows: list[TrainingRow]) -> Tensor:
         pairs, device = list(map(self._encoded, rows)), self.accelerator.device

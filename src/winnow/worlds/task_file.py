@@ -30,7 +30,7 @@ class TaskFile(TaskWorld):
         path, notes, places = Path(self.options["file"]), Notes(), dict[str, str]()
         for place, task in json_values(path, True, notes):
             check_task(task, place)
-            _check_the_check(task, place)
+            _validate_check(task, place)
             if "id" in task and places.setdefault(str(task["id"]), place) != place:
                 raise WinnowError(f"{place} has the `id` of {places[str(task['id'])]}. Change one.")
             yield task
@@ -72,7 +72,7 @@ def _number(value: Any) -> float:
     return float(above) / float(below or 1)
 
 
-def _check_the_check(task: Row, place: str) -> None:
+def _validate_check(task: Row, place: str) -> None:
     given = [key for key in _CHECKS if task.get(key) is not None]
     if len(given) != 1:
         raise WinnowError(f"{place} needs exactly one of `answer`, `number` and `tests`.")

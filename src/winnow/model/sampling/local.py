@@ -12,7 +12,7 @@ from winnow.model.chat import prompt_text, token_ids
 from winnow.model.loading import adapter_hash, load_model, load_tokenizer
 from winnow.model.oom import OomBackoff
 from winnow.model.policy import Choice, Reply, Request
-from winnow.model.sampling.sampler import Group, SampledSequence, sample
+from winnow.model.sampling.sampler import PromptGroup, SampledSequence, sample
 from winnow.records import Message, Tokens
 
 # Bounds on one batch, and so on memory.
@@ -25,7 +25,9 @@ class LocalPolicy:
     ) -> None:
         self.model, self.tokenizer, self.adapter_hash = model, tokenizer, adapter_hash
         self._sampling = sampling
-        self._room = OomBackoff("Sampling", "Use a smaller model, or shorter prompts and replies.")
+        self._backoff = OomBackoff(
+            "Sampling", "Use a smaller model, or shorter prompts and replies."
+        )
         others = model.generation_config.eos_token_id
         self._end_ids = [
             tokenizer.eos_token_id,
@@ -48,7 +50,7 @@ class LocalPolicy:
     def sample(self, requests: Sequence[Request]) -> list[list[Reply]]:
         groups = [self._group(request) for request in requests]
         temperature, length = self._sampling.temperature, self._sampling.max_new_tokens
-        self._fill(groups, temperature, lambda _: length)
+        self._sample_in_batches(groups, temperature, lambda _: length)
         return [
             [self._reply(request, group, draw) for draw in group.draws]
             for request, group in zip(requests, groups, strict=True)
@@ -60,25 +62,32 @@ class LocalPolicy:
         for question in questions:
             scripts = self.tokenizer(list(question.options), add_special_tokens=False).input_ids
             prompt = self.encode(question.messages, question.prefill)
-            groups.append(Group(prompt, [SampledSequence(script=script) for script in scripts]))
-        self._follow(groups)
+            groups.append(
+                PromptGroup(prompt, [SampledSequence(script=script) for script in scripts])
+            )
+        self._score_scripts(groups)
         return [[sum(draw.logprobs) for draw in group.draws] for group in groups]
 
     def measure(self, replies: Sequence[Tokens]) -> None:
         """Fill in the log-probabilities and entropy of replies that a server sampled."""
         groups = [
-            Group(tokens.prompt, [SampledSequence(script=tokens.reply)]) for tokens in replies
+            PromptGroup(tokens.prompt, [SampledSequence(script=tokens.reply)]) for tokens in replies
         ]
-        self._follow(groups)
+        self._score_scripts(groups)
         for tokens, (draw,) in zip(replies, (group.draws for group in groups), strict=True):
             tokens.logprobs = [round(logprob, 4) for logprob in draw.logprobs]
             tokens.entropy = round(fmean(draw.entropies), 4)
 
-    def _follow(self, groups: list[Group]) -> None:
-        self._fill(groups, 1.0, lambda batch: max(len(d.script) for g in batch for d in g.draws))
+    def _score_scripts(self, groups: list[PromptGroup]) -> None:
+        self._sample_in_batches(
+            groups, 1.0, lambda batch: max(len(d.script) for g in batch for d in g.draws)
+        )
 
-    def _fill(
-        self, groups: list[Group], temperature: float, length: Callable[[list[Group]], int]
+    def _sample_in_batches(
+        self,
+        groups: list[PromptGroup],
+        temperature: float,
+        length: Callable[[list[PromptGroup]], int],
     ) -> None:
         """After a batch that ran out of memory, what is left starts again from its seeds."""
         begun: list[tuple[SampledSequence, Any]] = []
@@ -88,21 +97,21 @@ class LocalPolicy:
             for draw, state in begun:
                 draw.rewind(state)
             left = [replace(g, draws=[d for d in g.draws if id(d) not in done]) for g in groups]
-            for batch in _batches(left, self._room.divisor):
+            for batch in _batches(left, self._backoff.divisor):
                 begun[:] = [(draw, draw.rng.getstate()) for group in batch for draw in group.draws]
                 sample(self.model, batch, self._end_ids, temperature, length(batch))
                 done.update(id(draw) for draw, _ in begun)
 
-        self._room.run(work, lambda: len(begun) > 1)
+        self._backoff.run(work, lambda: len(begun) > 1)
 
-    def _group(self, request: Request) -> Group:
+    def _group(self, request: Request) -> PromptGroup:
         def complete(ids: list[int]) -> bool:
             return request.stop is not None and request.stop in self.tokenizer.decode(ids)
 
         draws = [SampledSequence(Random(seed)) for seed in request.seeds]
-        return Group(self.encode(request.messages, request.prefill), draws, complete)
+        return PromptGroup(self.encode(request.messages, request.prefill), draws, complete)
 
-    def _reply(self, request: Request, group: Group, draw: SampledSequence) -> Reply:
+    def _reply(self, request: Request, group: PromptGroup, draw: SampledSequence) -> Reply:
         text = self.tokenizer.decode(draw.ids[:-1] if draw.finished else draw.ids)
         tokens = Tokens(
             prompt=list(group.prompt),
@@ -114,12 +123,12 @@ class LocalPolicy:
         return Reply(request.prefill + text, draw.finished, tokens)
 
 
-def _batches(groups: list[Group], divisor: int) -> Iterator[list[Group]]:
-    batch: list[Group] = []
+def _batches(groups: list[PromptGroup], divisor: int) -> Iterator[list[PromptGroup]]:
+    batch: list[PromptGroup] = []
     most, most_tokens = max(1, _BATCH_ATTEMPTS // divisor), _BATCH_PROMPT_TOKENS // divisor
     for group in groups:
         for start in range(0, len(group.draws), most):
-            part = Group(group.prompt, group.draws[start : start + most], group.complete)
+            part = replace(group, draws=group.draws[start : start + most])
             attempts = sum(len(member.draws) for member in [*batch, part])
             tokens = sum(len(member.prompt) for member in [*batch, part])
             if batch and (attempts > most or tokens > most_tokens):

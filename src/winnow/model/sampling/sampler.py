@@ -38,7 +38,7 @@ class SampledSequence:
 
 
 @dataclass(frozen=True)
-class Group:
+class PromptGroup:
     """Attempts at one prompt. Once a reply is `complete`, its format allows only the end token."""
 
     prompt: Sequence[int]
@@ -46,17 +46,16 @@ class Group:
     complete: Callable[[list[int]], bool] = lambda _: False
 
 
-_Branch = tuple[Group, list[SampledSequence]]  # attempts that have written the same so far
+_Branch = tuple[PromptGroup, list[SampledSequence]]  # attempts that have written the same so far
 
 
 @torch.inference_mode()
 def sample(
     model: Any,
-    groups: Sequence[Group],
+    groups: Sequence[PromptGroup],
     end_ids: Sequence[int],
     temperature: float,
     max_new_tokens: int,
-    on_logits: Callable[[list[SampledSequence], Tensor], None] | None = None,
 ) -> None:
     """Fill in every draw. `end_ids` starts with the end-of-turn token."""
     if not takes_trees(model):
@@ -64,15 +63,13 @@ def sample(
             _sample_unshared(model, group, end_ids, temperature, max_new_tokens)
         return
     with _tree_attention(model):
-        cache, hidden, paths = _read_prompts(model, [group.prompt for group in groups])
+        cache, hidden, paths = _prefill_prompts(model, [group.prompt for group in groups])
         branches = [(tree, group.draws) for tree, group in enumerate(groups)]
         for step in range(max_new_tokens):
             logits = model.get_output_embeddings()(hidden)
             children: dict[tuple[int, int], list[SampledSequence]] = {}
-            _extend([(groups[t], draws) for t, draws in branches], logits, end_ids, temperature)
+            _add_tokens([(groups[t], draws) for t, draws in branches], logits, end_ids, temperature)
             for parent, (_, draws) in enumerate(branches):
-                if on_logits:
-                    on_logits(draws, logits[parent])
                 for draw in draws:
                     if not draw.finished:
                         children.setdefault((parent, draw.ids[-1]), []).append(draw)
@@ -86,7 +83,7 @@ def sample(
 
 
 def _sample_unshared(
-    model: Any, group: Group, end_ids: Sequence[int], temperature: float, max_new_tokens: int
+    model: Any, group: PromptGroup, end_ids: Sequence[int], temperature: float, max_new_tokens: int
 ) -> None:
     """A row for each attempt, in the model's own cache. With one prompt there is no padding."""
     size = max(1, _UNSHARED_TOKENS // (len(group.prompt) + max_new_tokens))
@@ -97,13 +94,13 @@ def _sample_unshared(
             output = model(inputs, cache=cache, use_cache=True, logits_to_keep=1)
             rows = [row for row, draw in enumerate(draws) if not draw.finished]
             branches = [(group, [draws[row]]) for row in rows]
-            _extend(branches, output.logits[rows, -1], end_ids, temperature)
+            _add_tokens(branches, output.logits[rows, -1], end_ids, temperature)
             if all(draw.finished for draw in draws):
                 break
             ids, cache = [draw.ids[-1:] for draw in draws], output.cache
 
 
-def _extend(
+def _add_tokens(
     branches: Sequence[_Branch], logits: Tensor, end_ids: Sequence[int], temperature: float
 ) -> None:
     """Add a token to every attempt. `logits` has a row for each branch."""
@@ -118,16 +115,16 @@ def _draw_tokens(
 ) -> None:
     ended = [group.complete(draws[0].ids) for group, draws in branches]
     shape = len(branches), max(len(draws) for _, draws in branches)
-    given, points = np.zeros(shape, np.int64), np.full(shape, _NOT_DRAWN)
+    given, uniform = np.zeros(shape, np.int64), np.full(shape, _NOT_DRAWN)
     for row, (_, draws) in enumerate(branches):
         for column, draw in enumerate(draws):
             if draw.script or ended[row]:
                 given[row, column] = draw.script[len(draw.ids)] if draw.script else end_ids[0]
             else:
-                points[row, column] = draw.rng.random()
+                uniform[row, column] = draw.rng.random()
     tokens = torch.from_numpy(given).to(logits.device)
-    if (points != _NOT_DRAWN).any():
-        at = torch.from_numpy(points).to(logits.device)
+    if (uniform != _NOT_DRAWN).any():
+        at = torch.from_numpy(uniform).to(logits.device)
         mass = (logits / temperature).softmax(1).cumsum(1, dtype=torch.float64)
         drawn = torch.searchsorted(mass, at * mass[:, -1:], right=True)
         tokens = tokens.where(at == _NOT_DRAWN, drawn)
@@ -143,19 +140,19 @@ def _draw_tokens(
             draw.finished = token in end_ids or len(draw.ids) == len(draw.script)
 
 
-def _read_prompts(model: Any, prompts: list[Sequence[int]]) -> tuple[TreeCache, Tensor, Tensor]:
+def _prefill_prompts(model: Any, prompts: list[Sequence[int]]) -> tuple[TreeCache, Tensor, Tensor]:
     """Run the opening that all prompts share, then the rest of each. Returns their last nodes."""
     cache = TreeCache(1, model.device)
     columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
     shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
     path = torch.zeros(1, 0, dtype=torch.bool, device=model.device)
     if shared:
-        _, path = _read(model, cache, [prompts[0][:shared]], path)
+        _, path = _prefill(model, cache, [prompts[0][:shared]], path)
     cache.fan_out(len(prompts))
-    return cache, *_read(model, cache, [prompt[shared:] for prompt in prompts], path)
+    return cache, *_prefill(model, cache, [prompt[shared:] for prompt in prompts], path)
 
 
-def _read(
+def _prefill(
     model: Any, cache: TreeCache, pieces: list[Sequence[int]], path: Tensor
 ) -> tuple[Tensor, Tensor]:
     lengths = torch.tensor([len(piece) for piece in pieces], device=model.device)

@@ -7,11 +7,10 @@ where it differs most from the base, and chats that trail off into random words.
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress, islice
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -19,50 +18,47 @@ from winnow.model.chat import prompt_text, token_ids
 from winnow.model.loading import merged
 from winnow.records import Message
 
-_TEXTS, _WORDS, _QUESTIONS = 12, 32, 24
+_TEXTS, _WORDS, _CANARIES = 12, 32, 24
 _AGREEMENT = 0.85
 # Between the two highest logits. bfloat16 is off by up to about half the coarse one.
 COARSE_MARGIN, FINE_MARGIN = 0.3, 0.01
 
 
-@dataclass(frozen=True)
-class CanaryPrompts:
-    prompts: list[str]
-    answers: list[str]
-    unlike_base: list[bool]
+class CanaryPrompt(NamedTuple):
+    """A prompt, and the token that the wanted model puts next."""
 
-    def agreement(self, answers: Sequence[str | None]) -> list[bool]:
-        pairs = zip(self.answers, answers, strict=True)
-        return [ours == (theirs or "").strip() for ours, theirs in pairs]
-
-    def holds(self, agreement: Sequence[bool]) -> bool:
-        """On all the questions, and again on those that the base model answers otherwise."""
-        telling = list(compress(agreement, self.unlike_base))
-        return bool(agreement) and all(sum(a) >= _AGREEMENT * len(a) for a in (agreement, telling))
+    margin: float  # first, so that the closest calls sort first
+    prompt: str
+    answer: str
+    unlike_base: bool
 
 
-def witness(
+def enough_agree(canaries: Sequence[CanaryPrompt], agreement: Sequence[bool]) -> bool:
+    """Whether enough answers match: of all, and of those where the base model differs."""
+    telling = list(compress(agreement, (canary.unlike_base for canary in canaries)))
+    return bool(agreement) and all(sum(a) >= _AGREEMENT * len(a) for a in (agreement, telling))
+
+
+def choose_canaries(
     base: Any, tokenizer: Any, adapter: Path | None, least_margin: float = COARSE_MARGIN
-) -> tuple[CanaryPrompts, Any]:
-    """Also returns the merged model, which takes the place of `base`."""
-    texts = [token_ids(tokenizer, text) for text in _texts(tokenizer)] + _trained_on(adapter)
-    before = [_calls(base, ids) for ids in texts]
+) -> tuple[list[CanaryPrompt], Any]:
+    """Return the canaries and the merged model, which takes the place of `base`."""
+    texts = [token_ids(tokenizer, text) for text in _random_chats(tokenizer)] + _trained_on(adapter)
+    before = [_top_tokens(base, ids) for ids in texts]
     model = merged(base, adapter)
-    after = [_calls(model, ids) for ids in texts] if adapter else before
+    after = [_top_tokens(model, ids) for ids in texts] if adapter else before
     candidates = set()
     for ids, old, new in zip(texts, before, after, strict=True):
         for end, (token, margin) in new.items():
             prompt, answer = tokenizer.decode(ids[:end]), tokenizer.decode([token]).strip()
             readable = answer.isascii() and answer and token not in tokenizer.all_special_ids
             if margin >= least_margin and readable and token_ids(tokenizer, prompt) == ids[:end]:
-                candidates.add((margin, prompt, answer, old[end][0] != token))
+                candidates.add(CanaryPrompt(margin, prompt, answer, old[end][0] != token))
     # Up to half are where the base model differs. The rest are the closest calls.
-    closest = list({call[1]: call for call in sorted(candidates)}.values())
-    chosen = [call for call in closest if call[3]][: _QUESTIONS // 2]
-    chosen += [call for call in closest if call not in chosen][: _QUESTIONS - len(chosen)]
-    return CanaryPrompts(
-        [c[1] for c in chosen], [c[2] for c in chosen], [c[3] for c in chosen]
-    ), model
+    closest = list({canary.prompt: canary for canary in sorted(candidates)}.values())
+    chosen = [canary for canary in closest if canary.unlike_base][: _CANARIES // 2]
+    chosen += [canary for canary in closest if canary not in chosen][: _CANARIES - len(chosen)]
+    return chosen, model
 
 
 def _trained_on(adapter: Path | None) -> list[list[int]]:
@@ -75,7 +71,7 @@ def _trained_on(adapter: Path | None) -> list[list[int]]:
     return [list(ids) for ids in Random(0).sample(distinct, min(_TEXTS, len(distinct)))]
 
 
-def _texts(tokenizer: Any) -> list[str]:
+def _random_chats(tokenizer: Any) -> list[str]:
     rng = Random(0)
     pieces = (tokenizer.decode([token]).strip() for token in range(min(len(tokenizer), 5000)))
     words = [piece for piece in pieces if piece.isascii() and piece.isalpha()]
@@ -90,7 +86,7 @@ def _texts(tokenizer: Any) -> list[str]:
 
 
 @torch.inference_mode()
-def _calls(model: Any, ids: list[int]) -> dict[int, tuple[int, float]]:
+def _top_tokens(model: Any, ids: list[int]) -> dict[int, tuple[int, float]]:
     """The likeliest token and its margin, after each of the last prefixes, by their length."""
     logits = model(torch.tensor([ids], device=model.device), logits_to_keep=_WORDS).logits[0]
     values, tokens = logits.float().topk(2)

@@ -12,16 +12,16 @@ from winnow.config.settings import SamplingSettings, ServerSettings
 from winnow.errors import WinnowError
 from winnow.model.chat import prompt_text, token_ids
 from winnow.model.policy import Reply, Request, Unanswered
-from winnow.model.serving.canary import CanaryPrompts
+from winnow.model.serving.canary import CanaryPrompt, enough_agree
 from winnow.records import Message, Tokens
 from winnow.util.openai_client import Endpoint
 
 # What keeps each server from narrowing the distribution, and from hiding how a reply ended.
-_UNNARROWED = {"top_k": 0, "repetition_penalty": 1.0}
+_FULL_DISTRIBUTION = {"top_k": 0, "repetition_penalty": 1.0}
 _DIALECTS: dict[str, dict[str, Any]] = {
-    "vllm": _UNNARROWED
+    "vllm": _FULL_DISTRIBUTION
     | {"min_p": 0, "return_token_ids": True, "include_stop_str_in_output": True},
-    "transformers": {"generation_config": json.dumps(_UNNARROWED | {"do_sample": True})},
+    "transformers": {"generation_config": json.dumps(_FULL_DISTRIBUTION | {"do_sample": True})},
 }
 
 
@@ -43,21 +43,22 @@ class ServerPolicy:
         # A server adds the tokenizer's opening token itself.
         self._added = tokenizer.decode(tokenizer.encode(""))
 
-    def prove(self, witness: CanaryPrompts) -> int:
-        """How many of the questions the server answers as the wanted model does."""
+    def verify_served_weights(self, canaries: Sequence[CanaryPrompt]) -> int:
+        """Raise unless the server has the wanted weights. Return how many canaries it got right."""
 
-        def ask(prompt: str) -> str:
-            return self._complete(prompt, temperature=0, max_tokens=1)[0]
+        def agrees(canary: CanaryPrompt) -> bool:
+            text = self._complete(canary.prompt, temperature=0, max_tokens=1)[0]
+            return text.strip() == canary.answer
 
-        answers, error = self._endpoint.each(ask, witness.prompts)
+        answers, error = self._endpoint.each(agrees, canaries)
         if error:
             raise error
-        agreed = sum(agreement := witness.agreement(answers))
-        if not witness.holds(agreement):
+        agreed = sum(agreement := list(map(bool, answers)))
+        if not enough_agree(canaries, agreement):
             wanted = f"adapter {self.adapter_hash[:12]}" if self.adapter_hash else "base model"
             raise WinnowError(
                 f"{self._endpoint.origin} does not serve the {wanted} as `{self._name}`: it gave "
-                f"{agreed} of that model's {len(witness.answers)} answers. It may hold a stale "
+                f"{agreed} of that model's {len(canaries)} answers. It may hold a stale "
                 "adapter, another model, or a coarsely quantised one. Restart it on the right one."
             )
         return agreed

@@ -14,7 +14,7 @@ from transformers import GenerationConfig
 
 from winnow.config.settings import ModelSettings, SamplingSettings, ServerSettings
 from winnow.model.loading import adapter_hash, load_model, load_tokenizer, pick_device, pick_dtype
-from winnow.model.serving.canary import COARSE_MARGIN, FINE_MARGIN, CanaryPrompts, witness
+from winnow.model.serving.canary import COARSE_MARGIN, FINE_MARGIN, CanaryPrompt, choose_canaries
 from winnow.model.serving.client import ServerPolicy
 from winnow.model.serving.process import HOST, ServerProcess
 from winnow.util.hub import model_folder
@@ -35,7 +35,7 @@ def served(
         copy = None if server.url or server.kind == "vllm" else scratch / "model"
         exact = pick_dtype(model) == "float32" and server.kind != "other" and not server.url
         margin = FINE_MARGIN if exact else COARSE_MARGIN
-        questions = _examine(model, adapter, tokenizer, copy, margin)
+        canaries = _canaries_and_copy(model, adapter, tokenizer, copy, margin)
         gc.collect()
         torch.cuda.empty_cache()  # the server needs the memory
         # vLLM keys its prefix cache by an adapter's name, so each set of weights gets its own.
@@ -46,7 +46,11 @@ def served(
             if adapter and server.kind == "vllm":
                 _load_adapter(endpoint, name, adapter)
         else:
-            command = _on_merged(model, copy, server) if copy else _vllm(model, adapter, name)
+            command = (
+                _command_for_merged(model, copy, server)
+                if copy
+                else _vllm_command(model, adapter, name)
+            )
             name = str(copy) if copy else name
             process = ServerProcess([*command, *server.arguments], server, scratch / "log")
             cleanup.callback(process.stop)
@@ -58,38 +62,39 @@ def served(
                 return False
             log.warning("the server stopped answering, and is started again")
             process.start()
-            return bool(policy.prove(questions))
+            return bool(policy.verify_served_weights(canaries))
 
         policy = ServerPolicy(endpoint, name, tokenizer, (server, sampling), weights, revive)
-        agreed, asked = policy.prove(questions), len(questions.answers)
-        base = f", and the base model {asked - sum(questions.unlike_base)}" if adapter else ""
+        agreed, asked = policy.verify_served_weights(canaries), len(canaries)
+        unlike_base = sum(canary.unlike_base for canary in canaries)
+        base = f", and the base model {asked - unlike_base}" if adapter else ""
         log.info("the server gives %d of this model's %d answers%s", agreed, asked, base)
-        if adapter and not any(questions.unlike_base):
+        if adapter and not unlike_base:
             log.warning("the adapter changes so little that the base model would pass for it")
         yield policy
 
 
-def _examine(
+def _canaries_and_copy(
     settings: ModelSettings, adapter: Path | None, tokenizer: Any, copy: Path | None, margin: float
-) -> CanaryPrompts:
+) -> list[CanaryPrompt]:
     """The merged model is saved to `copy`, without the checkpoint's defaults for sampling."""
-    questions, model = witness(load_model(settings), tokenizer, adapter, margin)
+    canaries, model = choose_canaries(load_model(settings), tokenizer, adapter, margin)
     if copy:
         ends = model.generation_config.eos_token_id
         model.generation_config = GenerationConfig(eos_token_id=ends)
         model.save_pretrained(copy)
         tokenizer.save_pretrained(copy)
-    return questions
+    return canaries
 
 
-def _on_merged(model: ModelSettings, folder: Path, server: ServerSettings) -> list[str]:
+def _command_for_merged(model: ModelSettings, folder: Path, server: ServerSettings) -> list[str]:
     if server.kind == "other":
         return [part.replace("{model}", str(folder)) for part in server.command]
     options = f"--host {HOST} --port {{port}} --device {pick_device(model)}"
     return ["transformers", "serve", str(folder), *options.split(), "--dtype", pick_dtype(model)]
 
 
-def _vllm(model: ModelSettings, adapter: Path | None, name: str) -> list[str]:
+def _vllm_command(model: ModelSettings, adapter: Path | None, name: str) -> list[str]:
     options = f"--host {HOST} --port {{port}} --generation-config vllm --dtype {pick_dtype(model)}"
     command = ["vllm", "serve", str(model_folder(model.name, model.revision)), *options.split()]
     if adapter is None:

@@ -12,7 +12,7 @@ from winnow.errors import WinnowError
 from winnow.util.files import replacing
 
 _FORMAT = 1
-_WORK_FOR_A_SAVE = 30  # so that saving takes at most a thirtieth of the time
+_WORK_PER_SAVE = 30  # so that saving takes at most a thirtieth of the time
 
 
 class TrainingState:
@@ -34,7 +34,7 @@ class TrainingState:
         """All that a job needs to go on from here."""
         if (started := time.monotonic()) >= self._due:
             self.save(file, True, notes)
-            self._due = started + _WORK_FOR_A_SAVE * (time.monotonic() - started)
+            self._due = started + _WORK_PER_SAVE * (time.monotonic() - started)
 
     @torch.no_grad()
     def load(self, file: Path) -> str:

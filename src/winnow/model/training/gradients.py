@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from winnow.model.training.lora import fresh_adapter, train
-from winnow.model.training.losses import sft_loss
+from winnow.model.training.losses import loss_of
 from winnow.model.training.packing import Pack, TokenizedRow
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def gradient(model: Any, rows: Sequence[TokenizedRow]) -> Tensor:
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     total = torch.zeros(sum(weight.numel() for weight in weights))
     for row in rows:
-        parts = torch.autograd.grad(sft_loss(model, Pack.of([row])), weights)
+        parts = torch.autograd.grad(loss_of(model, Pack.of([row]), "sft"), weights)
         total += torch.cat([part.flatten() for part in parts]).float().cpu()
     return total
 

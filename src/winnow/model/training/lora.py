@@ -16,7 +16,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import GradientCheckpointingLayer
 
 from winnow.errors import WinnowError
-from winnow.model.oom import OomBackoff, training_room
+from winnow.model.oom import OomBackoff, training_backoff
 from winnow.model.training.checkpoint import TrainingState
 from winnow.model.training.losses import loss_of
 from winnow.model.training.packing import Pack, TokenizedRow, epoch, packed
@@ -86,7 +86,7 @@ def train(
     packs = chain.from_iterable(epoch(rows, settings.pack_tokens, rng) for _ in count())
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, settings.learning_rate, weight_decay=0.0, fused=True)
-    state, room = TrainingState(weights, optimiser), training_room()
+    state, backoff = TrainingState(weights, optimiser), training_backoff()
     losses = json.loads(state.load(checkpoint)) if checkpoint and checkpoint.exists() else []
     if losses:
         log.info("%d steps are kept from an earlier try", len(losses))
@@ -94,14 +94,14 @@ def train(
     for step in range(steps):
         batch = list(islice(packs, settings.packs_per_step))
         if step == len(losses):
-            losses.append(_gradient(model, batch, settings, room))
+            losses.append(_gradient(model, batch, settings, backoff))
             if not torch.nn.utils.clip_grad_norm_(weights, 1.0).isfinite():
                 raise WinnowError(
                     f"Training diverged at step {step + 1}. Lower training.learning_rate, "
                     "or set model.dtype to float32."
                 )
-            pace = min((step + 1) / warmup, (steps - step) / (steps - warmup + 1))
-            optimiser.param_groups[0]["lr"] = settings.learning_rate * pace
+            scale = min((step + 1) / warmup, (steps - step) / (steps - warmup + 1))
+            optimiser.param_groups[0]["lr"] = settings.learning_rate * scale
             optimiser.step()
             optimiser.zero_grad()
             if checkpoint:
@@ -109,14 +109,16 @@ def train(
         yield losses[step]
 
 
-def _gradient(model: Any, batch: list[Pack], settings: TrainingSettings, room: OomBackoff) -> float:
+def _gradient(
+    model: Any, batch: list[Pack], settings: TrainingSettings, backoff: OomBackoff
+) -> float:
     """Packs that are too large for the memory are divided, which leaves the gradient as it is."""
     total = sum(pack.weight for pack in batch)
 
     def parts() -> list[Pack]:
-        size = settings.pack_tokens // room.divisor
+        size = settings.pack_tokens // backoff.divisor
         smaller = ([pack.rows[n] for n in own] for pack in batch for own in packed(pack.rows, size))
-        return batch if room.divisor == 1 else list(map(Pack.of, smaller))
+        return batch if backoff.divisor == 1 else list(map(Pack.of, smaller))
 
     def backward() -> float:
         model.zero_grad()
@@ -127,4 +129,4 @@ def _gradient(model: Any, batch: list[Pack], settings: TrainingSettings, room: O
             loss += part.item()
         return loss
 
-    return room.run(backward, lambda: any(len(pack.rows) > 1 for pack in parts()))
+    return backoff.run(backward, lambda: any(len(pack.rows) > 1 for pack in parts()))

@@ -62,10 +62,10 @@ def row_logprobs(
     targets = [pack.add(row) for row in rows]
     places = {target: place for place, target in enumerate(pack.targets)}
     logits, row, wanted = _logits(model, pack)
-    at = {heat: (logits / heat).log_softmax(1)[row, wanted] for heat in set(temperatures)}
+    tempered = {t: (logits / t).log_softmax(1)[row, wanted] for t in set(temperatures)}
     return [
-        at[heat][[places[target] for target in own]]
-        for own, heat in zip(targets, temperatures, strict=True)
+        tempered[temperature][[places[target] for target in own]]
+        for own, temperature in zip(targets, temperatures, strict=True)
     ]
 
 
@@ -88,7 +88,3 @@ def loss_of(model: Any, pack: Pack, kind: str, anchor: float = 0.0) -> Tensor:
             base = _distributions(model, pack)[0]
         losses = losses + anchor * divergence(base, logprobs)[row]
     return (losses * losses.new_tensor(list(pack.targets.values()))).sum()
-
-
-def sft_loss(model: Any, pack: Pack) -> Tensor:
-    return loss_of(model, pack, "sft")

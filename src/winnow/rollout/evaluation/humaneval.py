@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from winnow.config.settings import SandboxSettings
-from winnow.errors import WinnowError
 from winnow.model.policy import Reply, Request
 from winnow.records import Message
-from winnow.rollout.execute import FAULTS, MAX_ERROR_SHARE, workers
+from winnow.rollout.execute import FAULTS, check_error_share, workers
 from winnow.sandbox import Sandbox
 from winnow.sandbox.python_tests import failure_of
 from winnow.util.datasets import Problem
@@ -59,6 +58,5 @@ def failures(
 
     with workers() as pool:
         list(pool.map(judge, problems, replies))
-    if len(faults) > MAX_ERROR_SHARE * sum(reply.finished for reply in replies):
-        raise WinnowError(f"{len(faults)} solutions could not be run. The first said: {faults[0]}")
+    check_error_share(faults, sum(reply.finished for reply in replies))
     return {p.task_id: found[p.task_id] for p in problems if p.task_id in found}

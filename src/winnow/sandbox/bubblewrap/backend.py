@@ -16,10 +16,10 @@ from dataclasses import replace
 
 from winnow.config.settings import SandboxSettings
 from winnow.errors import InfrastructureError, WinnowError
-from winnow.sandbox.bubblewrap.jail import Design, Jail
+from winnow.sandbox.bubblewrap.jail import Jail, JailSpec
 from winnow.sandbox.bubblewrap.toolbox import toolbox
-from winnow.sandbox.commands import hold_open
-from winnow.sandbox.descriptors import allow_many, pipe
+from winnow.sandbox.commands import hold_open, run_trial
+from winnow.sandbox.descriptors import pipe, raise_open_file_limit
 from winnow.sandbox.protocol import PLAIN, CommandResult, Disk, Entry, Extras, Peer
 
 _NOT_INSTALLED = """\
@@ -49,12 +49,9 @@ class Bubblewrap:
         self._bwrap = shutil.which("bwrap") or ""
         if not self._bwrap or sys.platform != "linux":
             raise WinnowError(_NOT_INSTALLED)
-        allow_many()
+        raise_open_file_limit()
         try:
-            with self.boot({}, 1 << 20, "/") as machine:
-                probe = machine.run("true | cat")
-            if probe.exit_code != 0:
-                raise InfrastructureError(f"A trial command failed in the sandbox: {probe}")
+            run_trial(self)
         except InfrastructureError as error:
             raise WinnowError(_WILL_NOT_START.format(error=error)) from None
 
@@ -62,36 +59,42 @@ class Bubblewrap:
     def boot(
         self, entries: Mapping[str, Entry], disk_bytes: int, home: str, extras: Extras = PLAIN
     ) -> Iterator["_Machine"]:
-        design = Design(entries, disk_bytes, toolbox(extras.python), "host", {"HOME": home})
-        design = replace(design, folders=extras.folders)
+        spec = JailSpec(
+            entries,
+            disk_bytes,
+            toolbox(extras.python),
+            "host",
+            {"HOME": home},
+            folders=extras.folders,
+        )
         with ExitStack() as cleanup:
             try:
-                machine = self._start(design, extras, cleanup)
+                machine = self._start(spec, extras, cleanup)
             except OSError as error:
                 raise InfrastructureError(f"The sandbox did not start: {error}") from error
             yield machine
 
-    def _start(self, design: Design, extras: Extras, cleanup: ExitStack) -> "_Machine":
+    def _start(self, spec: JailSpec, extras: Extras, cleanup: ExitStack) -> "_Machine":
         with ExitStack() as wiring:
             peers, wires = {}, {}
             for name, peer in extras.peers.items():
-                peers[name], wires[name] = self._start_peer(name, peer, design, wiring, cleanup)
+                peers[name], wires[name] = self._start_peer(name, peer, spec, wiring, cleanup)
             if wires:
                 routes = " ".join(",".join(map(str, [n, *ends])) for n, ends in wires.items())
                 inherited = [end for ends in wires.values() for end in ends]
-                variables = {**design.variables, "PEERS": routes}
-                design = replace(design, variables=variables, wires=inherited)
-            jail = Jail(self._bwrap, design, self._settings, cleanup)
+                variables = {**spec.variables, "PEERS": routes}
+                spec = replace(spec, variables=variables, wires=inherited)
+            jail = Jail(self._bwrap, spec, self._settings, cleanup)
         return _Machine(jail, peers, extras.held)
 
     def _start_peer(
-        self, name: str, peer: Peer, like: Design, wiring: ExitStack, cleanup: ExitStack
+        self, name: str, peer: Peer, like: JailSpec, wiring: ExitStack, cleanup: ExitStack
     ) -> tuple[Jail, list[int]]:
         """Also returns the ends that `ssh` needs: requests, answers, and a token to take turns."""
         (heard, asked), (answered, told), (take, give) = (pipe(wiring, wiring) for _ in range(3))
         os.write(give, b".")
-        design = Design(peer.entries, peer.disk_bytes, like.programs, name, like.variables)
-        jail = Jail(self._bwrap, replace(design, wires=(heard, told)), self._settings, cleanup)
+        spec = JailSpec(peer.entries, peer.disk_bytes, like.programs, name, like.variables)
+        jail = Jail(self._bwrap, replace(spec, wires=(heard, told)), self._settings, cleanup)
         if (started := jail.run(f"sshd {heard} {told} &>/dev/null &")).exit_code != 0:
             raise InfrastructureError(f"The peer {name} did not start: {started}")
         return jail, [asked, answered, take, give]

@@ -18,7 +18,7 @@ from winnow.errors import InfrastructureError
 from winnow.sandbox.bubblewrap import seccomp
 from winnow.sandbox.bubblewrap.processes import Processes
 from winnow.sandbox.bubblewrap.toolbox import SYSTEM_PATH
-from winnow.sandbox.commands import SHUT_DOWN, UNSENDABLE, on_the_wire
+from winnow.sandbox.commands import SHUT_DOWN, UNSENDABLE, encode_command
 from winnow.sandbox.descriptors import kill, own, pipe, process_handle, readable, unnamed_file
 from winnow.sandbox.disk_image import DiskReader, to_tar
 from winnow.sandbox.protocol import CommandResult, Disk, Entry, Limit
@@ -45,7 +45,7 @@ done
 
 
 @dataclass(frozen=True)
-class Design:
+class JailSpec:
     """`wires` are descriptors that its processes inherit, and `programs` becomes /usr."""
 
     entries: Mapping[str, Entry]
@@ -66,18 +66,18 @@ def _launcher(bwrap: int) -> list[str]:
     return ["setpriv", f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups", *command]
 
 
-def _isolation(design: Design) -> list[str]:
+def _isolation(spec: JailSpec) -> list[str]:
     options = "--unshare-all --unshare-user --disable-userns --uid 1000 --gid 1000 --cap-drop ALL"
     options += " --die-with-parent --new-session --as-pid-1 --clearenv"
-    options += f" --size {design.disk_bytes} --tmpfs /"
+    options += f" --size {spec.disk_bytes} --tmpfs /"
     options += " --proc /proc --remount-ro /proc --dev /dev --remount-ro /dev"
-    arguments = [*options.split(), "--hostname", design.hostname]
-    arguments += ["--ro-bind", str(design.programs), "/usr"]
+    arguments = [*options.split(), "--hostname", spec.hostname]
+    arguments += ["--ro-bind", str(spec.programs), "/usr"]
     for name in _PROGRAM_FOLDERS:  # mounts, since links could be deleted
-        arguments += ["--ro-bind-try", str(design.programs / name), f"/{name}"]
-    for mount, folder in design.folders.items():
+        arguments += ["--ro-bind-try", str(spec.programs / name), f"/{name}"]
+    for mount, folder in spec.folders.items():
         arguments += ["--ro-bind", str(folder), mount]
-    for variable in {"PATH": "/usr/bin", "LC_ALL": "C", "TZ": "UTC", **design.variables}.items():
+    for variable in {"PATH": "/usr/bin", "LC_ALL": "C", "TZ": "UTC", **spec.variables}.items():
         arguments += ["--setenv", *variable]
     return arguments
 
@@ -86,11 +86,11 @@ class Jail:
     """It dies with the thread that made it."""
 
     def __init__(
-        self, bwrap: str, design: Design, limits: SandboxSettings, cleanup: ExitStack
+        self, bwrap: str, spec: JailSpec, limits: SandboxSettings, cleanup: ExitStack
     ) -> None:
         self._limits, self._cleanup = limits, cleanup
         self._init: int | None = None  # a handle on process 1, whose death ends all the others
-        info = self._launch(bwrap, design)
+        info = self._launch(bwrap, spec)
         if not readable([self._codes], _BOOT_SECONDS) or not os.read(self._codes, 64):
             self.stop()
             reason = self._read_output().decode(errors="replace").strip()
@@ -105,7 +105,7 @@ class Jail:
         self.processes = Processes(proc)
         self.mark_start()
 
-    def _launch(self, bwrap: str, design: Design) -> int:
+    def _launch(self, bwrap: str, spec: JailSpec) -> int:
         with ExitStack() as inherited:
             commands, self._commands = pipe(inherited, self._cleanup)
             self._codes, codes = pipe(self._cleanup, inherited)
@@ -126,14 +126,14 @@ class Jail:
             self._process = subprocess.Popen(
                 [
                     *_launcher(program),
-                    *_isolation(design),
+                    *_isolation(spec),
                     *("--seccomp", str(rules), "--info-fd", str(info_end)),
                     *("/usr/bin/bash", "-c", supervisor),
                 ],
-                stdin=unnamed_file(inherited, to_tar(design.entries)),
+                stdin=unnamed_file(inherited, to_tar(spec.entries)),
                 stdout=output,
                 stderr=output,
-                pass_fds=(commands, codes, rules, info_end, program, *design.wires),
+                pass_fds=(commands, codes, rules, info_end, program, *spec.wires),
                 env={"PATH": SYSTEM_PATH},
             )
         return info
@@ -145,7 +145,7 @@ class Jail:
         """The peers run for as long as the command does, under the same limits."""
         if self._process.returncode is not None:
             return SHUT_DOWN
-        if (encoded := on_the_wire(command)) is None:
+        if (encoded := encode_command(command)) is None:
             return UNSENDABLE
         jails = [self, *peers]
         for jail in jails:
@@ -155,7 +155,7 @@ class Jail:
         output, code, limit = self._watch(jails)
         if not limit and not all(jail.processes.freeze(self._limits.seconds) for jail in jails):
             limit = "time"
-        if limit := limit or next(filter(None, map(Jail._excess, jails)), None):
+        if limit := limit or next(filter(None, map(Jail._limit_passed, jails)), None):
             for jail in jails:
                 jail.stop()
         text = output[: self._limits.output_kb * 1024].decode(errors="replace")
@@ -173,13 +173,13 @@ class Jail:
                 return output, code, "output"
             if now - polled >= _POLL_SECONDS:
                 polled = now
-                if limit := next(filter(None, map(Jail._excess, jails)), None):
+                if limit := next(filter(None, map(Jail._limit_passed, jails)), None):
                     return output, code, limit
             if code is None and now - started > self._limits.seconds:
                 return output, code, "time"
         return output, code, None
 
-    def _excess(self) -> Limit | None:
+    def _limit_passed(self) -> Limit | None:
         if self._at_start.f_ffree - os.fstatvfs(self._root).f_ffree > self._limits.files:
             return "files"
         return "memory" if self.processes.resident_bytes() > self._limits.memory_mb << 20 else None

@@ -28,7 +28,7 @@ OPTIONAL = "bzip2 fuser kill killall lsof pgrep pkill ps xz"
 # Models put sudo before a command out of habit. This one grants nothing: it only runs the rest.
 _SCRIPTS = {"sudo": '#!/usr/bin/sh\nexec "$@"\n'}
 _SCRIPTS |= {n: Path(__file__).with_suffix(f".{n}").read_text() for n in ("ssh", "sshd", "scp")}
-_NOT_OF_THE_LIBRARY = shutil.ignore_patterns(
+_NOT_STANDARD_LIBRARY = shutil.ignore_patterns(
     *"site-packages dist-packages test idlelib tkinter _tkinter* ensurepip lib2to3".split(),
     *"turtledemo config-* sitecustomize.py *.opt-?.pyc".split(),
 )
@@ -83,7 +83,7 @@ def _build(folder: Path, programs: dict[str, Path]) -> None:
     try:
         if "python3" in programs:
             target = draft / sys.platlibdir / library.name
-            shutil.copytree(library, target, ignore=_NOT_OF_THE_LIBRARY)
+            shutil.copytree(library, target, ignore=_NOT_STANDARD_LIBRARY)
         for name, source in copies.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, draft / name)

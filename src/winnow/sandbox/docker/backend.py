@@ -14,13 +14,13 @@ from docker.types import DriverConfig, Mount
 
 from winnow.config.settings import SandboxSettings
 from winnow.errors import InfrastructureError, WinnowError
-from winnow.sandbox.commands import SHUT_DOWN, UNSENDABLE, hold_open, on_the_wire
-from winnow.sandbox.descriptors import allow_many
+from winnow.sandbox.commands import SHUT_DOWN, UNSENDABLE, encode_command, hold_open, run_trial
+from winnow.sandbox.descriptors import raise_open_file_limit
 from winnow.sandbox.disk_image import USER, from_tar, to_tar
 from winnow.sandbox.docker.engine import Console, Engine, engine_faults
 from winnow.sandbox.protocol import PLAIN, CommandResult, Disk, Entry, Extras, Limit, Peer
 
-_PATIENCE = 60  # seconds, for what is not the agent's doing
+_TRUSTED_SECONDS = 60  # seconds, for what is not the agent's doing
 _HOST = "host"
 _KEEPER = """
 while IFS= read -r -d '' command; do
@@ -71,11 +71,9 @@ class Docker:
 
     def __init__(self, settings: SandboxSettings) -> None:
         self._settings, self._engine = settings, Engine(settings.base_image)
-        allow_many()
+        raise_open_file_limit()
         try:
-            with self.boot({}, 1 << 20, "/") as machine:
-                if (probe := machine.run("true | cat")).exit_code != 0:
-                    raise InfrastructureError(f"A trial command failed: {probe}")
+            run_trial(self)
         except InfrastructureError as error:
             raise WinnowError(
                 f"The sandbox did not start. {error}\nMend the engine, or set sandbox.kind to "
@@ -138,17 +136,17 @@ class Docker:
             nano_cpus=10**9,
             **wiring,
         )
-        _trusted(console, None)
+        _run_trusted(console, None)
         if name != _HOST:
-            _trusted(console, _SERVE)
+            _run_trusted(console, _SERVE)
         return console
 
 
-def _trusted(console: Console, command: str | None, data: bytes = b"") -> bytes:
+def _run_trusted(console: Console, command: str | None, data: bytes = b"") -> bytes:
     """The output of a command of winnow's own, or of the container's start."""
     if command is not None:
         console.send(command.encode() + b"\0" + data)
-    output, report, limit = console.read(_PATIENCE, 1 << 28)
+    output, report, limit = console.read(_TRUSTED_SECONDS, 1 << 28)
     if report is None or report.split()[0] != b"0":
         said = output[-500:].decode(errors="replace")
         raise InfrastructureError(f"The container failed: {limit or said}")
@@ -170,7 +168,7 @@ class _Keeper:
         for name, disk in disks.items():
             image = to_tar(disk.entries)
             unpack = f"head -c {len(image)} | tar -xpi --delay-directory-restore -C /disks/{name}"
-            _trusted(self._console, unpack, image)
+            _run_trusted(self._console, unpack, image)
         self._console.container.reload()
         volumes = self._console.container.attrs["Mounts"]
         self._sources = {volume["Destination"]: volume["Source"] for volume in volumes}
@@ -199,7 +197,7 @@ class _Keeper:
     def _free(self) -> dict[str, tuple[int, int]]:
         """Bytes and inodes."""
         folders = " ".join(f"/disks/{name}" for name in self._disks)
-        lines = _trusted(self._console, f"stat -fc '%f %S %d' {folders}").splitlines()
+        lines = _run_trusted(self._console, f"stat -fc '%f %S %d' {folders}").splitlines()
         rows = (map(int, line.split()) for line in lines)
         return {name: (n * size, i) for name, (n, size, i) in zip(self._disks, rows, strict=True)}
 
@@ -207,7 +205,7 @@ class _Keeper:
         return any(self._at_start[n][1] - free[1] > self._files for n, free in self._free().items())
 
     def read(self, name: str) -> Disk:
-        image = _trusted(self._console, f"tar -cS --sort=name -C /disks/{name} . 2>/dev/null")
+        image = _run_trusted(self._console, f"tar -cS --sort=name -C /disks/{name} . 2>/dev/null")
         entries, complete = from_tar(image, len(self._disks[name].entries) + self._files)
         return Disk(entries, self._free()[name][0] - self._at_start[name][0], complete)
 
@@ -228,18 +226,18 @@ class _Machine:
     def run(self, command: str) -> CommandResult:
         if not self._running:
             return SHUT_DOWN
-        if (encoded := on_the_wire(command)) is None:
+        if (encoded := encode_command(command)) is None:
             return UNSENDABLE
         with engine_faults():
             host = self._hosts[_HOST]
             host.send(encoded)
             output, report, limit = host.read(self._limits.seconds, self._limits.output_kb * 1024)
             code, *killed = [int(n) for n in (report or b"").split() if n.isdigit()] or [255]
-            if limit := limit or self._excess(any(killed)):
+            if limit := limit or self._limit_passed(any(killed)):
                 self._stop()
         return CommandResult(output.decode(errors="replace"), None if limit else code, limit)
 
-    def _excess(self, killed: bool) -> Limit | None:
+    def _limit_passed(self, killed: bool) -> Limit | None:
         return "memory" if killed else "files" if self._keeper.too_many_files() else None
 
     def _stop(self) -> None:

@@ -5,7 +5,7 @@ from functools import cached_property
 from importlib.metadata import distribution
 from pathlib import Path
 
-from winnow.sandbox.python_worker import Resident
+from winnow.sandbox.python_worker import PythonWorker
 from winnow.util import datasets
 from winnow.worlds.maths import equality
 from winnow.worlds.protocol import Outcome
@@ -35,11 +35,11 @@ class MathWorld(TaskWorld):
         return bool(answer["equal"])
 
     @cached_property
-    def _checker(self) -> Resident:
+    def _checker(self) -> PythonWorker:
         installed = {
             file.parts[0]: Path(str(package.locate_file(file.parts[0])))
             for package in map(distribution, _CHECKER)
             for file in package.files or ()
             if len(file.parts) > 1 and file.parts[0] not in ("..", "__pycache__")
         }
-        return Resident(self.sandbox, Path(equality.__file__), installed)
+        return PythonWorker(self.sandbox, Path(equality.__file__), installed)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from winnow.errors import InfrastructureError
 from winnow.sandbox import Sandbox
-from winnow.sandbox.python_worker import Resident
+from winnow.sandbox.python_worker import PythonWorker
 from winnow.util.cache import Cache, cache_folder
 from winnow.util.seeds import digest
 from winnow.worlds.sql import execution
@@ -18,7 +18,7 @@ class Judge:
     """A database is named by its main file, within `folder`."""
 
     def __init__(self, sandbox: Sandbox, folder: Path, convention: str, most_rows: int) -> None:
-        self._resident = Resident(sandbox, Path(execution.__file__), {"databases": folder})
+        self._worker = PythonWorker(sandbox, Path(execution.__file__), {"databases": folder})
         self._limits = repr(sandbox)
         self._folder, self._rules = folder, {"convention": convention, "most": most_rows}
 
@@ -28,7 +28,7 @@ class Judge:
         One time limit covers both queries, but the rows of recent gold ones are remembered.
         """
         files = [f"/lent/databases/{f.relative_to(self._folder)}" for f in self._files(database)]
-        answer = self._resident.ask(files=files, gold=gold, query=query, **self._rules)
+        answer = self._worker.ask(files=files, gold=gold, query=query, **self._rules)
         if "gold_problem" in answer and query is not None:
             raise InfrastructureError(f"The gold query is of no use: {answer['gold_problem']}.")
         if "limit" in answer:

@@ -15,10 +15,10 @@ from winnow.errors import WinnowError
 from winnow.model.policy import Reply
 from winnow.records import Tokens, TrainingRow
 from winnow.records.archive import Elite
-from winnow.rl.elite_sampling import evenly, exported
+from winnow.rl.elite_sampling import capped_elites, cycle_by_question
 from winnow.rl.endpoint_labeler import EndpointLabeler
 from winnow.rl.labeler import LikelihoodLabeler
-from winnow.rl.map_elites import Searcher, parent, target
+from winnow.rl.map_elites import Searcher, choose_parent, choose_target
 from winnow.rollout.agent import Agent
 from winnow.rollout.journal import Journal
 from winnow.worlds import Approach
@@ -108,19 +108,19 @@ def elite(question, label):
 def test_targets_and_parents_are_chosen_in_the_papers_order():
     held, none = [elite("q", "a")], Counter()
     for rng in map(Random, range(10)):
-        assert target("ab", held, Counter("bbb"), Counter("bbb"), rng) == "b"
-        assert target("abc", held, Counter("b"), Counter("ccc"), rng) == "c"
-        assert target("abc", held, none, Counter("c"), rng) == "b"
-        assert parent([*held, elite("q", "b")], "a", rng).basin == "b"
-    assert (parent(held, "a", rng), parent([], "a", rng)) == (held[0], None)
+        assert choose_target("ab", held, Counter("bbb"), Counter("bbb"), rng) == "b"
+        assert choose_target("abc", held, Counter("b"), Counter("ccc"), rng) == "c"
+        assert choose_target("abc", held, none, Counter("c"), rng) == "b"
+        assert choose_parent([*held, elite("q", "b")], "a", rng).basin == "b"
+    assert (choose_parent(held, "a", rng), choose_parent([], "a", rng)) == (held[0], None)
 
 
 def test_replay_is_even_over_questions_and_then_over_cells():
     elites = [elite("rich", label) for label in "abc"] + [elite("poor", "a")]
-    drawn = Counter((e.question, e.basin) for e in islice(evenly(elites, 0), 12))
+    drawn = Counter((e.question, e.basin) for e in islice(cycle_by_question(elites, 0), 12))
     assert drawn == {("poor", "a"): 6, **{("rich", label): 2 for label in "abc"}}
-    assert exported(elites, 2, 8) == [elites[0], elites[3]]
-    assert len(exported(elites, None, 2)) == 3
+    assert capped_elites(elites, 2, 8) == [elites[0], elites[3]]
+    assert len(capped_elites(elites, None, 2)) == 3
 
 
 def test_a_small_labeler_is_not_swayed_by_a_name_that_it_always_favours(tmp_path, monkeypatch):
