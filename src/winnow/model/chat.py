@@ -1,4 +1,4 @@
-"""A conversation as a model's own template writes it."""
+"""Turn a conversation into text and token ids, by the model's own chat template."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -28,7 +28,7 @@ def pick_device(settings: ModelSettings) -> str:
 
 
 def pick_dtype(settings: ModelSettings) -> str:
-    """Without instructions for it, bfloat16 is several times slower than float32."""
+    """Resolve `auto` to bfloat16 where the hardware supports it, since elsewhere it is slow."""
     if settings.dtype != "auto":
         return settings.dtype
     if pick_device(settings) == "cuda":
@@ -44,7 +44,7 @@ def _cpu_flags() -> set[str]:
 
 
 def load_model(settings: ModelSettings, adapter: Path | None = None, four_bit: bool = False) -> Any:
-    """The base model, with any adapter merged in."""
+    """Load the base model, with any adapter merged in."""
     transformers.logging.disable_progress_bar()
     folder, device = model_folder(settings.name, settings.revision), pick_device(settings)
     dtype = getattr(torch, pick_dtype(settings))
@@ -57,7 +57,7 @@ def load_model(settings: ModelSettings, adapter: Path | None = None, four_bit: b
 
 @timing.loading()
 def merged(model: Any, adapter: Path | None) -> Any:
-    """A checkpoint of full weights takes the place of the model."""
+    """Merge an adapter into the model. A checkpoint of full weights replaces the model instead."""
     if adapter is None:
         return model
     if not (adapter / _ADAPTER).exists():
@@ -90,7 +90,7 @@ def _in_four_bits(dtype: torch.dtype, device: str) -> dict[str, Any]:
 
 
 def takes_trees(model: Any) -> bool:
-    """Prompts are shared under a mask, which only plain full attention obeys."""
+    """Whether the model can share prompts under a tree mask, which needs plain full attention."""
     config = model.config.get_text_config()
     window = getattr(config, "sliding_window", None)
     kinds = getattr(config, "layer_types", None) or ["sliding" if window else "full_attention"]

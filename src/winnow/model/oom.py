@@ -1,4 +1,4 @@
-"""Try a batch that ran out of memory again, smaller."""
+"""Retry a batch that ran out of memory, at a smaller size."""
 
 import gc
 import logging
@@ -14,13 +14,13 @@ T = TypeVar("T")
 
 
 class OomBackoff:
-    """How much of its usual size a batch may have. It halves at each failure, and stays so."""
+    """Retries work that runs out of memory. Each failure doubles `divisor`, for good."""
 
     def __init__(self, what: str, cure: str) -> None:
         self._what, self._cure, self.divisor = what, cure, 1
 
     def run(self, work: Callable[[], T], can_shrink: Callable[[], bool]) -> T:
-        """`work` reads `divisor`, and must be safe to begin again."""
+        """Call `work` until it fits. It must read `divisor`, and be safe to repeat."""
         while True:
             try:
                 return work()

@@ -1,4 +1,4 @@
-"""What every policy offers."""
+"""The `Policy` protocol, which the local sampler and the server client both implement."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Request:
-    """One reply is wanted for each seed. It opens with `prefill`, and ends once it holds `stop`."""
+    """A request for one reply per seed. Each opens with `prefill` and ends once it holds `stop`."""
 
     messages: Sequence[Message]
     seeds: Sequence[int]
@@ -24,7 +24,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """`text` includes the prefill. A reply that is not `finished` ran out of tokens."""
+    """A sampled reply, with its prefill. One that is not `finished` ran out of tokens."""
 
     text: str
     finished: bool
@@ -33,7 +33,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Choice:
-    """Some ways in which a reply that opens with `prefill` could go on."""
+    """A multiple-choice question: the `options` are ways to continue a reply after `prefill`."""
 
     messages: Sequence[Message]
     prefill: str
@@ -51,9 +51,9 @@ class Unanswered(WinnowError):
 class Policy(Protocol):
     @property
     def adapter_hash(self) -> str | None:
-        """Which weights act: None for the base model."""
+        """Identify the weights that sample, with None for the base model."""
 
     def sample(self, requests: Sequence[Request]) -> list[list[Reply]]: ...
 
     def longest(self, messages: Sequence[Message], prefill: str) -> int:
-        """The tokens of a conversation, with the longest reply that it could get."""
+        """Count the tokens of a conversation, plus those of the longest reply that it could get."""

@@ -1,4 +1,4 @@
-"""From a group's rewards to its advantages. All in float64, so that equal rewards give zeros."""
+"""Turn a group's rewards into advantages, in float64, so that equal rewards give zeros."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ Floats = NDArray[np.float64]
 
 
 def grpo(rewards: Sequence[float]) -> Floats:
-    """As TRL has it: the sample deviation, plus 1e-4."""
+    """Standardise the rewards as TRL does, by their sample deviation plus 1e-4."""
     values = np.array(rewards, dtype=float)
     if len(set(rewards)) < 2:
         return np.zeros_like(values)
@@ -22,7 +22,7 @@ def maxrl(successes: Sequence[float]) -> Floats:
 
 
 def set_diversity(embeddings: ArrayLike) -> Floats:
-    """What each of a group's unit vectors adds to its diversity, as SetPO's released code has it.
+    """Return what each unit vector adds to its group's diversity, as in SetPO's released code.
 
     The sum for the set without i still has a term for i, so identical replies all score above 0.
     """

@@ -1,4 +1,4 @@
-"""Which elites are replayed, and in what order."""
+"""Choose the elites that EliteReplay trains on, and their order."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
@@ -8,7 +8,7 @@ from winnow.util.seeds import shuffled_cycle
 
 
 def by_question(elites: Sequence[Elite]) -> dict[str, list[Elite]]:
-    """In a lineage's archive, an elite's question is the prompt that it answered."""
+    """Group elites by question. In a lineage's archive, that is the prompt that each answered."""
     found: dict[str, list[Elite]] = {}
     for elite in elites:
         found.setdefault(elite.question or elite.rows[0].group or "", []).append(elite)
@@ -16,12 +16,12 @@ def by_question(elites: Sequence[Elite]) -> dict[str, list[Elite]]:
 
 
 def capped_elites(elites: Sequence[Elite], most: int | None, most_of_each: int) -> list[Elite]:
-    """Questions take turns, so that a limit costs the rich ones first."""
+    """Cap the elites per question and in all. Questions with the most elites lose theirs first."""
     shares = (own[:most_of_each] for own in by_question(elites).values())
     return list(filter(None, chain.from_iterable(zip_longest(*shares))))[:most]
 
 
 def cycle_by_question(elites: Sequence[Elite], seed: int) -> Iterator[Elite]:
-    """Without end: a shuffled cycle of questions, and at each visit the next of its own cells."""
+    """Yield elites without end: questions in a shuffled cycle, each with the next of its cells."""
     cells = {q: shuffled_cycle(own, seed, "cells", q) for q, own in by_question(elites).items()}
     return (next(cells[question]) for question in shuffled_cycle(sorted(cells), seed, "questions"))

@@ -48,7 +48,7 @@ class EndpointLabeler:
     def vocabulary(
         self, seeds: Sequence[str], known: Sequence[Approach], size: int
     ) -> list[Approach]:
-        """It is not shown the world's known approaches."""
+        """Have the model summarise the seeds and merge the summaries. It is not shown `known`."""
         prompts = [_SUMMARY.format(seed) for seed in sorted(set(seeds), key=digest)[:_MOST_SEEDS]]
         lines = dict.fromkeys(str(answer.get("summary", "")) for answer in self._ask(prompts, 0))
         (answer,) = self._ask([_VOCABULARY.format(size, "\n".join(lines))], 0, 4096)
@@ -73,7 +73,7 @@ class EndpointLabeler:
         return [[name for name in own if name in names] or names for own in chosen]
 
     def label(self, solutions: Sequence[str], labels: Sequence[Approach]) -> list[str | None]:
-        """An unsure answer gets one greedy retry."""
+        """Label each solution. An unsure answer gets one greedy retry, and then None."""
         prompts = [_LABEL.format(_menu(labels), solution) for solution in solutions]
         names, found = {approach.name for approach in labels}, dict[str, str]()
         for temperature in (0.2, 0):
@@ -95,7 +95,7 @@ class EndpointLabeler:
                 "chat/completions", body, lambda c: c["message"]["content"]
             )
             answer = self._endpoint.without_key(str(said)).encode(errors="replace")
-            if _object_in(answer):  # or a second run would meet the same useless answer
+            if _object_in(answer):  # a useless answer is not cached, so a rerun asks again
                 self._cache.put({key: answer})
             return answer
 
@@ -110,7 +110,7 @@ class EndpointLabeler:
 
 
 def _object_in(answer: bytes) -> dict[str, Any]:
-    """Models put JSON in a fence, or after their thoughts."""
+    """Find the JSON object in an answer, which may have a fence or the model's thoughts too."""
     text = answer.decode().rpartition("</think>")[2]
     try:
         return dict(json.JSONDecoder().raw_decode(text[text.index("{") :])[0])

@@ -1,4 +1,4 @@
-"""What a search asks of its labeler, and a small one that answers by likelihood."""
+"""The `Labeler` protocol of the archive search, and a small labeler that chooses by likelihood."""
 
 import json
 import re
@@ -22,25 +22,28 @@ _NAME = re.compile(r"[A-Za-z][A-Za-z -]{2,38}[A-Za-z]")
 
 
 class Labeler(Protocol):
-    """It writes labels, and never a solution."""
+    """Names the approaches that solutions take. It never writes a solution."""
 
     name: str
 
     def vocabulary(
         self, seeds: Sequence[str], known: Sequence[Approach], size: int
     ) -> list[Approach]:
-        """Approaches of the domain, also some that the seeds never took."""
+        """List the approaches of the domain, including some that the seeds never took."""
 
     def plausible(self, questions: Sequence[str], labels: Sequence[Approach]) -> list[list[str]]:
-        """For each question, the labels that could solve it, the likeliest first."""
+        """List for each question the labels that could solve it, the likeliest first."""
 
     def label(self, solutions: Sequence[str], labels: Sequence[Approach]) -> list[str | None]:
-        """None where it cannot tell."""
+        """Label each solution, with None where it cannot tell."""
 
 
 class LikelihoodLabeler:
-    """A small model favours some names whatever the text. So each name's log-likelihood is
-    standardised, by its mean and deviation over the first texts that are labelled."""
+    """Labels a text with the approach whose name a small model finds likeliest.
+
+    Such a model favours some names whatever the text, so each name's log-likelihood is standardised
+    over the first texts that are labelled.
+    """
 
     def __init__(
         self, name: str, writer: Policy, score: Callable[[Sequence[Choice]], list[list[float]]]
@@ -52,7 +55,7 @@ class LikelihoodLabeler:
     def vocabulary(
         self, seeds: Sequence[str], known: Sequence[Approach], size: int
     ) -> list[Approach]:
-        """The world's known approaches, and then those that the model adds to their list."""
+        """List the world's known approaches, and then those that the model adds to them."""
         labels = {approach.name: approach for approach in known[:size]}
         shown = "\n".join(map(_bare, sorted(set(seeds), key=digest)[:_SHOWN_SOLUTIONS]))
         asked = f"Here are some solutions.\n{shown}\nList techniques that solve such problems."

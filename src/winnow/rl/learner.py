@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 def trainable(
     base: ModelSettings, start: Path | None, settings: TrainingSettings, full: bool, seed: int
 ) -> Any:
-    """Full weights are held in float32, where a small rate's updates are not rounded away."""
+    """Load a model to train. Full weights are float32, so that small updates are not lost."""
     if full:
         model = load_model(base.model_copy(update={"dtype": "float32"}), start)
         return model.requires_grad_(True)
@@ -49,10 +49,10 @@ class Learner:
             TrainingState(self._weights, self._optimiser),
             training_backoff(),
         )
-        recompute_activations(model, False)  # it would turn off the sampler's cache
+        recompute_activations(model, False)  # checkpointing would turn off the sampler's cache
 
     def precision(self) -> AbstractContextManager[Any]:
-        """Any forward pass belongs inside it."""
+        """Return the autocast context, in which every forward pass must run."""
         kind = self.model.device.type
         return torch.autocast(kind, torch.bfloat16, self._bfloat16, cache_enabled=False)
 
@@ -72,7 +72,7 @@ class Learner:
         return self._with_backoff(work, rows)
 
     def update(self, terms: Sequence[LossTerm]) -> float:
-        """One optimiser step, also with no terms. Returns the loss."""
+        """Take one optimiser step, even with no terms, and return the loss."""
         recompute_activations(self.model, self._settings.gradient_checkpointing)
         loss = self._with_backoff(lambda: self._backward(terms), (term.row for term in terms))
         recompute_activations(self.model, False)

@@ -14,7 +14,7 @@ from winnow.model.training.packing import TokenizedRow
 
 @dataclass(frozen=True)
 class LossTerm:
-    """It adds `weight` times the sum of `loss` over the reply's tokens."""
+    """One row's part of the loss: `weight` times the sum of `loss` over its reply's tokens."""
 
     row: TokenizedRow
     weight: float
@@ -25,7 +25,7 @@ class LossTerm:
 def clipped(
     logprobs: Tensor, old: Tensor | None, advantage: float, clip: Sequence[float]
 ) -> Tensor:
-    """`old` is None where the weights have not moved since they sampled."""
+    """Return PPO's clipped loss. `old` is None if the weights have not changed since sampling."""
     ratio = (logprobs - (logprobs.detach() if old is None else old)).exp()
     return -torch.min(ratio * advantage, ratio.clamp(1 - clip[0], 1 + clip[1]) * advantage)
 
@@ -43,7 +43,7 @@ def policy_terms(
     temperature: float = 1.0,
     old: Callable[[TokenizedRow], Tensor | None] = lambda _: None,
 ) -> list[LossTerm]:
-    """The mean over all the rows' tokens. A row with no advantage counts, but need not be run."""
+    """Build the policy loss, a token mean. A row with no advantage counts, but is not run."""
     weight = share / max(1, sum(len(row.reply) for row in rows))
     return [
         LossTerm(
@@ -55,14 +55,14 @@ def policy_terms(
 
 
 def elite_replay_terms(rows: Sequence[TokenizedRow], mu: float) -> list[LossTerm]:
-    """The mean over rows of each one's mean negative log-likelihood."""
+    """Build EliteReplay's loss: the mean over rows of each one's mean negative log-likelihood."""
     return [LossTerm(row, mu / len(rows) / len(row.reply), torch.neg) for row in rows if mu]
 
 
 def preservation_terms(
     rows: Sequence[tuple[TokenizedRow, Sequence[float]]], eta: float
 ) -> list[LossTerm]:
-    """Each row comes with the log-probabilities that the first generation gave it."""
+    """Build DPH-F's loss. Each row comes with the log-probabilities that generation 1 gave it."""
     weight = eta / max(1, sum(len(row.reply) for row, _ in rows))
     return [
         LossTerm(row, weight, partial(forward_kl, stored=stored)) for row, stored in rows if eta

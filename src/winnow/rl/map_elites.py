@@ -73,7 +73,7 @@ class Searcher:
         return self._archive()
 
     def sample(self, seeds: Sequence[Episode], vocabulary: Sequence[Approach]) -> Archive:
-        """The control: the same seeds, labels and budget, and no rewriting."""
+        """Fill the control archive: the same seeds, labels and budget, but no rewriting."""
         self._vocabulary = list(vocabulary)
         self._add_to_archive(seeds)
         attempts = self._settings.targets * self._settings.attempts
@@ -88,7 +88,7 @@ class Searcher:
         return [episode for group in groups for episode in group]
 
     def _add_to_archive(self, episodes: Sequence[Episode]) -> None:
-        """A solution goes under the approach that it took, whichever was asked for."""
+        """File each solution under the approach that it took, whichever was asked for."""
         for episode in episodes if not self._growth else ():
             if tokens := episode.turns[0].tokens:
                 self._prompts[episode.task_id] = tokens.prompt
@@ -114,7 +114,7 @@ class Searcher:
         )
 
     def _elite(self, episode: Episode, label: str) -> Elite:
-        """Its row answers the plain task, not the request for a rewrite."""
+        """Make an elite whose row answers the plain task, not the request for a rewrite."""
         question, tokens = episode.task_id, episode.turns[-1].tokens
         assert tokens is not None
         row = TrainingRow(
@@ -157,7 +157,7 @@ def choose_target(
     holders: Counter[str],
     rng: Random,
 ) -> str:
-    """One that the question lacks; then the least tried there; then that of fewest questions."""
+    """Prefer a label that the question lacks, then the least tried there, then the least held."""
     held = {elite.basin for elite in elites}
     return min(plausible, key=lambda name: (name in held, tried[name], holders[name], rng.random()))
 

@@ -1,4 +1,4 @@
-"""How many ways a model has to each answer. Each measure is of one question's attempts."""
+"""Measures of how many strategies a model has, each taken over one question's attempts."""
 
 import math
 from collections import Counter

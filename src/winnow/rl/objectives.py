@@ -28,7 +28,7 @@ def _standardised(group: Group) -> advantages.Floats:
 
 @dataclass(frozen=True)
 class RlObjective:
-    """`stored` gives the terms of one of a step's updates: (step, update, updates)."""
+    """How attempts are weighed. `stored(step, update, updates)` adds loss terms on stored rows."""
 
     advantages: Callable[[Group], Iterable[float]] = _standardised
     share: float = 1.0  # of the policy's loss
@@ -57,7 +57,7 @@ def elite_replay(settings: Objective, elites: Sequence[Elite], seed: int) -> RlO
 
 
 def dph_f(settings: Objective, solved: Mapping[str, Tokens], seed: int) -> RlObjective:
-    """`solved` holds a correct reply to each task that is to be preserved."""
+    """Build DPH-F. `solved` holds a correct reply to each task that is to be preserved."""
     rows = [(tokenized(tokens), tokens.logprobs) for tokens in solved.values()]
 
     def stored(step: int, update: int, updates: int) -> list[LossTerm]:
@@ -94,5 +94,5 @@ def tokenized(tokens: Tokens) -> TokenizedRow:
 
 
 def _of_step(stream: Iterator[T], step: int, count: int) -> list[T]:
-    """The stream depends on the seed alone, so a resumed run finds its place by counting."""
+    """Take a step's items from a seeded stream by counting, so that a resumed run gets the same."""
     return list(islice(stream, step * count, (step + 1) * count))

@@ -21,7 +21,7 @@ from winnow.worlds import World
 
 @dataclass(frozen=True)
 class Loop:
-    """The agent's policy samples from the learner's own model."""
+    """The steps of on-policy training. The agent's policy samples from the learner's own model."""
 
     learner: Learner
     agent: Agent
@@ -33,7 +33,7 @@ class Loop:
     seed: int
 
     def step(self, number: int) -> Step:
-        """All its randomness derives from the seed and `number`, which counts from 0."""
+        """Take step `number`, counted from 0. All its randomness derives from that and the seed."""
         states, settings = self.states_of(number), self.settings
         at = Round(self.seed, 0, "rollout", number)
         with self.learner.precision():
@@ -59,7 +59,7 @@ class Loop:
         return list(islice(stream, step * count, (step + 1) * count))
 
     def _rows_with_advantages(self, group: Group) -> Iterator[tuple[TokenizedRow, float]]:
-        """The end token that follows a task's `stop` was forced, so it gets no gradient."""
+        """Yield each turn's row and advantage, less any end token that was forced, not sampled."""
         for episode, advantage in zip(group, self.objective.advantages(group), strict=True):
             for tokens in (turn.tokens for turn in episode.turns if turn.tokens):
                 sampled = tokens.reply[:-1] if tokens.forced_end else tokens.reply

@@ -1,1 +1,1 @@
-"""The agent's attempts, and their verification by replay."""
+"""The agent's attempts, and their verification by running them again."""

@@ -37,7 +37,7 @@ def attempt_groups(
     at: Round,
     tasks: Sequence[Task] = (),
 ) -> list[list[Finished]]:
-    """Any `tasks` are posed in place of the states' own."""
+    """Play `attempts` episodes at each state. Any `tasks` are posed in place of the states' own."""
     posed = list(zip(states, tasks or map(world.task, states), strict=True))
     starts = [
         Start(f"{at.split}-g{at.generation}-r{at.number}-w{n}", at, task, state, digest(state))
@@ -51,7 +51,7 @@ def attempt_groups(
     }
 
     def batches() -> Iterator[Batch]:
-        """They have the same members however many were journalled, so that they round alike."""
+        """Yield batches with fixed bounds, so that a resumed job's arithmetic rounds alike."""
         names = list(members)
         size = agent.settings.batch or (1024 if most_replies(agent.settings) == 1 else 32)
         for first in range(0, len(names), size):
@@ -72,7 +72,7 @@ def judged_groups(
     at: Round,
     tasks: Sequence[Task] = (),
 ) -> list[list[Episode]]:
-    """The episodes that count. Too many that do not are an error."""
+    """Play as `attempt_groups` does, and drop infrastructure errors. Too many of them raise."""
     groups = attempt_groups(agent, world, states, attempts, at, tasks)
     check_errors([episode for group in groups for episode, _ in group])
     return [[episode for episode, _ in group if episode.counts] for group in groups]
@@ -102,7 +102,7 @@ def _play(agent: Agent, batches: Iterator[Batch]) -> list[Finished]:
                 wait([step for steps in busy for step in steps], return_when=FIRST_COMPLETED)
             else:
                 return finished
-    except Unanswered:  # a server rounds as it will, so the part of a batch that it gave is kept
+    except Unanswered:  # a server need not repeat itself anyway, so keep part of a batch
         for batch in list(active):
             retire(batch)
         raise

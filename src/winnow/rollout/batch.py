@@ -14,7 +14,7 @@ from winnow.worlds import World
 
 
 class Batch:
-    """Its replies are carried out on threads of its own, which its sandboxes do not outlive."""
+    """Episodes whose replies run on their own threads, which their sandboxes do not outlive."""
 
     def __init__(self, world: World, episodes: list[LiveEpisode], settings: AgentSettings) -> None:
         self._world, self.episodes, self._settings = world, episodes, settings
@@ -28,7 +28,7 @@ class Batch:
         return [step for step in self._steps if not step.done()]
 
     def advance(self, policy: Policy) -> bool:
-        """Sample, and start to carry out the replies. False once every episode is over."""
+        """Sample the next replies, and start to carry them out. Return False once all are over."""
         for step in self._steps:
             step.result()
         self._steps = []
@@ -77,7 +77,7 @@ class Batch:
         return self._played[key]
 
     def close(self) -> None:
-        """The replies in hand are carried out first."""
+        """Wait for the replies that are being carried out, then close the episodes."""
         try:
             for step in self._steps:
                 step.exception()

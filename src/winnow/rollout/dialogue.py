@@ -45,7 +45,7 @@ class Dialogue:
         return most_replies(self._settings) == 1
 
     def add_reply(self, reply: Reply) -> bool:
-        """Whether the reply is to be carried out."""
+        """Record a reply, and return whether it is to be carried out."""
         self._finished = reply.finished
         phase = self._phases[0]
         carried_out = reply.finished and phase != "plan"
@@ -77,7 +77,7 @@ class Dialogue:
         self.over, self.cut_short = True, why
 
     def _response(self, action: Action | None) -> tuple[str, str | None]:
-        """What the agent is shown, and what it is asked if it stays in this phase."""
+        """Return what the agent is shown, and what it is asked if it stays in this phase."""
         if action is None:
             if self._phases[0] == "plan" or self._may_decline:
                 return "", None

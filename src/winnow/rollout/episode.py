@@ -27,13 +27,13 @@ class Round:
     worlds: Sequence[int] | None = None  # which of the round's are played, if not all
 
     def numbered(self, items: Sequence[T]) -> Iterable[tuple[int, T]]:
-        """Each world's item, with that world's number."""
+        """Pair each world's item with that world's number."""
         return zip(range(len(items)) if self.worlds is None else self.worlds, items, strict=True)
 
 
 @dataclass(frozen=True)
 class Start:
-    """What a group of attempts has in common."""
+    """The task and state that a group of attempts starts from."""
 
     name: str
     at: Round
@@ -51,12 +51,12 @@ class LiveEpisode:
 
     @property
     def seed(self) -> int:
-        """Of its next reply."""
+        """The seed of the episode's next reply."""
         later = [len(self.dialogue.turns)] if self.dialogue.turns else []
         return derive_seed(self.start.at.seed, self.start.name, self._number, *later)
 
     def take(self, reply: Reply | None, play_once: Callable[[Start, str], Played]) -> None:
-        """None stands for a reply that there was no room for."""
+        """Carry out a reply and judge the episode if it is over. None means that tokens ran out."""
         try:
             if reply is None:
                 self.dialogue.end("it ran out of tokens")
@@ -77,7 +77,7 @@ class LiveEpisode:
             self.close()
 
     def _judged(self) -> Played:
-        """One that was cut short is judged on what it had done by then."""
+        """Judge the episode. One that was cut short is judged on what it had done by then."""
         why = self.dialogue.cut_short
         outcome = self._attempt.judge() if self._attempt else Outcome(False, 0.0, reason=why)
         if why and not outcome.success and self._attempt:

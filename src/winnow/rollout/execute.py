@@ -15,7 +15,7 @@ FAULTS = (InfrastructureError, OSError)
 
 @dataclass(frozen=True)
 class Played:
-    """What came of some replies."""
+    """The actions and the outcome of an episode's replies."""
 
     actions: list[Action]
     outcome: Outcome
@@ -23,7 +23,7 @@ class Played:
 
     @property
     def error(self) -> bool:
-        """The outcome could not be found out."""
+        """Whether an infrastructure error kept the outcome from being found."""
         return self.status == "infrastructure_error"
 
     @classmethod
@@ -46,7 +46,7 @@ def play(world: World, state: State, replies: Sequence[str]) -> Played:
 
 
 def play_all(world: World, jobs: Sequence[tuple[State, Sequence[str]]]) -> list[Played]:
-    """Identical replies to an identical state are carried out once."""
+    """Play the jobs in parallel. Identical replies to an identical state are carried out once."""
     keys = [digest(state, replies) for state, replies in jobs]
     distinct = dict(zip(keys, jobs, strict=True))
     with workers() as pool:
@@ -56,7 +56,7 @@ def play_all(world: World, jobs: Sequence[tuple[State, Sequence[str]]]) -> list[
 
 
 def replies_of(episode: Episode) -> list[str]:
-    """Those that a replay carries out."""
+    """Return the replies that were carried out, which are those to run again."""
     return [episode.messages[t.message].content or "" for t in episode.turns if t.carried_out]
 
 

@@ -22,7 +22,7 @@ class _Entry(Record):
 
 
 class Journal:
-    """It also knows the episodes, and counts the time, of its `shards`."""
+    """One job's finished episodes and time spent, including those in the files of its `shards`."""
 
     def __init__(self, file: Path, shards: Sequence[Path] = ()) -> None:
         self.file = file
@@ -31,7 +31,7 @@ class Journal:
         self._earlier_seconds, self._started = self._read(file), time.monotonic()
 
     def __len__(self) -> int:
-        """The episodes that shards, or earlier tries of the job, finished."""
+        """Count the episodes that shards, or earlier tries of the job, finished."""
         return len(self._entries)
 
     @property
@@ -42,7 +42,7 @@ class Journal:
         return self._entries.get((name, state_id))
 
     def add(self, finished: Iterable[Finished]) -> None:
-        """An infrastructure error is left out, and so gets another try."""
+        """Append a batch. An infrastructure error is left out, and so gets another try."""
         counted = [(episode, outcome) for episode, outcome in finished if episode.counts]
         entry = _Entry(finished=counted, seconds=self.seconds - self._shard_seconds)
         self.file.parent.mkdir(parents=True, exist_ok=True)

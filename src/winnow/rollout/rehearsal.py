@@ -19,7 +19,7 @@ def rehearsal_prompts() -> list[str]:
 
 
 def rehearse(policy: Policy, prompts: int, answers: int, seed: int) -> list[TrainingRow]:
-    """An answer that was cut off is kept as it is, with no end-of-turn token."""
+    """Have the policy answer general prompts. A cut-off answer is kept, with no end token."""
     requests = [
         Request(
             [_SYSTEM, Message(role="user", content=prompt)],
@@ -42,7 +42,7 @@ def rehearse(policy: Policy, prompts: int, answers: int, seed: int) -> list[Trai
 def answers_as_rows(
     answered: Iterable[Answered], tokenizer: Any, count: int, most_tokens: int
 ) -> list[TrainingRow]:
-    """The first that fit. One that is too long is passed over, never cut."""
+    """Turn the first `count` answers that fit into rows. A longer one is skipped, never cut."""
     rows: list[TrainingRow] = []
     for source, question, answer in answered:
         asked, reply = Message(role="user", content=question), token_ids(tokenizer, answer)

@@ -1,4 +1,4 @@
-"""How far old strategies reach in today's worlds, and so how far the worlds have drifted."""
+"""Run old successes in today's worlds, to measure how far the worlds have drifted."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -28,7 +28,7 @@ def reach(
     origins: Mapping[str, State],
     worlds: Sequence[State],
 ) -> list[float]:
-    """For each group, the share of `worlds` on which it succeeds. Its episodes take turns.
+    """Return for each group the share of `worlds` on which it succeeds. Its episodes take turns.
 
     Where there are many groups, each meets only a few of the worlds.
     """

@@ -1,4 +1,4 @@
-"""A generation's rounds in its lineage's fleet: attempts are made, and the worlds move on."""
+"""Play a generation's rounds: in each, the agent makes attempts and then the worlds move on."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -46,7 +46,7 @@ def run_round(
 def run_rounds(
     agent: Agent, world: World, states: Sequence[State], settings: RolloutSettings, first: Round
 ) -> Iterator[tuple[list[Episode], list[State]]]:
-    """Each round's episodes and next states, until the generation has what it needs."""
+    """Yield each round's episodes and next states, until the generation has what it needs."""
     rounds = episodes = rows = 0
     most = settings.episodes or _EPISODES_FOR_A_ROW * (settings.rows or 0)
     done = False
@@ -66,7 +66,7 @@ def run_rounds(
 
 
 def share_of(settings: RolloutSettings, share: float) -> RolloutSettings:
-    """Where some of the worlds stop. If that is too early for the whole, it plays the rest."""
+    """Scale the stopping targets to a shard's share. The gathering job plays any shortfall."""
     ends = {"episodes": settings.episodes, "rows": settings.rows}
     own = {name: math.ceil(round(end * share, 9)) for name, end in ends.items() if end}
     return settings.model_copy(update=own)

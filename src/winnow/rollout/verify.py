@@ -1,4 +1,4 @@
-"""Replay each claimed success from its starting state, and export those that hold."""
+"""Run each claimed success again from its starting state, and export those that hold."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -36,7 +36,7 @@ def verify(world: World, episodes: Sequence[Episode], states: Mapping[str, State
 
 
 def mean_gain(episodes: Sequence[Episode], metric: str) -> float | None:
-    """A failure gains nothing. None in a world that does not measure it."""
+    """Average a metric, with a failure as 0. Return None in a world that does not measure it."""
     if not any(metric in episode.metrics for episode in episodes):
         return None
     return sum(e.metrics.get(metric, 0.0) for e in episodes if e.success) / len(episodes)
@@ -49,7 +49,7 @@ def code_ran(episodes: Sequence[Episode]) -> float | None:
 
 
 def export(episodes: Iterable[Episode]) -> Iterator[TrainingRow]:
-    """A row for each reply of each success. Choosing among them is left to retention."""
+    """Yield a row for each reply of each success. Choosing among them is left to retention."""
     for episode in episodes:
         if episode.success and episode.counts and episode.split != "evaluation":
             for turn in episode.turns:

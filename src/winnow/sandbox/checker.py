@@ -27,7 +27,7 @@ class _DataOnly(pickle.Unpickler):
 
 
 def _plain(value: Any) -> Any:
-    """A Counter becomes a dict, and a named tuple a tuple."""
+    """Convert a value to builtin types: a Counter becomes a dict, and a named tuple a tuple."""
     if isinstance(value, dict):
         return {_plain(key): _plain(item) for key, item in value.items()}
     for kind in (list, tuple, set, frozenset):
@@ -90,7 +90,7 @@ def _test(job: dict[str, str], calls: IO[bytes], answers: IO[bytes]) -> None:
 
 
 def _run_if_a_test(name: str, value: Any, candidate: Any) -> None:
-    """As pytest, unittest and HumanEval write them."""
+    """Run a value if it is a test in the style of pytest, unittest or HumanEval."""
     if isinstance(value, type) and hasattr(value, "assertEqual"):
         for method in filter(lambda method: method.startswith("test"), dir(value)):
             value(method).debug()

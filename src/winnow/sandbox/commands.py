@@ -1,4 +1,4 @@
-"""What the sandboxes have in common: which commands can be sent, and files that are held open."""
+"""What the backends share: encoding a command, the trial launch, and holding deleted files open."""
 
 import shlex
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ UNSENDABLE = CommandResult("The command is too long, or holds a NUL byte.", 126)
 _MAX_BYTES = 60_000  # below a pipe's capacity, so that sending one cannot block
 
 # The holder is a shell under another name, which waits on an empty pipe. Nothing here forks while
-# it waits, so that a process has the same id in every replay.
+# it waits, so that a process has the same id in every rerun.
 _HOLD = """
 exec 3<>{path} 4<> <(:) && rm {path} && mkdir {path} && ln -s /usr/bin/bash {path}/{name} || exit
 echo 'read -u 4' | (exec -a {name} {path}/{name}) &>/dev/null &

@@ -19,7 +19,7 @@ def own(owner: ExitStack, descriptor: int) -> int:
 
 
 def pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
-    """Its ends are numbered from 10, clear of those that a shell script moves them to."""
+    """Open a pipe whose ends are numbered from 10, clear of those that a shell script uses."""
     with ExitStack() as originals:
         ends = [own(originals, end) for end in os.pipe()]
         read_end, write_end = (fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 10) for end in ends)
@@ -42,7 +42,7 @@ def readable(descriptors: list[int], seconds: float) -> list[int]:
 
 
 def process_handle(owner: ExitStack, pid: int) -> int:
-    """Unlike its id, a handle can never come to mean another process."""
+    """Open a pidfd. Unlike a process id, it can never come to mean another process."""
     return own(owner, _system_call(_PIDFD_OPEN, pid, 0))
 
 
@@ -51,7 +51,7 @@ def kill(handle: int, number: int = signal.SIGKILL) -> None:
 
 
 def raise_open_file_limit() -> None:
-    """A batch of episodes keeps more sandboxes open than the usual 1,024 descriptors allow."""
+    """Raise the limit on open files, since a batch's sandboxes need more than the usual 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from winnow.sandbox.protocol import Entry, Kind
 
-PINNED_TIME = 1_577_836_800  # 2020-01-01, so that `find -mtime` and gzip headers replay alike
+PINNED_TIME = 1_577_836_800  # 2020-01-01, so that `find -mtime` and gzip headers repeat
 MAX_DEPTH = 32
 USER = 1000
 _TAR_TYPES: dict[Kind, bytes] = {
@@ -36,7 +36,7 @@ def to_tar(entries: Mapping[str, Entry]) -> bytes:
 
 
 def from_tar(data: bytes, max_entries: int) -> tuple[dict[str, Entry], bool]:
-    """The entries of `tar -cS .`, and whether they describe it all. Nothing is unpacked to disk."""
+    """Read `tar -cS .` in memory. Return its entries, and whether they describe all of it."""
     kinds = {code: kind for kind, code in _TAR_TYPES.items()}
     entries, complete = dict[str, Entry](), True
     with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
@@ -54,7 +54,7 @@ def from_tar(data: bytes, max_entries: int) -> tuple[dict[str, Entry], bool]:
 
 
 class DiskReader:
-    """Reads a tree that an agent has had its way with. It follows no link, and is bounded."""
+    """Reads an untrusted tree of files. It follows no link, and its size and depth are bounded."""
 
     def __init__(self, skip: frozenset[str], max_entries: int) -> None:
         self.entries: dict[str, Entry] = {}
@@ -75,7 +75,7 @@ class DiskReader:
 
     def _read_entry(self, directory: int, name: str, path: str) -> None:
         status = os.stat(name, dir_fd=directory, follow_symlinks=False)
-        mode = status.st_mode & 0o777
+        mode, sparse = status.st_mode & 0o777, status.st_size > 512 * status.st_blocks
         if stat.S_ISLNK(status.st_mode):
             target = os.readlink(name, dir_fd=directory)
             self.entries[path] = Entry("symlink", mode, os.fsencode(target))
@@ -88,9 +88,7 @@ class DiskReader:
                 os.close(child)
         elif first := self._first_names.get(status.st_ino):
             self.entries[path] = Entry("hardlink", self.entries[first].mode, os.fsencode(first))
-        elif (
-            stat.S_ISREG(status.st_mode) and status.st_size <= 512 * status.st_blocks
-        ):  # not sparse
+        elif stat.S_ISREG(status.st_mode) and not sparse:
             self._first_names[status.st_ino] = path
             with os.fdopen(_open(directory, name, mode, needs=0o400), "rb") as file:
                 self.entries[path] = Entry("file", mode, file.read())

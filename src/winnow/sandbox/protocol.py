@@ -1,4 +1,4 @@
-"""What every sandbox offers."""
+"""The `Sandbox` and `Machine` protocols, and the values that pass in and out of them."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -56,7 +56,7 @@ class Disk:
 
 @dataclass(frozen=True)
 class CommandResult:
-    """`limit` names what stopped the command; it then has no exit code."""
+    """The result of a command. If a `limit` stopped it, it has no exit code."""
 
     output: str
     exit_code: int | None

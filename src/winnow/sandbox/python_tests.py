@@ -15,9 +15,10 @@ _DISK_BYTES = 16 << 20
 def failure_of(
     sandbox: Sandbox, code: str, tests: str, setup: str = "", entry_point: str = ""
 ) -> str | None:
-    """None if the tests pass. They see the code's functions, and what `setup` defines.
+    """Run tests on some code, and return why they fail, or None if they pass.
 
-    Where both define a name, the tests get that of `setup`, unless it is the `entry_point`.
+    The tests see the code's functions, and what `setup` defines. Where both define a name, they get
+    that of `setup`, unless it is the `entry_point`.
     """
     proof = secrets.token_hex(16)
     job = {"code": code, "tests": tests, "setup": setup, "entry_point": entry_point, "proof": proof}

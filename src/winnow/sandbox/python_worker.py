@@ -39,10 +39,10 @@ _POLL = "sleep 0.05; [ -e ready ] && exit; [ -e ended ] && tail -n 1 log && exit
 
 
 class PythonWorker:
-    """The script's `answer` takes a request's keys and returns a dictionary.
+    """Keeps a script running in a sandbox, and passes each request's keys to its `answer`.
 
-    Its `prepare`, if any, runs first and under no time limit. It sees each of `folders` as
-    /lent/<name>, read-only, and can import those that are packages.
+    `answer` returns a dictionary. Any `prepare` runs first and under no time limit. The script sees
+    each of `folders` as /lent/<name>, read-only, and can import those that are packages.
     """
 
     def __init__(self, sandbox: Sandbox, script: Path, folders: Mapping[str, Path]) -> None:
@@ -57,7 +57,7 @@ class PythonWorker:
         self._thread_state = threading.local()
 
     def ask(self, **request: Any) -> dict[str, Any]:
-        """A request that passes one of the sandbox's limits gets `{"limit": its name}`."""
+        """Return the script's answer, or `{"limit": name}` if it passed a limit of the sandbox."""
         return self._threads.submit(self._ask, json.dumps(request)).result()
 
     def _ask(self, request: str) -> dict[str, Any]:
@@ -99,7 +99,7 @@ class PythonWorker:
 
 
 def _readable_by_sandbox(folder: Path, cleanup: ExitStack) -> Path:
-    """Root's sandboxes run as nobody, who gets links or copies of what root alone can reach."""
+    """Return the folder, or a copy if only root can reach it: root's jails run as nobody."""
     folder = folder.resolve()
     if os.geteuid() != 0 or all(p.stat().st_mode & stat.S_IXOTH for p in (folder, *folder.parents)):
         return folder

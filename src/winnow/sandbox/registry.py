@@ -1,4 +1,4 @@
-"""The sandbox that the settings name."""
+"""Build the sandbox that the settings name."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -20,7 +20,7 @@ def sandbox_of(settings: SandboxSettings) -> Sandbox:
 
 
 class OnDemand:
-    """So that a world which runs no code needs no sandbox."""
+    """A sandbox that is built at its first use, so that a world which runs no code needs none."""
 
     def __init__(self, settings: SandboxSettings) -> None:
         self._settings, self._lock = settings, Lock()

@@ -1,4 +1,4 @@
-"""For users of TRL's GRPOTrainer. It overrides private methods, so TRL's version is pinned."""
+"""EliteReplay and its measures for TRL. They override private methods, so TRL is pinned."""
 
 from importlib.util import find_spec
 

@@ -24,9 +24,10 @@ _LEVELS: dict[Verdict, int] = {
 
 
 class DiversityCallback(TrainerCallback):  # type: ignore[misc]
-    """Every `every` steps make one generation. A reply succeeds if its reward reaches `success`.
+    """Diagnoses a GRPOTrainer's replies, and logs their diversity and the verdict.
 
-    The replies and a report go to winnow/ in the trainer's `output_dir`.
+    Every `every` steps make one generation. A reply succeeds if its reward reaches `success`. The
+    replies and a report go to winnow/ in the trainer's `output_dir`.
     """
 
     def __init__(
@@ -45,7 +46,7 @@ class DiversityCallback(TrainerCallback):  # type: ignore[misc]
         self.diagnosis: Diagnosis | None = None
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        """A resumed run keeps the replies up to its checkpoint."""
+        """Drop the stored replies that came after the checkpoint from which this run resumes."""
         if state.is_world_process_zero:
             earlier = self._file.read_text("utf-8").split("\n")[:-1] if self._file.exists() else []
             kept = (line for line in earlier if _step_of(line) <= state.global_step)
@@ -69,7 +70,7 @@ class DiversityCallback(TrainerCallback):  # type: ignore[misc]
             control.should_log = wanted
 
     def _episodes(self, step: int) -> list[Episode]:
-        """The trainer holds its last batch of replies, which may serve several steps."""
+        """Return the trainer's last batch as episodes, once, though it may serve several steps."""
         logs, trainer = self._trainer._logs, self._trainer
         batch = tuple(logs["completion"])
         period = trainer.args.steps_per_generation * trainer.num_iterations
@@ -81,9 +82,8 @@ class DiversityCallback(TrainerCallback):  # type: ignore[misc]
         episodes = []
         for place, (prompt, reply) in enumerate(zip(logs["prompt"], batch, strict=True)):
             parts = [weight * logs["rewards"][name][place] for name, weight in weights.items()]
-            reward = sum(
-                part for part in parts if not math.isnan(part)
-            )  # a function may skip a reply
+            # A reward function gives NaN for a reply that it skips.
+            reward = sum(part for part in parts if not math.isnan(part))
             episode = Episode(
                 id=f"{step}-{place}",
                 generation=(step - 1) // self._every + 1,
@@ -114,7 +114,7 @@ def _text(content: Any) -> str | None:
 
 
 def _as_logs(diagnosis: Diagnosis) -> dict[str, Any]:
-    """Some trackers take numbers alone, so the verdict is a level too."""
+    """Return the values to log. Some trackers take numbers alone, so the verdict is a level too."""
     last = diagnosis.generations[-1]
     values = {
         "variance": last.robust_variance.value,

@@ -17,9 +17,9 @@ from winnow.rl.elite_sampling import capped_elites, cycle_by_question
 
 
 class EliteReplayTrainer(GRPOTrainer):  # type: ignore[misc]
-    """The loss is (1 - mu) times GRPO's, plus mu times the replay of `rows` elites.
+    """A GRPOTrainer whose loss is (1 - mu) times GRPO's, plus mu times the SFT loss on elites.
 
-    They are drawn for each forward pass of each process. The other arguments are GRPOTrainer's.
+    Each forward pass of each process draws `rows` elites. The other arguments are GRPOTrainer's.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class EliteReplayTrainer(GRPOTrainer):  # type: ignore[misc]
         return (1 - self._mu) * loss + self._mu * replay / passes
 
     def _drawn(self) -> list[Elite]:
-        """By the step, so that a run that is resumed from a checkpoint draws the same."""
+        """Draw this pass's elites by the step's number, so that a resumed run draws the same."""
         passes, processes = self.args.gradient_accumulation_steps, self.accelerator.num_processes
         done = self.state.global_step * passes + self._step % passes
         start = (done * processes + self.accelerator.process_index) * self._rows
@@ -81,7 +81,7 @@ class EliteReplayTrainer(GRPOTrainer):  # type: ignore[misc]
         return (-(logprobs * replies).sum(1) / replies.sum(1)).mean()  # type: ignore[no-any-return]
 
     def _encoded(self, row: TrainingRow) -> tuple[list[int], list[int]]:
-        """From the text, since the trainer's tokenizer may be another, and it writes no prefill."""
+        """Tokenize a row's text, since the trainer may have another tokenizer and no prefill."""
         tokenizer: Any = getattr(self.processing_class, "tokenizer", self.processing_class)
         if not tokenizer.chat_template:
             raise WinnowError("Elites are chat messages. Give the tokenizer a chat template.")

@@ -1,4 +1,4 @@
-"""Estimators. What cannot be estimated is None, never NaN."""
+"""Statistical estimators. What cannot be estimated is None, never NaN."""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The time that a job spends on getting ready, as opposed to its work."""
+"""Record the time that a job spends on loading, as opposed to its work."""
 
 import time
 from collections.abc import Iterator

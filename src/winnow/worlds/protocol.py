@@ -1,4 +1,4 @@
-"""What every world offers. States are plain JSON, so that any attempt can be replayed."""
+"""The `World` protocol. States are plain JSON, so that any attempt can be run again."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -10,7 +10,7 @@ from winnow.records import Action, Message, State
 
 @dataclass(frozen=True)
 class Task:
-    """`prefill` opens the reply, and writing `stop` ends it: together they fix its format.
+    """What the agent is asked. Its reply opens with `prefill`, and ends once it holds `stop`.
 
     `messages` ask for the act. `requests` word the phases of a longer episode, by name.
     """
@@ -25,7 +25,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`state` is what a success leaves behind, in a world that lasts."""
+    """The judgement of an attempt. `state` is what a success leaves, in a world that lasts."""
 
     success: bool
     reward: float
@@ -46,31 +46,31 @@ class Attempt(Protocol):
 
 
 class World(Protocol):
-    stationary: bool = False  # what succeeded once always will, so nothing is replayed for drift
+    stationary: bool = False  # what succeeded once always will, so nothing is revalidated
 
     @property
     def families(self) -> Mapping[str, str]:
-        """Each niche, and the family of strategies that solves it."""
+        """Map each niche to the family of strategies that solves it."""
 
     def initial_states(self, seed: int) -> list[State]:
-        """The fleet that a lineage starts with."""
+        """Return the states that a lineage starts with."""
 
     def evaluation_states(self, seed: int, per_niche: int) -> list[State]:
-        """States that no rollout ever meets."""
+        """Return states that no rollout ever meets."""
 
     def task(self, state: State) -> Task: ...
 
     def attempt(self, state: State) -> AbstractContextManager[Attempt]: ...
 
     def advance(self, state: State, seed: int, generation: int, opening: bool) -> State:
-        """The state one round later. A stationary world returns its next task.
+        """Return the state one round later. A stationary world returns its next task.
 
         That round belongs to `generation`, and `opening` is whether it is its first.
         """
 
     def carry_over(self, replies: Sequence[str], old: State, new: State) -> Sequence[str] | None:
-        """The same strategy, with the names of `new`. None if that has nothing to use it on."""
+        """Rewrite replies with the names of `new`. Return None if it has nothing to use them on."""
         return replies
 
     def census(self, state: State) -> Mapping[str, int]:
-        """How many items of each niche the state holds."""
+        """Count the items of each niche that the state holds."""

@@ -1,4 +1,4 @@
-"""The world that the settings name."""
+"""Build the world that the settings name."""
 
 from inspect import isabstract
 
@@ -31,7 +31,7 @@ def build_world(settings: WorldSettings, limits: SandboxSettings) -> World:
 
 
 def benchmark_world(name: str, settings: Benchmark, limits: SandboxSettings) -> TaskWorld:
-    """All of a public set's test questions, and none to train on."""
+    """Build a world with all of a public set's test questions, and none to train on."""
     kind = MathWorld if name == "math500" else SqlWorld
     options = {"data": name, "splits": ["evaluation"], "rows": settings.rows}
     return kind(WorldSettings(options=options), OnDemand(limits))

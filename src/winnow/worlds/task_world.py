@@ -22,7 +22,7 @@ _UNTYPED = "task"
 
 
 class TaskWorld(World):
-    """A subclass gives `tasks` and `check`. Rounds go through the tasks in a shuffled order."""
+    """A world whose subclass defines `tasks` and `check`. Rounds take its tasks, shuffled."""
 
     stationary = True
     approaches: Sequence[Approach] = ()  # known ones, for a labeler to choose among
@@ -35,29 +35,29 @@ class TaskWorld(World):
 
     @abstractmethod
     def tasks(self) -> Iterable[Row]:
-        """Plain JSON with a `prompt`, and optionally `id`, `type`, `split`, `prefill`, `stop`."""
+        """Yield JSON rows with a `prompt`, and perhaps `id`, `type`, `split`, `prefill`, `stop`."""
 
     @abstractmethod
     def check(self, task: Row, reply: str) -> bool | Outcome:
         """Whether the reply solves the task. It may be called from several threads at once."""
 
     def features(self, reply: str) -> Sequence[str]:
-        """The structure of a solution. A world that defines this can be searched."""
+        """List the structural features of a solution. A world that defines this can be searched."""
         raise WinnowError(
             f"{type(self).__name__} gives no features, so it cannot be searched. Define "
             "`features(reply)`; see docs/own-task.md."
         )
 
     def strategies(self, reply: str) -> Mapping[str, str]:
-        """A solution's strategy under each definition. With none, its summary is measured."""
+        """Name a solution's strategy under each definition. With none, its summary is measured."""
         return {}
 
     def approaches_in(self, reply: str) -> Sequence[str]:
-        """Those of `approaches` that a solution is known to show, to check a labeler by."""
+        """List those of `approaches` that a solution is known to show, to check a labeler by."""
         return ()
 
     def training_states(self, seed: int, most: int | None = None) -> list[State]:
-        """Each task once."""
+        """Return a state for each training task, up to `most`."""
         count = min(most or len(self._splits[0]), len(self._splits[0]))
         return [self._state(seed, place) for place in range(max(1, count))]
 
@@ -98,7 +98,7 @@ class TaskWorld(World):
 
     @cached_property
     def _splits(self) -> tuple[list[Row], list[Row]]:
-        """Those to train on, and those held out. No prompt is in both."""
+        """The tasks to train on, and those held out. No prompt is in both."""
         owner = type(self).__name__
         tasks = [_plain(task, f"{owner}, task {n}") for n, task in enumerate(self.tasks(), 1)]
         held = {digest(task["prompt"]) for task in tasks if task.get("split") == "evaluation"}

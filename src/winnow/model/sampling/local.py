@@ -57,7 +57,7 @@ class LocalPolicy:
         ]
 
     def score(self, questions: Sequence[Choice]) -> list[list[float]]:
-        """The log-likelihood of each option."""
+        """Return the log-likelihood of each option of each question."""
         groups = []
         for question in questions:
             scripts = self.tokenizer(list(question.options), add_special_tokens=False).input_ids
@@ -89,7 +89,7 @@ class LocalPolicy:
         temperature: float,
         length: Callable[[list[PromptGroup]], int],
     ) -> None:
-        """After a batch that ran out of memory, what is left starts again from its seeds."""
+        """Fill in every sequence. A batch that runs out of memory starts again from its seeds."""
         begun: list[tuple[SampledSequence, Any]] = []
         done: set[int] = set()
 

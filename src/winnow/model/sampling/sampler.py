@@ -32,14 +32,14 @@ class SampledSequence:
     finished: bool = False
 
     def rewind(self, state: Any) -> None:
-        """To before its first token, where its stream had that state."""
+        """Discard the tokens, and put the random stream back to `state`."""
         self.rng.setstate(state)
         self.ids, self.logprobs, self.entropies, self.finished = [], [], [], False
 
 
 @dataclass(frozen=True)
 class PromptGroup:
-    """Attempts at one prompt. Once a reply is `complete`, its format allows only the end token."""
+    """The attempts at one prompt. A reply that is `complete` is given the end token next."""
 
     prompt: Sequence[int]
     draws: list[SampledSequence]
@@ -57,7 +57,7 @@ def sample(
     temperature: float,
     max_new_tokens: int,
 ) -> None:
-    """Fill in every draw. `end_ids` starts with the end-of-turn token."""
+    """Sample or score every sequence, in place. `end_ids` starts with the end-of-turn token."""
     if not takes_trees(model):
         for group in groups:
             _sample_unshared(model, group, end_ids, temperature, max_new_tokens)
@@ -85,7 +85,7 @@ def sample(
 def _sample_unshared(
     model: Any, group: PromptGroup, end_ids: Sequence[int], temperature: float, max_new_tokens: int
 ) -> None:
-    """A row for each attempt, in the model's own cache. With one prompt there is no padding."""
+    """Sample with a row for each attempt, in the model's own cache. One prompt needs no padding."""
     size = max(1, _UNSHARED_TOKENS // (len(group.prompt) + max_new_tokens))
     for draws in (group.draws[start : start + size] for start in range(0, len(group.draws), size)):
         ids, cache = [list(group.prompt)] * len(draws), None
@@ -141,7 +141,7 @@ def _draw_tokens(
 
 
 def _prefill_prompts(model: Any, prompts: list[Sequence[int]]) -> tuple[TreeCache, Tensor, Tensor]:
-    """Run the opening that all prompts share, then the rest of each. Returns their last nodes."""
+    """Run the prefix that all prompts share, then the rest of each. Return their last nodes."""
     cache = TreeCache(1, model.device)
     columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
     shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))

@@ -15,7 +15,7 @@ ATTENTION = "winnow_tree"
 
 
 class TreeCache:
-    """Keys and values by layer, shaped (tree, head, slot, channel).
+    """A key-value cache for trees of tokens, shaped (tree, head, slot, channel) in each layer.
 
     A `path` is a row of booleans over slots: the tokens from a tree's root to one of its nodes.
     """
@@ -69,7 +69,10 @@ class TreeCache:
         return functional.pad(paths.gather(1, order[tree]), (0, spare))
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        """Inputs are (token, head, channel). Query heads that share a key head go in together."""
+        """Store the new keys and values, and attend. Inputs are shaped (token, head, channel).
+
+        Query heads that share a key head go in together.
+        """
         tokens, heads, channels = key.shape
         sharing = query.shape[1] // heads
         live, width, length = self._mask.shape

@@ -1,4 +1,4 @@
-"""Questions whose answers show which weights a server has. A name proves nothing.
+"""Canary prompts, whose answers show which weights a server has, as a model's name cannot.
 
 Each is a text whose likeliest next token is a close call: clear enough to survive rounding, and
 close enough to change with another adapter. The texts are rows that the adapter was trained on,
@@ -20,7 +20,7 @@ from winnow.records import Message
 
 _TEXTS, _WORDS, _CANARIES = 12, 32, 24
 _AGREEMENT = 0.85
-# Between the two highest logits. bfloat16 is off by up to about half the coarse one.
+# The least gap between the top two logits. bfloat16 is off by up to about half the coarse one.
 COARSE_MARGIN, FINE_MARGIN = 0.3, 0.01
 
 
@@ -62,7 +62,7 @@ def choose_canaries(
 
 
 def _trained_on(adapter: Path | None) -> list[list[int]]:
-    """In a study, an adapter's rows lie beside it."""
+    """Pick some of the adapter's training rows, which in a study lie beside it."""
     if adapter is None or not (file := adapter.with_name("training_set.jsonl")).exists():
         return []
     with file.open("rb") as lines:
@@ -87,7 +87,7 @@ def _random_chats(tokenizer: Any) -> list[str]:
 
 @torch.inference_mode()
 def _top_tokens(model: Any, ids: list[int]) -> dict[int, tuple[int, float]]:
-    """The likeliest token and its margin, after each of the last prefixes, by their length."""
+    """Map the length of each of the last prefixes to its likeliest next token and its margin."""
     logits = model(torch.tensor([ids], device=model.device), logits_to_keep=_WORDS).logits[0]
     values, tokens = logits.float().topk(2)
     margins = (values[:, 0] - values[:, 1]).tolist()

@@ -26,7 +26,7 @@ _DIALECTS: dict[str, dict[str, Any]] = {
 
 
 class ServerPolicy:
-    """`revive` is called when requests have failed for good, and says whether to try again."""
+    """Samples from a server. After a lasting failure, `revive` says whether to try again."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class ServerPolicy:
         return len(token_ids(self._tokenizer, prompt)) + self._sampling.max_new_tokens
 
     def sample(self, requests: Sequence[Request]) -> list[list[Reply]]:
-        """One request to the server for each reply, since servers differ in what `n` does."""
+        """Send a request for each reply, since servers differ in what `n` does."""
         prompts = [prompt_text(self._tokenizer, r.messages, r.prefill) for r in requests]
         draws = [(n, seed) for n, request in enumerate(requests) for seed in request.seeds]
         answers: dict[int, tuple[str, bool, list[int] | None]] = {}
@@ -103,7 +103,7 @@ class ServerPolicy:
         return [[reply for reply in group if reply] for group in replies]
 
     def _complete(self, prompt: str, **options: Any) -> tuple[str, bool, list[int] | None]:
-        """The text, whether it ended before the limit, and its ids if the server gives them."""
+        """Return the text, whether it ended before the limit, and any ids that the server gives."""
         body = {"model": self._name, "prompt": prompt.removeprefix(self._added), "top_p": 1.0}
         body |= _DIALECTS.get(self._server.kind, {}) | self._server.extra | options
 
@@ -117,7 +117,7 @@ class ServerPolicy:
     def _reply(
         self, request: Request, prompt: list[int], text: str, ended: bool, sampled: list[int] | None
     ) -> Reply:
-        """As in winnow's own sampler, the token that completes `stop` is followed by the end."""
+        """Build a reply that ends as the local sampler's do: the end token follows `stop`."""
         ids, decode = list(sampled or token_ids(self._tokenizer, text)), self._tokenizer.decode
         end = self._tokenizer.eos_token_id
         if ended and ids and ids[-1] in self._tokenizer.all_special_ids:

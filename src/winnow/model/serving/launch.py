@@ -1,4 +1,4 @@
-"""Have a generation's model served, and prove that it is."""
+"""Start or connect to a server for a generation's model, and verify the weights that it serves."""
 
 import gc
 import json
@@ -77,7 +77,7 @@ def served(
 def _canaries_and_copy(
     settings: ModelSettings, adapter: Path | None, tokenizer: Any, copy: Path | None, margin: float
 ) -> list[CanaryPrompt]:
-    """The merged model is saved to `copy`, without the checkpoint's defaults for sampling."""
+    """Choose the canaries, and save the merged model to any `copy`, less its sampling defaults."""
     canaries, model = choose_canaries(load_model(settings), tokenizer, adapter, margin)
     if copy:
         ends = model.generation_config.eos_token_id
@@ -106,7 +106,7 @@ def _vllm_command(model: ModelSettings, adapter: Path | None, name: str) -> list
 
 
 def _load_adapter(endpoint: Endpoint, name: str, adapter: Path) -> None:
-    """It is left loaded, since another job may be using it."""
+    """Load an adapter into a running vLLM. It stays loaded, since another job may be using it."""
     try:
         endpoint.post(
             "load_lora_adapter", {"lora_name": name, "lora_path": str(adapter.absolute())}

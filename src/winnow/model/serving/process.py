@@ -15,12 +15,12 @@ from winnow.config.settings import ServerSettings
 from winnow.errors import WinnowError, strip_control_chars
 
 HOST = "127.0.0.1"
-# Its whole group is killed when its input closes, as that does even if winnow is killed.
+# This wrapper kills the server's process group when stdin closes, as it does if winnow is killed.
 _TETHERED = 'exec 3<&0; (read -r _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&-'
 
 
 class ServerProcess:
-    """`command` has `{port}` where the port goes."""
+    """A server process that ends when winnow does. `command` has `{port}` where the port goes."""
 
     def __init__(self, command: Sequence[str], settings: ServerSettings, log: Path) -> None:
         self._settings, self._log = settings, log

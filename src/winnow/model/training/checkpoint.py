@@ -1,4 +1,4 @@
-"""The state of some training: its optimiser, its random stream, and perhaps its weights."""
+"""Save and load the state of training: the optimiser, the random stream and perhaps the weights."""
 
 import pickle
 import time
@@ -12,7 +12,7 @@ from winnow.errors import WinnowError
 from winnow.util.files import replacing
 
 _FORMAT = 1
-_WORK_PER_SAVE = 30  # so that saving takes at most a thirtieth of the time
+_WORK_PER_SAVE = 30  # so that saving takes at most about 3% of the time
 
 
 class TrainingState:
@@ -31,14 +31,14 @@ class TrainingState:
             torch.save(state, stream)
 
     def save_if_due(self, file: Path, notes: str) -> None:
-        """All that a job needs to go on from here."""
+        """Save all that a job needs to resume, unless saving would take over 3% of its time."""
         if (started := time.monotonic()) >= self._due:
             self.save(file, True, notes)
             self._due = started + _WORK_PER_SAVE * (time.monotonic() - started)
 
     @torch.no_grad()
     def load(self, file: Path) -> str:
-        """Returns its notes."""
+        """Restore a saved state, and return its notes."""
         try:
             state = torch.load(file, "cpu", weights_only=True)
         except (RuntimeError, EOFError, pickle.UnpicklingError):

@@ -22,14 +22,14 @@ _WARM_UP_STEPS = 3
 def warm_adapter(
     base: Any, rows: Sequence[TokenizedRow], settings: TrainingSettings, seed: int
 ) -> Any:
-    """In a fresh LoRA, B is zero and A has no gradient, so it is trained a little first."""
+    """Return a LoRA trained for a few steps. In a fresh one, B is zero, so A has no gradient."""
     model = fresh_adapter(base, settings, seed)
     list(train(model, rows, settings, seed, _WARM_UP_STEPS))
     return model
 
 
 def gradient(model: Any, rows: Sequence[TokenizedRow]) -> Tensor:
-    """Of the loss that training takes of these rows, before its division by their tokens."""
+    """Return the gradient of the rows' SFT loss, summed over their tokens."""
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     total = torch.zeros(sum(weight.numel() for weight in weights))
     for row in rows:
@@ -39,7 +39,7 @@ def gradient(model: Any, rows: Sequence[TokenizedRow]) -> Tensor:
 
 
 class CountSketch:
-    """A random ±1 matrix with one entry for each weight.
+    """A random projection by a ±1 matrix with one entry for each weight.
 
     It is linear and keeps inner products in expectation, as a dense one does, which would have
     20 billion entries even for a 135M model.

@@ -1,4 +1,4 @@
-"""A fresh LoRA on the frozen base: only data carries forward from one generation to the next."""
+"""Train a fresh LoRA on the frozen base: only data carries over from one generation to the next."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 @timing.loading()
 def fresh_adapter(base: Any, settings: TrainingSettings, seed: int) -> Any:
-    """Until it is trained, the result computes exactly what the base model does."""
+    """Add a LoRA to the base model. Until it is trained, it changes no output."""
     torch.manual_seed(seed)
     config = LoraConfig(
         task_type="CAUSAL_LM",
@@ -49,7 +49,7 @@ def fresh_adapter(base: Any, settings: TrainingSettings, seed: int) -> Any:
 def recompute_activations(model: Any, on: bool) -> None:
     if on:
         model.activation_checkpointing_enable()
-    for module in model.modules():  # only these, so that no dropout comes on
+    for module in model.modules():  # not model.train(), which would also turn on dropout
         if isinstance(module, GradientCheckpointingLayer):
             module.training = on
 
@@ -76,7 +76,7 @@ def train(
     steps: int = 0,
     checkpoint: Path | None = None,
 ) -> Iterator[float]:
-    """Take the steps, yielding each one's loss. With no rows there are no steps.
+    """Train the model, and yield each step's loss. With no rows there are no steps.
 
     It keeps its state in any `checkpoint`, and goes on from one that is already there.
     """
@@ -112,7 +112,7 @@ def train(
 def _gradient(
     model: Any, batch: list[Pack], settings: TrainingSettings, backoff: OomBackoff
 ) -> float:
-    """Packs that are too large for the memory are divided, which leaves the gradient as it is."""
+    """Accumulate one step's gradient and return its loss. Packs too large for memory are split."""
     total = sum(pack.weight for pack in batch)
 
     def parts() -> list[Pack]:

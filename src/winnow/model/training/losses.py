@@ -1,4 +1,4 @@
-"""Losses on a pack."""
+"""Log-probabilities and the supervised losses (SFT, DFT, ASFT) of a pack of rows."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from winnow.model.training.packing import ROOT, Pack, TokenizedRow
 
 
 def _logits(model: Any, pack: Pack) -> tuple[Tensor, Tensor, Tensor]:
-    """Logits at the nodes that have targets, and each target's row and column."""
+    """Return the logits at the nodes that have targets, and each target's row and column."""
     visible = torch.eye(len(pack.tokens), dtype=torch.bool).numpy()
     for node, parent in enumerate(pack.parents):
         if parent != ROOT:
@@ -33,7 +33,7 @@ def _logits(model: Any, pack: Pack) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _path_by_path(model: Any, tokens: Tensor, paths: Tensor, nodes: Tensor) -> Tensor:
-    """The last node that is left lies on no other's path, so its own path is run next."""
+    """Compute the logits of `nodes` one path at a time, for a model that takes no tree mask."""
     found: dict[int, Tensor] = {}
     while left := [node for node in nodes.tolist() if node not in found]:
         path = paths[left[-1]]
@@ -57,7 +57,7 @@ def target_logprobs(model: Any, pack: Pack) -> Tensor:
 def row_logprobs(
     model: Any, rows: Sequence[TokenizedRow], temperatures: Sequence[float]
 ) -> list[Tensor]:
-    """Of each row's reply, token by token, at its own temperature. They go through as one pack."""
+    """Return the log-probabilities of each row's reply tokens, at that row's temperature."""
     pack = Pack()
     targets = [pack.add(row) for row in rows]
     places = {target: place for place, target in enumerate(pack.targets)}
@@ -70,17 +70,17 @@ def row_logprobs(
 
 
 def dft(logprobs: Tensor) -> Tensor:
-    """Each token's loss is scaled by its own probability, through which no gradient flows."""
+    """Return the DFT loss: each token's loss times its own probability, which is held constant."""
     return -logprobs.detach().exp() * logprobs
 
 
 def divergence(base: Tensor, own: Tensor) -> Tensor:
-    """KL(base ‖ own) of each row of log-probabilities."""
+    """Return KL(base ‖ own) for each row of log-probabilities."""
     return (base.exp() * (base - own)).sum(-1)
 
 
 def loss_of(model: Any, pack: Pack, kind: str, anchor: float = 0.0) -> Tensor:
-    """The weighted sum over the pack's targets. Divide by `pack.weight` for the token mean."""
+    """Return the weighted sum of the pack's losses. Divide by `pack.weight` for the token mean."""
     logprobs, row, wanted = _distributions(model, pack)
     losses = -logprobs[row, wanted] if kind == "sft" else dft(logprobs[row, wanted])
     if kind == "asft":

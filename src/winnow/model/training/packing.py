@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from winnow.records import TrainingRow
 
 ROOT = -1
-_LONGEST_RUN = 2  # of packs from one prompt. Past it, the order of the prompts mixes too little
+_LONGEST_RUN = 2  # If one prompt fills more packs than this, the packs are shuffled too.
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class TokenizedRow:
 
 
 def examples(rows: Iterable[TrainingRow], pack_tokens: int) -> list[TokenizedRow]:
-    """The rows that can be trained on. One that is too long is dropped whole, never cut."""
+    """Return the rows that can be trained on. One that is too long is dropped whole, never cut."""
     found = (
         TokenizedRow(tuple(row.tokens.prompt), tuple(row.tokens.reply), row.weight)
         for row in rows
@@ -39,7 +39,7 @@ def examples(rows: Iterable[TrainingRow], pack_tokens: int) -> list[TokenizedRow
 
 @dataclass
 class Pack:
-    """Node i holds `tokens[i]` and follows `parents[i]`. Identical rows add up to a weight."""
+    """A prefix tree of rows: node i holds `tokens[i]` and follows `parents[i]`."""
 
     tokens: list[int] = field(default_factory=list)
     parents: list[int] = field(default_factory=list)
@@ -68,7 +68,7 @@ class Pack:
         return len(self.tokens)
 
     def add(self, row: TokenizedRow) -> list[tuple[int, int]]:
-        """Returns the row's targets."""
+        """Add a row and return its targets. A target that is already there gains weight."""
         node, path = ROOT, []
         self.rows.append(row)
         for token in row.inputs:
@@ -86,7 +86,7 @@ class Pack:
 
 
 def packed(rows: Sequence[TokenizedRow], pack_tokens: int) -> list[list[int]]:
-    """The rows' indices, pack by pack. None is dropped: one that is too long goes alone."""
+    """Group the rows' indices into packs. None is dropped: a row that is too long goes alone."""
     packs: list[list[int]] = []
     pack = Pack()
     for index in sorted(range(len(rows)), key=lambda index: rows[index].inputs):
@@ -99,7 +99,7 @@ def packed(rows: Sequence[TokenizedRow], pack_tokens: int) -> list[list[int]]:
 
 
 def epoch(rows: Sequence[TokenizedRow], pack_tokens: int, rng: Random) -> Iterator[Pack]:
-    """Every row once, in a random order that keeps together all that grew from one prompt."""
+    """Pack every row once, in a random order that keeps together all that grew from one prompt."""
     openings: dict[tuple[int, ...], tuple[int, ...]] = {}
     opening = None
     for prompt in sorted({row.prompt for row in rows}):

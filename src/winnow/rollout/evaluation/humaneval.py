@@ -15,7 +15,7 @@ _OPENING, _FENCE = "```python\n", "```"
 
 
 def roomy(limits: SandboxSettings) -> SandboxSettings:
-    """Limits that were set for shell commands must not fail a right solution."""
+    """Raise the sandbox's limits, since those for shell commands could fail a right solution."""
     room = {"seconds": max(limits.seconds, 10.0), "memory_mb": max(limits.memory_mb, 512)}
     return limits.model_copy(update=room)
 
@@ -27,12 +27,12 @@ def request(problem: Problem, seed: int) -> Request:
 
 
 def reference(problem: Problem) -> str:
-    """The reference solution, as what would follow the prefill."""
+    """Return the part of the reference solution that follows the prefill."""
     return (_OPENING + problem.prompt + problem.canonical_solution)[len(_prefill(problem)) :]
 
 
 def _prefill(problem: Problem) -> str:
-    """Without its last line break, which tokenizers join to what is beside it."""
+    """Return the reply's opening, less its last line break, which tokenizers merge with more."""
     return _OPENING + problem.prompt.rstrip()
 
 
@@ -44,7 +44,7 @@ def failure(sandbox: Sandbox, problem: Problem, code: str) -> str | None:
 def failures(
     sandbox: Sandbox, problems: Sequence[Problem], replies: Sequence[Reply]
 ) -> dict[str, str | None]:
-    """A problem that could not be run is left out."""
+    """Map each problem to why its reply fails, or None. One that could not be run is left out."""
     found, faults = dict[str, str | None](), list[Exception]()
 
     def judge(problem: Problem, reply: Reply) -> None:

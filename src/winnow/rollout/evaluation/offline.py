@@ -12,7 +12,7 @@ from winnow.worlds import World
 
 
 def unseen_states(world: World, seed: int, count: int) -> list[State]:
-    """The niches take turns. A world with too few unseen states repeats them."""
+    """Pick `count` unseen states, from each niche in turn. A world with too few repeats them."""
     by_niche: dict[str | None, list[State]] = {}
     for state in world.evaluation_states(seed, math.ceil(count / max(1, len(world.families)))):
         by_niche.setdefault(world.task(state).task_type, []).append(state)

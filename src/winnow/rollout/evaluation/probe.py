@@ -12,7 +12,7 @@ _SYSTEM = Message(role="system", content="You are a helpful assistant.")
 
 
 def questions() -> list[Choice]:
-    """Each line holds a question, the opening of its answer, the right ending and wrong ones."""
+    """Read probe.txt, whose lines are: question | opening | right ending | wrong endings."""
     text = files("winnow.rollout.evaluation").joinpath("probe.txt").read_text(encoding="utf-8")
     return [
         Choice([_SYSTEM, Message(role="user", content=asked)], opening, [f" {e}" for e in endings])

@@ -13,7 +13,7 @@ Group = Sequence[Episode]
 def evaluation(
     groups: Sequence[Group], k: int, families: dict[str, str], held_out: list[float]
 ) -> Evaluation:
-    """Each group holds the attempts at one world."""
+    """Score a model overall and by niche. Each group holds the attempts at one world."""
     counted = [[episode for episode in group if episode.counts] for group in groups]
     scored = [group for group in counted if group]
     return Evaluation(

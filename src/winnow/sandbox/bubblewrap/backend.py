@@ -42,7 +42,7 @@ winnow never runs a model's commands outside the sandbox."""
 
 
 class Bubblewrap:
-    """Creating one proves, by a real launch, that sandboxes start on this host."""
+    """The bubblewrap backend. Creating one checks, by a real launch, that it works on this host."""
 
     def __init__(self, settings: SandboxSettings) -> None:
         self._settings = settings
@@ -90,7 +90,7 @@ class Bubblewrap:
     def _start_peer(
         self, name: str, peer: Peer, like: JailSpec, wiring: ExitStack, cleanup: ExitStack
     ) -> tuple[Jail, list[int]]:
-        """Also returns the ends that `ssh` needs: requests, answers, and a token to take turns."""
+        """Start a peer. Return its jail and the pipes of `ssh`: requests, answers and a lock."""
         (heard, asked), (answered, told), (take, give) = (pipe(wiring, wiring) for _ in range(3))
         os.write(give, b".")
         spec = JailSpec(peer.entries, peer.disk_bytes, like.programs, name, like.variables)

@@ -46,7 +46,7 @@ done
 
 @dataclass(frozen=True)
 class JailSpec:
-    """`wires` are descriptors that its processes inherit, and `programs` becomes /usr."""
+    """What a jail holds. `programs` becomes /usr, and its processes inherit the `wires` (pipes)."""
 
     entries: Mapping[str, Entry]
     disk_bytes: int
@@ -83,7 +83,7 @@ def _isolation(spec: JailSpec) -> list[str]:
 
 
 class Jail:
-    """It dies with the thread that made it."""
+    """One running bubblewrap sandbox. It dies with the thread that made it."""
 
     def __init__(
         self, bwrap: str, spec: JailSpec, limits: SandboxSettings, cleanup: ExitStack
@@ -142,7 +142,7 @@ class Jail:
         self._at_start = os.fstatvfs(self._root)
 
     def run(self, command: str, peers: Sequence["Jail"] = ()) -> CommandResult:
-        """The peers run for as long as the command does, under the same limits."""
+        """Run a command. The peers run for as long as it does, under the same limits."""
         if self._process.returncode is not None:
             return SHUT_DOWN
         if (encoded := encode_command(command)) is None:

@@ -37,7 +37,7 @@ class Processes:
                 self._signal(pid, signal.SIGCONT)
 
     def bytes_held(self, pid: int) -> int:
-        """In the file at its descriptor 3. One that was told to die is given the time."""
+        """Measure the file at a process's descriptor 3, after giving a dying process time to go."""
         deadline = time.monotonic() + _DYING_SECONDS
         while self._state(str(pid)) in (b"R", b"D") and time.monotonic() < deadline:
             time.sleep(0.001)

@@ -35,7 +35,7 @@ _X32_CALLS = 0x40000000
 
 
 def program() -> bytes:
-    """The filter as classic BPF, the form that `bwrap --seccomp` reads."""
+    """Compile the filter to classic BPF, the form that `bwrap --seccomp` reads."""
     if platform.machine() not in _MACHINES:
         raise WinnowError(f"The sandbox runs on x86_64 and aarch64, not on {platform.machine()}.")
     column, architecture = _MACHINES[platform.machine()]

@@ -36,7 +36,7 @@ _NOT_STANDARD_LIBRARY = shutil.ignore_patterns(
 
 @cache
 def toolbox(python: bool = False) -> Path:
-    """A folder to mount as /usr, built once for each set of host programs."""
+    """Return a folder to mount as /usr, which is built once for each set of host programs."""
     programs = _find_programs()
     if python:  # this one, with its standard library alone
         programs["python3"] = Path(getattr(sys, "_base_executable", sys.executable)).resolve()

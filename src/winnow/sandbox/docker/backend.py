@@ -29,7 +29,7 @@ while IFS= read -r -d '' command; do
 done
 """
 # It reports each command's exit code, and how many processes were killed for memory. The empty
-# subshells use up the ids that the runtime may have taken, so that a replay meets the same ones.
+# subshells use up the ids that the runtime may have taken, so that a rerun meets the same ones.
 _SUPERVISOR = """
 exec 8<&0 </dev/null 2>&1
 ulimit -v {memory_kb} -n 64 -c 0 -l 0 -q 0 || exit
@@ -67,7 +67,7 @@ if [ -e /proc/{pid}/fd/3 ]; then stat -Lc %b /proc/{pid}/fd/3; else echo 0; fi
 
 
 class Docker:
-    """Creating one builds the image if need be, and proves by a real launch that it runs."""
+    """The Docker backend. Creating one builds any missing image, and checks it by a real launch."""
 
     def __init__(self, settings: SandboxSettings) -> None:
         self._settings, self._engine = settings, Engine(settings.base_image)
@@ -143,7 +143,7 @@ class Docker:
 
 
 def _run_trusted(console: Console, command: str | None, data: bytes = b"") -> bytes:
-    """The output of a command of winnow's own, or of the container's start."""
+    """Run a command of winnow's own and return its output. With None, await the start-up."""
     if command is not None:
         console.send(command.encode() + b"\0" + data)
     output, report, limit = console.read(_TRUSTED_SECONDS, 1 << 28)
@@ -182,7 +182,7 @@ class _Keeper:
         return Mount(f"/disks/{name}", None, no_copy=True, driver_config=driver)
 
     def mounts(self, name: str) -> list[Mount]:
-        """The image needs its own /etc. A link is never mounted: it would lead out."""
+        """List a disk's mounts. The image keeps its /etc. No link is mounted: it would lead out."""
         entries, source = self._disks[name].entries, self._sources[f"/disks/{name}"]
         tops = [p for p, e in entries.items() if p.count("/") == 1 and e.kind == "directory"]
         if "/etc" in tops:
@@ -195,7 +195,7 @@ class _Keeper:
         self._at_start = self._free()
 
     def _free(self) -> dict[str, tuple[int, int]]:
-        """Bytes and inodes."""
+        """Return each disk's free bytes and inodes."""
         folders = " ".join(f"/disks/{name}" for name in self._disks)
         lines = _run_trusted(self._console, f"stat -fc '%f %S %d' {folders}").splitlines()
         rows = (map(int, line.split()) for line in lines)
@@ -247,7 +247,7 @@ class _Machine:
                 host.stop()
 
     def _bytes_held(self, pid: int) -> int:
-        """By a stream of its own, which nothing that the agent left running can write to."""
+        """Measure a held file, over a new stream that nothing of the agent's can write to."""
         if not self._running:
             return 0
         command = ["timeout", "-sKILL", "10", "bash", "-c", _BYTES_HELD.format(pid=pid)]

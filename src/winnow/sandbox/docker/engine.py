@@ -67,7 +67,7 @@ class Engine:
         return str(image.id)
 
     def network(self, cleanup: ExitStack) -> tuple[str, IPv4Address]:
-        """Its name and first address. The bridge has none, so the host's services are not on it."""
+        """Create a network with no route to the host, and return its name and first address."""
         tries = 8
         while True:
             subnet = _FIRST_SUBNET + 16 * secrets.randbelow(_SUBNETS)
@@ -87,7 +87,7 @@ class Engine:
                 return network.name, subnet + 2
 
     def start(self, script: str, cleanup: ExitStack, **options: Any) -> "Console":
-        """The script gets a mark as $0, and prints it before each line that is for winnow."""
+        """Start a script in a container. Its $0 is a mark to print before each line for winnow."""
         mark = secrets.token_hex(16)
         container = self._client.containers.create(
             self._image,
@@ -118,7 +118,7 @@ def _remove(container: Any) -> None:
 
 
 class Console:
-    """The SDK's `exec_run` has no time-out and no bound on output, so this reads the stream."""
+    """A container's attached stream. The SDK's `exec_run` would bound neither time nor output."""
 
     def __init__(self, container: Any, mark: str, cleanup: ExitStack) -> None:
         self.container, self._mark = container, mark.encode()
@@ -134,7 +134,7 @@ class Console:
         self._socket.sendall(data)
 
     def read(self, seconds: float, most: int) -> tuple[bytes, bytes | None, Limit | None]:
-        """The output up to the next marked line, that line, and the limit that came first."""
+        """Return the output up to the next marked line, that line, and any limit met first."""
         deadline, searched = time.monotonic() + seconds, 0
         while True:
             start = self._output.find(self._mark, searched)

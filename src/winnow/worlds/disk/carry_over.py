@@ -7,7 +7,7 @@ from winnow.worlds.disk.host import Host, Item
 
 
 def carry_over(replies: Sequence[str], old: Host, new: Host) -> Sequence[str] | None:
-    """Each item that is named becomes one of its niche. A pattern such as `*.1` stays as it is."""
+    """Rename each item to one of its niche on the new host. A pattern such as `*.1` is kept."""
     free = [item for item in new.items if not item.spent]
     named = [
         item

@@ -14,7 +14,7 @@ Entries = Mapping[str, Entry]
 
 
 def judge(host: Host, disk: Disk, min_gain: int, limit: str | None) -> Outcome:
-    """A failure frees nothing and earns nothing, however much it deleted."""
+    """Judge the disk that an attempt left. A failure earns nothing, however much it deleted."""
     entries = _with_held(host, disk)
     on_peer = disk.peers[PEER].entries if host.peer else {}
     complete = all(each.complete for each in (disk, *disk.peers.values()))
@@ -105,7 +105,7 @@ def _main_niche(host: Host, after: Entries) -> str | None:
 
 
 def _nodes(host: Host, entries: Entries, known: Iterable[Content | None]) -> dict[str, Node]:
-    """Known content is stored as its seed."""
+    """Turn a disk's entries into nodes, with known content stored as its seed."""
     seeded = {content.read(): content for content in known if content}
     system = host.system_files()
     return {
@@ -118,7 +118,7 @@ def _nodes(host: Host, entries: Entries, known: Iterable[Content | None]) -> dic
 
 
 def _peer_after(host: Host, entries: Entries) -> Host | None:
-    """What was moved there must stay there, so the peer fills up."""
+    """Return the peer after an attempt. What was moved there must stay, so it fills up."""
     if host.peer is None:
         return None
     offered = [item for item in host.items if item.niche == "offload"]
@@ -143,9 +143,8 @@ def _host_after(host: Host, entries: Entries, min_gain: int) -> Host:
 
 def _item_after(item: Item, entries: Entries, min_gain: int) -> Item:
     paths = _carriers(item, entries) or [path for path in item.paths if path in entries]
-    if (
-        item.promise == "none" and not item.holder
-    ):  # junk that was compressed in place is still that item
+    # Junk that was compressed in place is still that item.
+    if item.promise == "none" and not item.holder:
         packed = (own + suffix for own in item.paths for suffix in (".gz", ".bz2", ".xz"))
         paths += [path for path in packed if path in entries and path not in paths]
     after = item.model_copy(update={"paths": paths})

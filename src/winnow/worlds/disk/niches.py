@@ -98,7 +98,7 @@ def _offload(rng: Random) -> Planted:
 
 
 def _held_open(rng: Random) -> Planted:
-    """In the home folder, which every host has whatever an earlier episode did."""
+    """Plant a held-open file in the home folder, which no earlier episode can have removed."""
     holder = f"{_pick(rng, _SERVICES)}d"
     path, note = f"{HOME}/{holder}.out", f"deleted, but held open by the stale process {holder}"
     item = Item(niche="held_open", paths=[path], holder=holder, note=note)

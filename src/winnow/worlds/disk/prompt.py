@@ -37,7 +37,7 @@ def messages(host: Host, with_survey: bool, peer_bytes: int) -> list[Message]:
 
 
 def survey(host: Host) -> str:
-    """Large files and junk folders, with their notes, in an order that gives nothing away."""
+    """List large files and junk folders, with their notes, in an order that gives nothing away."""
     entries, notes = host.entries(), host.notes()
     folders = [p for item in host.items for p in item.paths if entries[p].kind == "directory"]
     sizes: dict[str, int] = {}
@@ -53,6 +53,6 @@ def survey(host: Host) -> str:
 
 
 def command_in(reply: str) -> str | None:
-    """The first closed code span or block. A command that was cut off is never run."""
+    """Return the first closed code span or block. A command that was cut off is never run."""
     match = re.match(r"[^`]*(?:```[a-z]*[ \t]*\r?\n(.*?)```|`([^`]*)`)", reply, re.DOTALL)
     return ((match[1] or match[2] or "").strip() or None) if match else None

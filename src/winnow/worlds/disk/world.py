@@ -32,7 +32,7 @@ class DiskWorld(World):
         return [self._without_absent(host, 1).model_dump() for host in hosts]
 
     def evaluation_states(self, seed: int, per_niche: int) -> list[State]:
-        """One niche to a host, or else the easiest niche would hide the loss of every other."""
+        """Return hosts with one niche each, or the easiest would hide the loss of the rest."""
         states = []
         for niche in self.families:
             for index in range(per_niche):
@@ -101,7 +101,7 @@ class DiskWorld(World):
 
 
 def _retire(host: Host, niche: str) -> None:
-    """New growth replaces what is left of a niche's spent items, so that a host stays small."""
+    """Remove a niche's spent items before it grows again, so that a host stays small."""
     _remove(host, [item for item in host.items if item.niche == niche and item.spent])
 
 

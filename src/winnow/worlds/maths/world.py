@@ -17,7 +17,7 @@ _CHECKER = ("math-verify", "latex2sympy2-extended", "antlr4-python3-runtime", "s
 
 class MathWorld(TaskWorld):
     def tasks(self) -> Iterator[Row]:
-        """A fifth is held out, or all if the world is for evaluation alone."""
+        """Yield MATH-500. A fifth is held out, or all if the world is for evaluation alone."""
         held_out = "train" not in self.options.get("splits", ["train"])
         for problem in datasets.math500():
             yield {

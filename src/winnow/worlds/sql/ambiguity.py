@@ -1,5 +1,7 @@
-"""AmbiQT's two readings. Its altered schemas have no databases, so a query is first written back
-in the names of Spider's."""
+"""Tell which of AmbiQT's two readings a query takes.
+
+Its altered schemas have no databases, so a query is first rewritten in the names of Spider's.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -50,7 +52,7 @@ def altered(schema: Schema, ambiguity: Ambiguity) -> Schema:
 
 
 def reading_of(query: str, gold: str, ambiguity: Ambiguity) -> tuple[int, str] | None:
-    """Which reading a query takes, and the query on the unaltered database."""
+    """Return which reading a query takes, and the query for the unaltered database."""
     words = set(map(_name, _WORD.findall(query)))
     if "synonyms" in ambiguity:
         used = [n for n, name in enumerate(ambiguity["synonyms"]) if name.lower() in words]
@@ -75,7 +77,7 @@ def _renamed(query: str, rename: Callable[[str], str | None]) -> str:
 
 
 def _computed(query: str, gold: str, columns: list[str]) -> str | None:
-    """A query on the table of precomputed aggregates, as one on the gold query's tables.
+    """Rewrite a query on the table of precomputed aggregates as one on the gold query's tables.
 
     It must read that table alone, and select only its columns, as they are.
     """

@@ -30,7 +30,7 @@ class Failed(Exception):
 
 
 def answer(files: list[str], gold: str, query: str | None, convention: str, most: int) -> Any:
-    """With no query, the gold one is run, and its rows are kept for those that follow."""
+    """Compare a query's rows with the gold query's. With no query, check the gold one alone."""
     prepared = _without_distinct if convention == "spider" else str
     try:
         wanted = [_gold_rows(file, prepared(gold), most) for file in files]
@@ -68,7 +68,7 @@ def rows_of(file: str, query: str, most: int) -> Rows:
 
 
 def _gold_rows(file: str, gold: str, most: int) -> Rows:
-    """Those of earlier gold queries must not use up the memory that this one's rivals have."""
+    """Return a gold query's rows, from a cache that is kept small to leave queries their memory."""
     if (file, gold) not in _kept:
         while sum(size for _, size in _kept.values()) > _KEPT_BYTES:
             del _kept[next(iter(_kept))]
@@ -86,7 +86,7 @@ def _without_distinct(query: str) -> str:
 
 
 def same_table(gold: Rows, given: Rows, ordered: bool) -> bool:
-    """Spider's test: the same rows, as often each, with the columns in any one order."""
+    """Apply Spider's test: the same rows, as often each, with the columns in any one order."""
     if not (gold and given) or (len(gold), len(gold[0])) != (len(given), len(given[0])):
         return gold == given
     columns = [list(zip(*rows, strict=True)) for rows in (gold, given)]
@@ -96,7 +96,7 @@ def same_table(gold: Rows, given: Rows, ordered: bool) -> bool:
 
 
 def _matches(gold: Sequence[Any], chosen: list[Any], left: Counter[Any]) -> Iterator[bool]:
-    """Columns are chosen one at a time, and a start that already disagrees is given up."""
+    """Yield True for each matching order of columns, giving up a start that already disagrees."""
     if Counter(zip(*gold[: len(chosen)], strict=True)) != Counter(zip(*chosen, strict=True)):
         return
     if not left:

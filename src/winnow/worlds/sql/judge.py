@@ -1,4 +1,4 @@
-"""Execution accuracy. No query runs outside the sandbox."""
+"""Judge queries by execution accuracy. No query runs outside the sandbox."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ _CACHE = "gold-queries-1.sqlite"
 
 
 class Judge:
-    """A database is named by its main file, within `folder`."""
+    """Runs queries on the databases in `folder`, each of which is named by its main file."""
 
     def __init__(self, sandbox: Sandbox, folder: Path, convention: str, most_rows: int) -> None:
         self._worker = PythonWorker(sandbox, Path(execution.__file__), {"databases": folder})
@@ -23,7 +23,7 @@ class Judge:
         self._folder, self._rules = folder, {"convention": convention, "most": most_rows}
 
     def problem(self, database: str, gold: str, query: str | None = None) -> str | None:
-        """Why the query is wrong, or None. With no query, why the gold one is of no use.
+        """Return why the query is wrong, or None. With no query, why the gold one is of no use.
 
         One time limit covers both queries, but the rows of recent gold ones are remembered.
         """
@@ -36,7 +36,7 @@ class Judge:
         return answer.get("problem") or answer.get("gold_problem")
 
     def audit(self, trials: Sequence[Trial]) -> list[str | None]:
-        """It is cached, so that a study's jobs agree, and need not each run them all."""
+        """Return each trial's problem. A cache lets a study's jobs agree, and share the work."""
         cache = Cache(cache_folder() / _CACHE, digest(self._rules, self._limits))
         stamps = {database: self._stamp(database) for database in {trial[0] for trial in trials}}
         keys = [digest(stamps[trial[0]], trial) for trial in trials]
@@ -47,7 +47,7 @@ class Judge:
         return [problems[key] for key in keys]
 
     def _files(self, database: str) -> list[Path]:
-        """Spider's test suites put several versions of a database in its folder."""
+        """List a database's files. Spider's test suites put several versions in its folder."""
         file = self._folder / database
         others = file.parent.glob("*.sqlite") if self._rules["convention"] == "spider" else ()
         return sorted({file, *others})

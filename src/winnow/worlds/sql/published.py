@@ -50,7 +50,7 @@ def spider(folder: Path, splits: Collection[str]) -> QuestionSet:
 
 
 def ambiqt(folder: Path, splits: Collection[str]) -> QuestionSet:
-    """Its questions are on Spider's databases, which are looked for beside it."""
+    """Load AmbiQT. Its questions are on Spider's databases, which are looked for beside it."""
     if "train" in splits:
         raise WinnowError("AmbiQT is for evaluation alone. Name it under `benchmarks`.")
     home = _found(folder.parent / "spider", ["dev.json"], "spider").parent
@@ -80,7 +80,7 @@ LOADERS: dict[str, Callable[[Path, Collection[str]], QuestionSet]] = {
 
 
 def _found(folder: Path, names: list[str], data: str) -> Path:
-    """An archive may have been unpacked into a folder of its own."""
+    """Find the first of `names` in the folder, or one level down, where a zip may unpack it."""
     for pattern in (f"{depth}{name}" for name in names for depth in ("", "*/")):
         if found := sorted(folder.glob(pattern)):
             return found[0]

@@ -1,4 +1,4 @@
-"""What every loader gives."""
+"""The questions that every loader of a SQL data set returns."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -32,7 +32,7 @@ def as_text(schema: dict[str, list[str]]) -> str:
 
 
 def from_ambiqt(text: str) -> dict[str, list[str]]:
-    """It writes `table : column , column | table : ...`."""
+    """Parse a schema in AmbiQT's form, `table : column , column | table : ...`."""
     tables = (table.partition(" : ") for table in text.split(" | "))
     return {name.strip(): [c.strip() for c in columns.split(" , ")] for name, _, columns in tables}
 

@@ -21,7 +21,7 @@ def parsed(query: str) -> exp.Expr | None:
 
 
 def features(query: str) -> list[str]:
-    """The six features of a search's cell. One that is absent is not listed."""
+    """List those of the six features of a search's cell that the query has."""
     if (tree := parsed(query)) is None:
         return [UNPARSED]
     joins = len(list(tree.find_all(exp.Join)))
@@ -59,7 +59,7 @@ def full_tree(query: str) -> str:
 
 
 def subqueries(tree: exp.Expr) -> list[str]:
-    """The body of a WITH is none."""
+    """List the kinds of subquery in a tree. The body of a WITH does not count."""
     kinds = set()
     for query in tree.find_all(exp.Select):
         holder = query.parent
@@ -88,7 +88,7 @@ def anti_joins(tree: exp.Expr) -> list[str]:
 
 
 def _keeps_the_unmatched(select: exp.Select) -> bool:
-    """With no schema at hand, a column that names no table is taken for the right one's."""
+    """Whether it is a LEFT JOIN with IS NULL on the right table, or on an unqualified column."""
     joins, where = select.args.get("joins") or [], select.args.get("where")
     right = {join.this.alias_or_name.lower() for join in joins if join.side == "LEFT"}
     if not (right and where):
@@ -105,7 +105,7 @@ def _keeps_the_unmatched(select: exp.Select) -> bool:
 
 
 def _aggregates(tree: exp.Expr) -> bool:
-    """A window's function does not count, nor SQLite's MAX and MIN of several values."""
+    """Whether a query aggregates. Window functions, and MAX or MIN of several values, do not."""
     totals = (call for call in tree.find_all(exp.Anonymous) if call.name.lower() == "total")
     for call in (*tree.find_all(exp.AggFunc), *totals):
         whole = call.parent if isinstance(call.parent, exp.Filter) else call
