@@ -9,7 +9,7 @@ import pytest
 from winnow.config.load import ROOT, read_config, validate_study
 from winnow.errors import WinnowError
 from winnow.records import read_record, write_record
-from winnow.results.claims.rule import Exceeds, Holds, Within
+from winnow.results.claims.judgement import Exceeds, Holds, Within
 from winnow.results.claims.table import judgements, rebuild
 from winnow.results.tables.io import About
 from winnow.results.tables.reference import add_seeds

@@ -7,7 +7,7 @@ from matplotlib.image import imread
 from winnow.config.load import ROOT, read_config, validate_study
 from winnow.errors import WinnowError
 from winnow.records import read_record
-from winnow.results.figures.canvas import Sheet
+from winnow.results.figures.canvas import Canvas
 from winnow.results.figures.draw import FIGURES, draw, figures_in
 from winnow.results.tables.io import About, Tables
 
@@ -20,9 +20,9 @@ def tables(tmp_path):
     return shutil.copytree(REFERENCE, tmp_path / "copy")
 
 
-def sheet_of(name, tables, *lineages, width=7.2):
-    FIGURES[name](Tables(tables, lineages), sheet := Sheet(width))
-    return sheet
+def canvas_of(name, tables, *lineages, width=7.2):
+    FIGURES[name](Tables(tables, lineages), canvas := Canvas(width))
+    return canvas
 
 
 def test_the_reference_tables_are_those_of_the_default_config():
@@ -43,7 +43,7 @@ def test_the_figures_of_objectives_draw_the_numbers_in_their_tables():
         ("unique_at_k", "measure == 'unique_at_k' and definition == 'coarse'"),
         ("strategy_retention", "measure == 'strategy_retention' and definition == 'coarse'"),
     ):
-        drawn = [list(line.get_ydata()) for line in sheet_of(figure, folder).figure.axes[0].lines]
+        drawn = [list(line.get_ydata()) for line in canvas_of(figure, folder).figure.axes[0].lines]
         means = measures.query(wanted).groupby(["lineage", "k"]).value.mean().groupby("lineage")
         assert [pytest.approx(list(values)) in drawn for _, values in means] == [True] * 5
 
@@ -52,12 +52,12 @@ def test_a_panel_gives_the_range_of_questions_where_its_seeds_differ():
     folder = REFERENCE.with_name("elite_replay")
     wanted = "benchmark == 'unseen' and step == 40 and measure == 'strategy_retention'"
     counts = pd.read_csv(folder / "measures.csv").query(f"{wanted} and definition == 'coarse'")
-    title = sheet_of("strategy_retention", folder).figure.axes[0].get_title()
+    title = canvas_of("strategy_retention", folder).figure.axes[0].get_title()
     assert f"({counts.questions.min()} to {counts.questions.max()})" in title
 
 
 def test_the_maps_have_a_panel_for_each_model_on_shared_axes_and_name_their_clusters():
-    figure = sheet_of("cluster_maps", REFERENCE).figure
+    figure = canvas_of("cluster_maps", REFERENCE).figure
     assert len(figure.axes) == 3 * 6
     assert len({(axes.get_xlim(), axes.get_ylim()) for axes in figure.axes}) == 1
     assert "delete (rm)" in [text.get_text() for text in figure.legends[0].get_texts()]
@@ -67,7 +67,7 @@ def test_the_curve_draws_the_numbers_in_the_table():
     table = pd.read_csv(REFERENCE / "generations.csv")
     columns = ["pass_at_1", "robust_variance", "clusters", "pass_at_k"]
     for axes, column in zip(
-        sheet_of("diversity_curve", REFERENCE).figure.axes, columns, strict=False
+        canvas_of("diversity_curve", REFERENCE).figure.axes, columns, strict=False
     ):
         drawn = [list(line.get_ydata()) for line in axes.lines[:3]]
         assert drawn == [list(rows[column]) for _, rows in table.groupby("lineage", sort=False)]
@@ -75,7 +75,7 @@ def test_the_curve_draws_the_numbers_in_the_table():
 
 def test_the_five_signals_draw_the_numbers_and_the_verdicts_in_the_table():
     table = pd.read_csv(REFERENCE / "generations.csv")
-    *panels, verdicts = sheet_of("five_signals", REFERENCE).figure.axes
+    *panels, verdicts = canvas_of("five_signals", REFERENCE).figure.axes
     columns = ["robust_variance", "clusters", "pass_at_k", "held_out", "entropy"]
     for axes, column in zip(panels, columns, strict=True):
         assert [y for line in axes.lines[:3] for y in line.get_ydata()] == list(table[column])
@@ -89,7 +89,7 @@ def test_the_basins_hold_every_success_and_the_flow_marks_their_motions(tables):
     basins.assign(motion=["dissipation"] + ["none"] * (len(basins) - 1)).to_csv(
         tables / "basins.csv"
     )
-    figure = sheet_of("basin_flow", tables).figure
+    figure = canvas_of("basin_flow", tables).figure
     assert [line.get_marker() for axes in figure.axes for line in axes.lines] == ["v"]
     assert {"delete (rm)", "dissipation"} <= {t.get_text() for t in figure.legends[0].get_texts()}
 
@@ -97,7 +97,7 @@ def test_the_basins_hold_every_success_and_the_flow_marks_their_motions(tables):
 def test_the_buffer_draws_the_numbers_in_the_table_and_they_add_up_by_source():
     table = pd.read_csv(REFERENCE / "generations.csv").query("generation > 1")
     columns = ["training_rows", "buffer_age", "still_works", "reach"]
-    for axes, column in zip(sheet_of("buffer", REFERENCE).figure.axes, columns, strict=False):
+    for axes, column in zip(canvas_of("buffer", REFERENCE).figure.axes, columns, strict=False):
         assert [y for line in axes.lines[:3] for y in line.get_ydata()] == list(table[column])
     sources = pd.read_csv(REFERENCE / "buffer.csv").query("lineage == 'miri' and generation == 6")
     assert list(sources.rows) == [0, 0, *table.query("lineage == 'miri'").successes[1:4]]
@@ -105,7 +105,7 @@ def test_the_buffer_draws_the_numbers_in_the_table_and_they_add_up_by_source():
 
 def test_the_niches_draw_the_stock_and_stack_the_successes():
     table = pd.read_csv(REFERENCE / "niches.csv").query("lineage == 'terese'")
-    figure = sheet_of("niches", REFERENCE).figure
+    figure = canvas_of("niches", REFERENCE).figure
     held, taken = figure.axes[0], figure.axes[3]
     assert list(held.lines[0].get_ydata()) == list(table[table.niche == "cache"].stock)
     tops = [bar.get_y() + bar.get_height() for bar in taken.containers[-1]]
@@ -117,7 +117,7 @@ def test_several_seeds_get_an_interval_over_seeds(tables):
     planted = pd.concat([table, table.assign(seed=1, pass_at_1=0.42)])
     planted.to_csv(tables / "generations.csv", index=False)
     band = (
-        sheet_of("diversity_curve", tables)
+        canvas_of("diversity_curve", tables)
         .figure.axes[0]
         .collections[0]
         .get_paths()[0]

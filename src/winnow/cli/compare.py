@@ -42,7 +42,9 @@ def compare(
     if out:
         write_table(out, [difference._asdict() for difference in found])
     lines = []
-    for (name, base, when), group in groupby(found, lambda difference: difference[:3]):
+    for (name, base, when), group in groupby(
+        found, lambda d: (d.lineage, d.baseline, d.generations)
+    ):
         table = [["measure", name, base, "difference", "95% interval", "seeds"]]
         for d in group:
             interval = "" if d.low is None else f"{_show(d.low, '+')} to {_show(d.high, '+')}"

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from winnow.results.figures.names import PAGE_WIDTH
+
 
 def figures(
     tables: Annotated[Path, typer.Argument(help="A study's folder, or its tables.")],
@@ -13,7 +15,7 @@ def figures(
     ] = None,
     out: Annotated[Path, typer.Option(help="Where the files go.")] = Path("figures"),
     only: Annotated[str | None, typer.Option(help="Draw just this figure.")] = None,
-    width: Annotated[float, typer.Option(help="In inches: 3.5 suits one column.")] = 7.2,
+    width: Annotated[float, typer.Option(help="In inches: 3.5 suits one column.")] = PAGE_WIDTH,
 ) -> None:
     """Draw figures as PDF and PNG, with their numbers as CSV. No model is loaded."""
     from winnow.results.figures.draw import draw, figures_in

@@ -4,7 +4,7 @@ from math import nan
 
 import pandas as pd
 
-from winnow.results.claims.rule import Claim, Exceeds, Holds, Within
+from winnow.results.claims.judgement import Claim, Exceeds, Holds, Within
 from winnow.results.claims.studies import FIRST, LATE, MIDDLE, PERSISTENT, Studies, require_solved
 
 

@@ -3,29 +3,29 @@
 import pandas as pd
 
 from winnow.records.evaluation import UNSEEN
-from winnow.results.claims.rule import Claim, Exceeds, Holds
+from winnow.results.claims.judgement import Claim, Exceeds, Holds
 from winnow.results.claims.studies import NotRun, Studies, require_solved
 
 _STUDY, _BASELINES = "elite_replay", ["grpo", "maxrl", "dph_f", "setpo"]
 _SEEN = 0  # this seed ran before the tests were fixed
-_LEAST_QUESTIONS = 5  # that the starting model ever solves
+_MIN_QUESTIONS = 5  # that the starting model ever solves
 
 
-def _counted(table: pd.DataFrame) -> pd.DataFrame:
+def _without_seen_seed(table: pd.DataFrame) -> pd.DataFrame:
     if set(table.seed) == {_SEEN}:
         raise NotRun(f"`{_STUDY}` has only seed {_SEEN}")
     return table[table.seed != _SEEN]
 
 
 def _scores(s: Studies, measure: str, benchmark: str = UNSEEN, k: int = 0) -> pd.DataFrame:
-    """A row for each seed, and a column for the start and each lineage's end. By default, top k."""
+    """Tabulate a measure by seed, for the start and each lineage's end, at k or the largest k."""
     columns = {"benchmark": str, "measure": str, "definition": str, "k": int, "value": float}
-    table = _counted(s.tables(_STUDY).read("measures", columns | {"questions": int}))
+    table = _without_seen_seed(s.tables(_STUDY).read("measures", columns | {"questions": int}))
     table = table[(table.benchmark == benchmark) & table.definition.isin(["none", "coarse"])]
     start = table[(table.generation == 1) & (table.measure == "pass_at_k")]
     require_solved(benchmark, start[start.k == 1].groupby("seed").value.mean())
     solved = (start.value * start.questions).groupby(start.seed).max().mean()
-    if round(solved, 2) < _LEAST_QUESTIONS:
+    if round(solved, 2) < _MIN_QUESTIONS:
         raise NotRun(f"the starting model solves {solved:.2g} of the questions of {benchmark}")
     rows = table[table.measure == measure]
     rows = rows[rows.k == (k or rows.k.max())]
@@ -35,7 +35,7 @@ def _scores(s: Studies, measure: str, benchmark: str = UNSEEN, k: int = 0) -> pd
 
 
 def _lead(s: Studies, measure: str, benchmark: str = UNSEEN) -> pd.Series:
-    """Over each seed's best baseline, which counts against the method."""
+    """EliteReplay's lead over each seed's best baseline, a choice that counts against it."""
     scores = _scores(s, measure, benchmark)
     return scores.elite_replay - scores[_BASELINES].max(axis=1)
 
@@ -46,8 +46,7 @@ def _least_gain(s: Studies) -> pd.Series:
 
 
 def _cells_ratio(s: Studies) -> pd.Series:
-    key = {"seed": int, "archive": str}
-    table = _counted(s.tables(_STUDY).read("search", {"cells_ratio": float}, key=key))
+    table = _without_seen_seed(s.tables(_STUDY).read("search", {"cells_ratio": float}))
     return table[table.archive == "searched"].groupby("seed").cells_ratio.last()
 
 

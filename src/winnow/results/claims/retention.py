@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from winnow.results.claims.rule import Claim, Exceeds, Holds, Within
+from winnow.results.claims.judgement import Claim, Exceeds, Holds, Within
 from winnow.results.claims.studies import FIRST, LATE, MIDDLE, PERSISTENT, RESET, Studies
 
 _SUCCESS, _UNSEEN = "success_rate", "pass_at_1"

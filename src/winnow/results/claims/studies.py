@@ -1,6 +1,7 @@
-"""The reference studies' tables, as one number for each seed."""
+"""Reduce the reference studies' tables to one number for each seed."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -9,26 +10,27 @@ from winnow.results.tables.io import Tables
 
 FIRST, MIDDLE, LATE = (1,), (5, 6, 7), (11, 12, 13)  # fixed spans, so that no peak is picked
 PERSISTENT, RESET = "retention", "retention_reset"
-LEAST_SOLVED = 0.02  # of a benchmark, by the starting model
+MIN_SOLVED = 0.02  # of a benchmark, by the starting model
 
 
 class NotRun(Exception):
-    """The tables cannot speak to a claim."""
+    """The tables lack what a claim needs. The message says what."""
 
 
 class Studies:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._open = cache(Tables)  # so that each file is parsed once
 
     def tables(self, study: str) -> Tables:
         if not (self._folder / study).is_dir():
             raise NotRun(f"`{study}` has no tables")
-        return Tables(self._folder / study)
+        return self._open(self._folder / study)
 
     def mean(
         self, column: str, lineage: str | None, span: Iterable[int], study: str = PERSISTENT
     ) -> pd.Series:
-        """Over some generations of a lineage, or of all."""
+        """Average a column over some generations of one lineage, or of all lineages."""
         table = self.tables(study).read("generations", {column: float})
         rows = table[table.generation.isin(list(span))]
         return (rows[rows.lineage == lineage] if lineage else rows).groupby("seed")[column].mean()
@@ -36,7 +38,7 @@ class Studies:
     def change(
         self, column: str, lineage: str | None, since: Iterable[int], study: str = PERSISTENT
     ) -> pd.Series:
-        """Up to the late generations."""
+        """Subtract the mean over the generations `since` from that over the late ones."""
         return self.mean(column, lineage, LATE, study) - self.mean(column, lineage, since, study)
 
     def gap(
@@ -48,5 +50,5 @@ class Studies:
 def require_solved(benchmark: str, by_seed: pd.Series) -> None:
     if by_seed.empty:
         raise NotRun(f"the study has no {benchmark}")
-    if by_seed.mean() < LEAST_SOLVED:
+    if by_seed.mean() < MIN_SOLVED:
         raise NotRun(f"the starting model solves {by_seed.mean():.1%} of {benchmark}")

@@ -1,4 +1,4 @@
-"""All the claims, as claims.csv and as the tables of the manual."""
+"""Write the judged claims to claims.csv, and as tables into docs/results.md."""
 
 import re
 from itertools import groupby
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from winnow.errors import WinnowError
 from winnow.results.claims import diversity, elite_replay, retention
-from winnow.results.claims.rule import Judgement, judge
+from winnow.results.claims.judgement import Judgement, judge
 from winnow.results.claims.studies import Studies
 from winnow.results.tables.io import write_table
 from winnow.util.files import replacing

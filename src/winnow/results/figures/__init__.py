@@ -1,1 +1,1 @@
-"""From tables to figures. Nothing here loads a model."""
+"""Draw a study's figures from its tables. Nothing here loads a model."""

@@ -6,25 +6,25 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from winnow.results.figures.canvas import OTHER, Sheet, basin_colours, whole_generations
+from winnow.results.figures.canvas import OTHER, Canvas, basin_colours, generation_axis
 from winnow.results.tables.io import Tables
 
 _MOTIONS = {"consolidation": "D", "dissipation": "v", "nucleation": "^"}
 
 
-def basin_flow(tables: Tables, sheet: Sheet) -> None:
-    """Of the first seed, since each seed has basins of its own."""
+def basin_flow(tables: Tables, canvas: Canvas) -> None:
+    """Draw the first seed alone, since each seed has basins of its own."""
     table = tables.read("basins", {"basin": str, "attempts": int, "successes": int, "motion": str})
     seed = table.seed.iloc[0]
     table = table[table.seed == seed].copy()
     colours = basin_colours(table)
     table["basin"] = table.basin.where(table.basin.isin(colours), OTHER)
     lineages = list(table.lineage.unique())
-    for (top, bottom), lineage in zip(sheet.pairs(len(lineages)), lineages, strict=True):
+    for (top, bottom), lineage in zip(canvas.pairs(len(lineages)), lineages, strict=True):
         rows = table[table.lineage == lineage]
         for axes, column in ((top, "attempts"), (bottom, "successes")):
-            axes.set(title=f"{lineage}:\n{column}", xlabel="Generation")
-            _stack(sheet, axes, rows, column, colours)
+            axes.set(title=f"{lineage}:\n{column}")
+            _stack(canvas, axes, rows, column, colours)
         moved = rows[rows.motion.isin(_MOTIONS)]
         for row, nth in zip(
             moved.itertuples(), moved.groupby("generation").cumcount(), strict=True
@@ -39,20 +39,20 @@ def basin_flow(tables: Tables, sheet: Sheet) -> None:
             if motion in set(table.motion)
         ),
     ]
-    sheet.finish(f"Each basin's share, on unseen worlds (seed {seed})", handles)
+    canvas.finish(f"Each basin's share, on unseen worlds (seed {seed})", handles)
 
 
 def _stack(
-    sheet: Sheet, axes: Axes, rows: pd.DataFrame, column: str, colours: dict[str, str]
+    canvas: Canvas, axes: Axes, rows: pd.DataFrame, column: str, colours: dict[str, str]
 ) -> None:
     counts = rows.pivot_table(column, "generation", "basin", aggfunc="sum", fill_value=0)
     counts = counts.reindex(columns=list(colours), fill_value=0)
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
     for basin in colours:
-        sheet.note(axes, basin, shares.index, shares[basin])
+        canvas.record(axes, basin, shares.index, shares[basin])
     if len(shares) == 1:  # an area needs a width
         shares = pd.concat([shares.set_axis(shares.index + side) for side in (-0.4, 0.4)])
     axes.stackplot(shares.index, shares.T.to_numpy(), colors=list(colours.values()), linewidth=0.3)
-    axes.set(ylim=(0, 1), xlim=(shares.index.min(), shares.index.max()))
+    axes.set(ylim=(0, 1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    whole_generations(axes)
+    generation_axis(axes, shares.index.min(), shares.index.max())

@@ -1,4 +1,4 @@
-"""The look that all figures share."""
+"""The canvas that every figure is drawn on, with its style and colours."""
 
 import math
 import textwrap
@@ -25,6 +25,11 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
 MARKERS = "osD^vP*"  # one more than the colours, so that a seventh lineage looks like no other
 GREY = "#B0B0B0"
 OTHER = "other"
+_COLUMNS = ("source", "panel", "series", "x", "y", "low", "high", "share")
+_LETTERS_AN_INCH = 15
+_LINE_HEIGHT = 0.17  # inches
+_NONE = repeat(None)
+Numbers = Iterable[Any]
 
 
 def print_style() -> AbstractContextManager[None]:
@@ -49,12 +54,14 @@ def print_style() -> AbstractContextManager[None]:
     )
 
 
-def whole_generations(axes: Axes) -> None:
+def generation_axis(axes: Axes, left: float, right: float) -> None:
+    """Make the x axis one of generations, with ticks at whole numbers."""
+    axes.set(xlabel="Generation", xlim=(left, right))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
 
 
 def basin_colours(uses: pd.DataFrame) -> dict[str, str]:
-    """Colours go to the basins that ever took the largest share, successes counting extra."""
+    """Colour the basins that ever took the largest share, with successes counting extra."""
     models = ["lineage", "generation"]
     shares = (uses.attempts + 10 * uses.successes) / uses.groupby(models).attempts.transform("sum")
     weight = (
@@ -64,28 +71,20 @@ def basin_colours(uses: pd.DataFrame) -> dict[str, str]:
     return dict(zip(largest, COLOURS, strict=False)) | {OTHER: GREY}
 
 
-# MERGED: One figure as it is drawn: panels that fit its width, and the numbers that they show.
+class Canvas:
+    """One figure as it is drawn: panels that fit its width, and the numbers that they show."""
 
-PAGE_WIDTH = 7.2  # inches: two columns of a paper
-_COLUMNS = ("source", "panel", "series", "x", "y", "low", "high", "share")
-_LETTERS_AN_INCH = 15
-_LINE = 0.17  # inches
-_NONE = repeat(None)
-Numbers = Iterable[Any]
-
-
-class Sheet:
-    def __init__(self, width: float = PAGE_WIDTH) -> None:
+    def __init__(self, width: float) -> None:
         self.width = width
         self.figure = Figure((width, 1.5), layout="constrained")
         self._numbers: list[tuple[Any, ...]] = []
 
     def fitting(self, inches: float) -> int:
-        """How many things that wide fit side by side."""
+        """Count how many things of that width fit side by side."""
         return max(1, int(self.width / inches))
 
     def panels(self, count: int, across: int, height: float = 1.7) -> list[Axes]:
-        """Row by row, with fewer across where the sheet is narrow."""
+        """Lay out panels row by row, with fewer across where the canvas is narrow."""
         across = min(across, count, self.fitting(1.4))
         grid = list(self.grid(math.ceil(count / across), across, height).flat)
         for axes in grid[count:]:
@@ -97,12 +96,12 @@ class Sheet:
         return self.figure.subplots(rows, across, squeeze=False, sharex=share, sharey=share)
 
     def pairs(self, count: int) -> list[tuple[Axes, Axes]]:
-        """Two panels for each lineage: one over the other if all fit, or else side by side."""
+        """Lay out two panels for each lineage: stacked if all fit across, or else side by side."""
         is_across = count <= self.fitting(1.4)
         grid = self.grid(2, count, 1.6).T if is_across else self.grid(count, 2, 1.4)
         return [(one, other) for one, other in grid]
 
-    def note(
+    def record(
         self,
         axes: Axes,
         series: str,
@@ -116,12 +115,12 @@ class Sheet:
         points = zip(x, y, low, high, share, strict=False)
         self._numbers += [(axes, series, *point) for point in points]
 
-    def say(self, axes: Axes, text: str) -> None:
+    def show_message(self, axes: Axes, text: str) -> None:
         wrapped = textwrap.fill(text, 22)
         axes.text(0.5, 0.5, wrapped, ha="center", va="center", transform=axes.transAxes)
 
     def finish(self, title: str, handles: Sequence[Artist] = (), note: str = "") -> None:
-        """The title and the key get room of their own, so that the panels keep their size."""
+        """Add the title and the legend. The figure grows, so that the panels keep their size."""
         letters = int(self.width * _LETTERS_AN_INCH)
         title, note = textwrap.fill(title, letters), textwrap.fill(note, letters)
         lines = len(f"{title}\n{note}".splitlines())
@@ -133,10 +132,10 @@ class Sheet:
                 handles=handles, loc="outside lower center", ncols=across, title=note or None
             )
             lines += math.ceil(len(handles) / across)
-        self.figure.set_figheight(self.figure.get_figheight() + _LINE * lines)
+        self.figure.set_figheight(self.figure.get_figheight() + _LINE_HEIGHT * lines)
         sns.despine(self.figure)
 
-    def rows(self) -> list[dict[str, Any]]:
+    def _rows(self) -> list[dict[str, Any]]:
         found = []
         for axes, *values in self._numbers:
             panel = " ".join((axes.get_label() or axes.get_title()).split())
@@ -149,8 +148,8 @@ class Sheet:
         for path in pictures:
             with replacing(path) as draft:
                 self.figure.savefig(draft, dpi=300, metadata={"CreationDate": None})
-            self.figure.set_layout_engine("none")  # once is enough, and it is slow
-        write_table(table, self.rows(), _COLUMNS)
+            self.figure.set_layout_engine("none")  # the layout is slow, so it is done once
+        write_table(table, self._rows(), _COLUMNS)
         return [*pictures, table]
 
 

@@ -5,14 +5,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from winnow.results.figures.canvas import OTHER, Sheet, basin_colours
+from winnow.results.figures.canvas import OTHER, Canvas, basin_colours
 from winnow.results.tables.io import Tables
 
 _FULL_AREA = 380  # square points, for a strategy that every attempt uses
 
 
-def cluster_maps(tables: Tables, sheet: Sheet) -> None:
-    """Of the first seed, since each seed has a projection of its own."""
+def cluster_maps(tables: Tables, canvas: Canvas) -> None:
+    """Draw the first seed alone, since each seed has a projection of its own."""
     columns = {"split": str, "summary": str, "basin": str, "x": float, "y": float}
     points = tables.read("strategies", columns | {"attempts": int, "successes": int})
     seed = points.seed.iloc[0]
@@ -23,14 +23,14 @@ def cluster_maps(tables: Tables, sheet: Sheet) -> None:
     points["basin"] = points.basin.where(points.basin.isin(palette), OTHER)
 
     lineages = list(points.lineage.unique())
-    generations = _spaced(points.generation, sheet.fitting(0.95))
-    side = min(1.8, (sheet.width - 0.6) / len(generations))
-    grid = sheet.grid(len(lineages), len(generations), side + 0.1, share=True)
+    generations = _spaced(points.generation, canvas.fitting(0.95))
+    side = min(1.8, (canvas.width - 0.6) / len(generations))
+    grid = canvas.grid(len(lineages), len(generations), side + 0.1, share=True)
     for row, lineage in zip(grid, lineages, strict=True):
         for axes, generation in zip(row, generations, strict=True):
             here = points[(points.lineage == lineage) & (points.generation == generation)]
             axes.set_label(f"{lineage} {generation}")
-            _panel(sheet, axes, here, palette)
+            _panel(canvas, axes, here, palette)
         row[0].set_ylabel(f"{lineage}\nPC 2")
     low, high = grid[0, 0].get_ylim()
     grid[0, 0].set_ylim(low - 0.25 * (high - low), high)  # room for the counts
@@ -38,7 +38,7 @@ def cluster_maps(tables: Tables, sheet: Sheet) -> None:
         top.set_title("1 (start)" if generation == 1 else str(generation))
         bottom.set_xlabel("PC 1")
     title = f"Strategies tried on unseen worlds, by generation (seed {seed})"
-    sheet.finish(title, _legend(palette))
+    canvas.finish(title, _legend(palette))
 
 
 def _spaced(generations: pd.Series, most: int) -> list[int]:
@@ -47,7 +47,7 @@ def _spaced(generations: pd.Series, most: int) -> list[int]:
     return [int(known[int(pick)]) for pick in picks]
 
 
-def _panel(sheet: Sheet, axes: Axes, points: pd.DataFrame, palette: dict[str, str]) -> None:
+def _panel(canvas: Canvas, axes: Axes, points: pd.DataFrame, palette: dict[str, str]) -> None:
     points = points.sort_values("share", ascending=False, kind="stable")
     for column, kind, alpha in (("share", "attempts", 0.3), ("won", "successes", 1.0)):
         shown = points[points[column] > 0]
@@ -55,7 +55,7 @@ def _panel(sheet: Sheet, axes: Axes, points: pd.DataFrame, palette: dict[str, st
         areas, colours = 2 + _FULL_AREA * shown[column], list(shown.basin.map(palette))
         axes.scatter(shown.x, shown.y, areas, colours, **look)  # type: ignore[arg-type]
         for summary, x, y, share in shown[["summary", "x", "y", column]].to_numpy():
-            sheet.note(axes, f"{kind}: {summary}", [x], [y], share=[share])
+            canvas.record(axes, f"{kind}: {summary}", [x], [y], share=[share])
     axes.margins(0.3)
     axes.locator_params(nbins=3)
     axes.tick_params(length=2, labelsize=6)

@@ -1,4 +1,4 @@
-"""One measure by generation, with a line for each lineage."""
+"""The panel that shows one measure by generation, with a line for each lineage."""
 
 from itertools import cycle
 
@@ -7,9 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from winnow.results.figures.canvas import COLOURS, MARKERS, Sheet, whole_generations
-from winnow.results.figures.published import published
-from winnow.results.tables.io import Tables
+from winnow.results.figures.canvas import COLOURS, MARKERS, Canvas, generation_axis
 from winnow.results.tables.student import over_repeats
 
 _RATES = ("pass_at_1", "pass_at_k", "success_rate", "still_works", "reach", "freed_share")
@@ -21,7 +19,7 @@ def lineage_colours(table: pd.DataFrame) -> dict[str, str]:
     return dict(zip(table.lineage.unique(), cycle(COLOURS)))
 
 
-def lineage_key(table: pd.DataFrame) -> list[Line2D]:
+def lineage_legend(table: pd.DataFrame) -> list[Line2D]:
     looks = zip(lineage_colours(table).items(), cycle(MARKERS), cycle(_DASHES))
     return [
         Line2D([], [], label=name, c=colour, marker=marker, ls=dashes, ms=3, mew=0, lw=1.1)
@@ -34,25 +32,25 @@ def with_bounds(*columns: str) -> dict[str, type]:
 
 
 def band_meaning(table: pd.DataFrame, within_one: str = "") -> str:
-    """`within_one` is what the tables' own intervals are over, if the figure draws any."""
+    """Say what the bands are. With one seed, the tables' own intervals are over `within_one`."""
     if (seeds := table.seed.nunique()) > 1:
         return f"Bands are 95% intervals over {seeds} seeds."
     return "One seed." + f" Bands are 95% intervals over {within_one}." * bool(within_one)
 
 
-def curve(sheet: Sheet, axes: Axes, table: pd.DataFrame, column: str, title: str) -> None:
-    for look in lineage_key(table):
+def curve(canvas: Canvas, axes: Axes, table: pd.DataFrame, column: str, title: str) -> None:
+    for look in lineage_legend(table):
         name = str(look.get_label())
         points = _points(table[table.lineage == name], column)
         (line,) = axes.plot(points.value)
         line.update_from(look)
         line.set(transform=axes.transData, clip_on=False, in_layout=False)  # a marker at 0 is whole
         axes.fill_between(points.index, points.low, points.high, fc=look.get_color(), alpha=0.1)
-        sheet.note(axes, name, points.index, points.value, points.low, points.high)
-    axes.set(title=title, xlabel="Generation", xlim=(0.7, table.generation.max() + 0.3))
-    whole_generations(axes)
+        canvas.record(axes, name, points.index, points.value, points.low, points.high)
+    axes.set(title=title)
+    generation_axis(axes, 0.7, table.generation.max() + 0.3)
     if table[column].isna().all():
-        sheet.say(axes, "undefined, or not measured")
+        canvas.show_message(axes, "undefined, or not measured")
         axes.set_yticks([])
     elif not any(word in column for word in _SIGNED):
         _from_zero(axes, column, table[column].max())
@@ -68,51 +66,10 @@ def _from_zero(axes: Axes, column: str, most: float) -> None:
 
 
 def _points(rows: pd.DataFrame, column: str) -> pd.DataFrame:
-    """Student's interval over seeds; with one seed, the tables' own interval."""
+    """Give the mean and Student's interval over seeds, or with one seed the table's own."""
     rows, names = rows.dropna(subset=column), ["value", "low", "high"]
     if rows.seed.nunique() > 1:
         means = {g: over_repeats(own).model_dump() for g, own in rows.groupby("generation")[column]}
         return pd.DataFrame.from_dict(means, orient="index").astype(float)
     stored = rows.set_index("generation").sort_index().reindex(columns=list(with_bounds(column)))
     return stored.set_axis(names, axis=1).astype(float)
-
-
-# MERGED: Variance, clusters, success and pass@k, generation by generation.
-
-_PANELS = {
-    "pass_at_1": "Success,\nunseen worlds",
-    "robust_variance": "Strategy variance,\nunseen worlds",
-    "clusters": "Clusters (basins),\nunseen worlds",
-    "pass_at_k": "pass@{k},\nunseen worlds",
-    "success_rate": "Success,\nlive worlds",
-    "live_robust_variance": "Strategy variance,\nlive worlds",
-    "live_clusters": "Clusters (basins),\nlive worlds",
-}
-
-
-def diversity_curve(tables: Tables, sheet: Sheet) -> None:
-    bounded = with_bounds("pass_at_1", "pass_at_k", "robust_variance", "live_robust_variance")
-    table = tables.read("generations", {"k": int, **dict.fromkeys(_PANELS, float), **bounded})
-    for axes, (column, title) in zip(sheet.panels(len(_PANELS), 4), _PANELS.items(), strict=True):
-        curve(sheet, axes, table, column, title.format(k=table.k.iloc[0]))
-    sheet.finish("Success and diversity", lineage_key(table), band_meaning(table, "worlds"))
-
-
-# MERGED: What each generation was trained on: how much, how old, and whether it still works.
-
-_PANELS = {
-    "training_rows": "Training rows",
-    "buffer_age": "Their mean age,\nin generations",
-    "still_works": "Share that works in\nany of today's worlds",
-    "reach": "Share of worlds in\nwhich a row works",
-}
-
-
-def buffer(tables: Tables, sheet: Sheet) -> None:
-    table = tables.read("generations", dict.fromkeys(_PANELS, float) | {"training_rows": int})
-    table["training_rows"] = table.training_rows.where(table.generation > 1)
-    *ours, theirs = sheet.panels(len(_PANELS) + 1, 3)
-    for axes, (column, title) in zip(ours, _PANELS.items(), strict=True):
-        curve(sheet, axes, table, column, title)
-    published(sheet, theirs, "training_rows", lineage_colours(table))
-    sheet.finish("What each generation was trained on", lineage_key(table), band_meaning(table))

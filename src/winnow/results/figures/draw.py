@@ -1,43 +1,41 @@
-"""From tables to pictures. Nothing here loads a model."""
+"""Draw a figure by its name, and save it."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from winnow.errors import WinnowError
-from winnow.results.figures import objectives, retention
+from winnow.results.figures import by_generation, objectives
 from winnow.results.figures.basin_flow import basin_flow
-from winnow.results.figures.canvas import PAGE_WIDTH, Sheet, print_style
+from winnow.results.figures.canvas import Canvas, print_style
 from winnow.results.figures.cluster_maps import cluster_maps
-from winnow.results.figures.curves import buffer, diversity_curve
 from winnow.results.figures.five_signals import five_signals
-from winnow.results.figures.names import figures_of
+from winnow.results.figures.names import PAGE_WIDTH, figures_of
 from winnow.results.figures.niches import niches
-from winnow.results.figures.objectives import archive_growth
 from winnow.results.tables.io import Tables
 
 FIGURES = {
     "cluster_maps": cluster_maps,
-    "diversity_curve": diversity_curve,
+    "diversity_curve": by_generation.diversity_curve,
     "five_signals": five_signals,
     "basin_flow": basin_flow,
-    "held_out": retention.held_out,
-    "buffer": buffer,
+    "held_out": by_generation.held_out,
+    "buffer": by_generation.buffer,
     "niches": niches,
-    "space_freed": retention.space_freed,
-    "composite": retention.composite,
-    "offline_evaluation": retention.offline_evaluation,
+    "space_freed": by_generation.space_freed,
+    "composite": by_generation.composite,
+    "offline_evaluation": by_generation.offline_evaluation,
     "pass_at_k": objectives.pass_at_k,
     "unique_at_k": objectives.unique_at_k,
     "effective_diversity": objectives.effective_diversity,
     "strategy_retention": objectives.strategy_retention,
-    "archive_growth": archive_growth,
+    "archive_growth": objectives.archive_growth,
     "transfer": objectives.transfer,
 }
 WIDTHS = (3, 20)  # inches
 
 
 def figures_in(tables: Path) -> tuple[str, ...]:
-    """Those of that kind of study."""
+    """Name the figures that can be drawn from a study's tables."""
     return figures_of(on_policy=Tables(tables).has_rows("measures"))
 
 
@@ -57,5 +55,5 @@ def draw(
     if any((out / file).exists() for file in ("generations.csv", "study.json")):
         raise WinnowError(f"{out} holds a study's tables, which would be lost. Name another --out.")
     with print_style():
-        FIGURES[name](Tables(tables, lineages), sheet := Sheet(width))
-        return sheet.save(out / name)
+        FIGURES[name](Tables(tables, lineages), canvas := Canvas(width))
+        return canvas.save(out / name)

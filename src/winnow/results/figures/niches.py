@@ -4,31 +4,30 @@ from itertools import cycle
 
 from matplotlib.patches import Patch
 
-from winnow.results.figures.canvas import COLOURS, MARKERS, Sheet, whole_generations
+from winnow.results.figures.canvas import COLOURS, MARKERS, Canvas, generation_axis
 from winnow.results.tables.io import Tables
 
 
-def niches(tables: Tables, sheet: Sheet) -> None:
+def niches(tables: Tables, canvas: Canvas) -> None:
     table = tables.read("niches", {"niche": str, "stock": float, "successes": int})
     lineages, names = list(table.lineage.unique()), list(table.niche.unique())
     colours = dict(zip(names, cycle(COLOURS)))
     means = table.groupby(["lineage", "niche", "generation"])[["stock", "successes"]].mean()
     most = means.successes.groupby(["lineage", "generation"]).sum().max()
-    for (held, taken), lineage in zip(sheet.pairs(len(lineages)), lineages, strict=True):
+    for (held, taken), lineage in zip(canvas.pairs(len(lineages)), lineages, strict=True):
         below = 0
         for (name, colour), marker in zip(colours.items(), cycle(MARKERS)):
             rows = means.loc[lineage, name]
             held.plot(rows.stock, color=colour, marker=marker, markersize=2.5, clip_on=False)
             taken.bar(rows.index, rows.successes, bottom=below, color=colour, linewidth=0)
-            sheet.note(held, name, rows.index, rows.stock)
-            sheet.note(taken, name, rows.index, rows.successes)
+            canvas.record(held, name, rows.index, rows.stock)
+            canvas.record(taken, name, rows.index, rows.successes)
             below += rows.successes.to_numpy()
         held.set(title=f"{lineage}:\nitems on a host", ylim=(0, max(1.0, means.stock.max())))
         taken.set(title=f"{lineage}:\nverified successes", ylim=(0, 1.05 * max(1, most)))
         for axes in (held, taken):
-            axes.set(xlabel="Generation", xlim=(0.5, table.generation.max() + 0.5))
-            whole_generations(axes)
+            generation_axis(axes, 0.5, table.generation.max() + 0.5)
     seeds = table.seed.nunique()
     handles = [Patch(color=colour, label=name) for name, colour in colours.items()]
     note = f"Means of {seeds} seeds." if seeds > 1 else "One seed."
-    sheet.finish("What the live worlds hold, and what the agent takes", handles, note)
+    canvas.finish("What the live worlds hold, and what the agent takes", handles, note)

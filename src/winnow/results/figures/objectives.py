@@ -1,4 +1,4 @@
-"""The last generation of each objective beside the first, by the rows of measures.csv."""
+"""The figures of a study of RL objectives, drawn from measures.csv and search.csv."""
 
 from collections.abc import Callable
 from itertools import cycle
@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from winnow.records.evaluation import UNSEEN
-from winnow.results.figures.canvas import COLOURS, MARKERS, Sheet
+from winnow.results.figures.canvas import COLOURS, MARKERS, Canvas
 from winnow.results.figures.curves import lineage_colours, with_bounds
 from winnow.results.figures.published import is_published, published
 from winnow.results.tables.io import Tables
@@ -25,29 +25,35 @@ _TITLES = {
     "math500": "MATH-500",
 }
 _DEFINITIONS = {"coarse": "coarse strategies", "full_tree": "full trees", "summary": "summaries"}
+_GROWTH_PANELS = {
+    "cells": "Cells: question,\nlabel and features",
+    "structures": "The same,\nwithout the label",
+    "questions": "Questions\nwith an elite",
+}
+_ARCHIVES = {"searched": ("MAP-Elites search", "o"), "sampled": ("plain samples", "s")}
 Styles = dict[str, tuple[str, str]]  # each model's colour and marker
-Panel = Callable[[Sheet, Axes, pd.DataFrame, Styles], None]
+Panel = Callable[[Canvas, Axes, pd.DataFrame, Styles], None]
 
 
-def pass_at_k(tables: Tables, sheet: Sheet) -> None:
-    _grid(tables, sheet, "pass_at_k", "pass@k", _by_k)
+def pass_at_k(tables: Tables, canvas: Canvas) -> None:
+    _grid(tables, canvas, "pass_at_k", "pass@k", _by_k)
 
 
-def unique_at_k(tables: Tables, sheet: Sheet) -> None:
-    _grid(tables, sheet, "unique_at_k", "U@k: distinct correct strategies in k attempts", _by_k)
+def unique_at_k(tables: Tables, canvas: Canvas) -> None:
+    _grid(tables, canvas, "unique_at_k", "U@k: distinct correct strategies in k attempts", _by_k)
 
 
-def effective_diversity(tables: Tables, sheet: Sheet) -> None:
+def effective_diversity(tables: Tables, canvas: Canvas) -> None:
     title = "Effective diversity: two attempts are correct, and differ"
-    _grid(tables, sheet, "effective_diversity", title, _by_model)
+    _grid(tables, canvas, "effective_diversity", title, _by_model)
 
 
-def strategy_retention(tables: Tables, sheet: Sheet) -> None:
+def strategy_retention(tables: Tables, canvas: Canvas) -> None:
     title = "Strategies of generation 1 that are still found, where it had two or more"
-    _grid(tables, sheet, "strategy_retention", title, _by_model)
+    _grid(tables, canvas, "strategy_retention", title, _by_model)
 
 
-def transfer(tables: Tables, sheet: Sheet) -> None:
+def transfer(tables: Tables, canvas: Canvas) -> None:
     table, styles, over = _models(tables, "change")
     passes = table[(table.measure == "pass_at_k") & (table.benchmark != UNSEEN)]
     panels = {
@@ -57,20 +63,41 @@ def transfer(tables: Tables, sheet: Sheet) -> None:
     levels = _models(tables, "value")[0]
     if len(both := levels[levels.measure == "both_readings"]):
         panels[f"{_title(both)}\nboth readings in k"] = both
-    *ours, theirs = sheet.panels(max(1, len(panels)) + 1, 3, 1.8)
+    *ours, theirs = canvas.panels(max(1, len(panels)) + 1, 3, 1.8)
     for axes, (title, rows) in zip(ours, panels.items(), strict=False):
-        _by_k(sheet, axes, rows, styles)
+        _by_k(canvas, axes, rows, styles)
         axes.set_title(title)
         if title.endswith("pass@k"):
             axes.axhline(0, color="black", lw=0.6)
     if not panels:
-        sheet.say(ours[0], "This study has no `benchmarks`.")
-    published(sheet, theirs, "both_readings", _colours(styles))
-    _finish(sheet, "Transfer to held-out benchmarks", styles, over)
+        canvas.show_message(ours[0], "This study has no `benchmarks`.")
+    published(canvas, theirs, "both_readings", _colours(styles))
+    _finish(canvas, "Transfer to held-out benchmarks", styles, over)
 
 
-def _grid(tables: Tables, sheet: Sheet, measure: str, title: str, panel: Panel) -> None:
-    """A panel for each definition of a strategy, on each benchmark that has it."""
+def archive_growth(tables: Tables, canvas: Canvas) -> None:
+    """Draw how the searched archive fills, beside one of plain samples."""
+    if not tables.has_rows("search"):
+        canvas.finish("No lineage of this study replays an archive.")
+        return
+    table = tables.read("search", dict.fromkeys(("attempts", *_GROWTH_PANELS), int))
+    *ours, theirs = canvas.panels(4, 4, 1.9)
+    published(canvas, theirs, "cells_ratio", {})
+    for axes, (column, title) in zip(ours, _GROWTH_PANELS.items(), strict=True):
+        for (archive, (label, marker)), colour in zip(_ARCHIVES.items(), COLOURS, strict=False):
+            for seed, rows in table[table.archive == archive].groupby("seed"):
+                axes.plot(rows.attempts, rows[column], c=colour, marker=marker, ms=4, label=label)
+                canvas.record(axes, f"{label}, seed {seed}", rows.attempts, rows[column])
+        most = max(1, table["questions" if column == "questions" else "cells"].max())
+        axes.set(title=title, xlabel="Attempts in all", xlim=(0, None), ylim=(0, 1.1 * most))
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    lines = {line.get_label(): line for line in axes.lines}
+    note = "A line for each seed. The labels are model-labelled."
+    canvas.finish("How the archive fills", list(lines.values()), note)
+
+
+def _grid(tables: Tables, canvas: Canvas, measure: str, title: str, panel: Panel) -> None:
+    """Draw a panel for each definition of a strategy, on each benchmark that has it."""
     table, styles, over = _models(tables, "value")
     table = table[table.measure == measure]
     if measure == "strategy_retention":
@@ -82,17 +109,20 @@ def _grid(tables: Tables, sheet: Sheet, measure: str, title: str, panel: Panel) 
         for _, rows in table[table.definition == definition].groupby("benchmark", sort=False)
     ]
     count = max(1, len(panels) + is_published(measure))
-    grid = sheet.panels(count, 3 if count % 4 else 4)
+    grid = canvas.panels(count, 3 if count % 4 else 4)
     for axes, rows in zip(grid, panels, strict=False):
-        panel(sheet, axes, rows, styles)
+        panel(canvas, axes, rows, styles)
         axes.set_title(f"{_title(rows)}\n{_DEFINITIONS.get(rows.definition.iloc[0], '')}".strip())
     if is_published(measure):
-        published(sheet, grid[-1], measure, _colours(styles))
-    _finish(sheet, title, styles, over)
+        published(canvas, grid[-1], measure, _colours(styles))
+    _finish(canvas, title, styles, over)
 
 
 def _models(tables: Tables, column: str) -> tuple[pd.DataFrame, Styles, str]:
-    """With several seeds, Student's interval over them takes the place of that over questions."""
+    """Give the rows of the start and of each lineage's end, and what their intervals are over.
+
+    With several seeds, Student's interval over them takes the place of that over questions.
+    """
     keys = {"benchmark": str, "measure": str, "definition": str, "k": int}
     table = tables.read("measures", keys | {"questions": int} | with_bounds(column))
     table = table.rename(columns={column: "y", f"{column}_low": "low", f"{column}_high": "high"})
@@ -114,44 +144,39 @@ def _models(tables: Tables, column: str) -> tuple[pd.DataFrame, Styles, str]:
     return pd.DataFrame(merged).astype(numbers), styles, f"{seeds} seeds"
 
 
-def _by_k(sheet: Sheet, axes: Axes, rows: pd.DataFrame, styles: Styles) -> None:
-    for place, (model, style) in enumerate(styles.items()):
-        own = rows[rows.model == model]
-        _points(sheet, axes, np.log2(own.k) + 0.5 * (place / len(styles) - 0.4), own, style)
+def _by_k(canvas: Canvas, axes: Axes, rows: pd.DataFrame, styles: Styles) -> None:
+    shift = 0.5 * (rows.model.map(list(styles).index).astype(int) / len(styles) - 0.4)
+    _points(canvas, axes, rows.assign(x=np.log2(rows.k) + shift), styles)
     ks = sorted(rows.k.unique())
     axes.set_xticks(np.log2(ks), [str(k) for k in ks])
     axes.set_xlabel("k")
-    _scale(sheet, axes, rows)
+    _scale(canvas, axes, rows)
 
 
-def _by_model(sheet: Sheet, axes: Axes, rows: pd.DataFrame, styles: Styles) -> None:
-    for place, (model, style) in enumerate(styles.items()):
-        own = rows[rows.model == model]
-        _points(sheet, axes, [place] * len(own), own, style)
+def _by_model(canvas: Canvas, axes: Axes, rows: pd.DataFrame, styles: Styles) -> None:
+    _points(canvas, axes, rows.assign(x=rows.model.map(list(styles).index)), styles)
     axes.set(xticks=[], xlim=(-0.7, len(styles) - 0.3))
-    _scale(sheet, axes, rows)
+    _scale(canvas, axes, rows)
 
 
-def _points(
-    sheet: Sheet, axes: Axes, x: object, rows: pd.DataFrame, style: tuple[str, str]
-) -> None:
-    xs, (colour, marker) = np.asarray(x), style
-    axes.vlines(xs, rows.low, rows.high, colour, lw=0.6, alpha=0.6)
-    axes.plot(xs, rows.y, color=colour, marker=marker, ms=3, mew=0.8, lw=0.8)
-    for model, own in rows.groupby("model"):
-        sheet.note(axes, model, own.k, own.y, own.low, own.high)
+def _points(canvas: Canvas, axes: Axes, rows: pd.DataFrame, styles: Styles) -> None:
+    for model, (colour, marker) in styles.items():
+        own = rows[rows.model == model]
+        axes.vlines(own.x, own.low, own.high, colour, lw=0.6, alpha=0.6)
+        axes.plot(own.x, own.y, color=colour, marker=marker, ms=3, mew=0.8, lw=0.8)
+        canvas.record(axes, model, own.k, own.y, own.low, own.high)
 
 
-def _scale(sheet: Sheet, axes: Axes, rows: pd.DataFrame) -> None:
+def _scale(canvas: Canvas, axes: Axes, rows: pd.DataFrame) -> None:
     drawn = rows[["y", "low", "high"]]
     top, bottom = (float(np.nan_to_num(end)) for end in (drawn.max().max(), drawn.min().min()))
     top, bottom = max(top, 0.02), min(bottom, 0.0)
     axes.set_ylim(bottom - 0.04 * (top - bottom), top + 0.06 * (top - bottom))
     if set(rows.measure) != {"unique_at_k"}:
-        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))  # none is rounded
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))  # so no label is rounded
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=int(top - bottom < 0.08)))
     if rows.y.isna().all():
-        sheet.say(axes, "undefined")
+        canvas.show_message(axes, "undefined")
         axes.set(xticks=[], yticks=[])
 
 
@@ -164,39 +189,6 @@ def _colours(styles: Styles) -> dict[str, str]:
     return {model: colour for model, (colour, _) in styles.items()}
 
 
-def _finish(sheet: Sheet, title: str, styles: Styles, over: str) -> None:
+def _finish(canvas: Canvas, title: str, styles: Styles, over: str) -> None:
     handles = [Line2D([], [], color=c, marker=m, ms=4, label=n) for n, (c, m) in styles.items()]
-    sheet.finish(title, handles, f"Questions in brackets. Bars are 95% intervals over {over}.")
-
-
-# MERGED: How the searched archive fills, beside one of plain samples.
-
-_PANELS = {
-    "cells": "Cells: question,\nlabel and features",
-    "structures": "The same,\nwithout the label",
-    "questions": "Questions\nwith an elite",
-}
-_ARCHIVES = {"searched": ("MAP-Elites search", "o"), "sampled": ("plain samples", "s")}
-
-
-def archive_growth(tables: Tables, sheet: Sheet) -> None:
-    if not tables.has_rows("search"):
-        sheet.finish("No lineage of this study replays an archive.")
-        return
-    columns: dict[str, type] = dict.fromkeys(("attempts", *_PANELS), int)
-    table = tables.read("search", columns, key={"seed": int, "archive": str})
-    *ours, theirs = sheet.panels(4, 4, 1.9)
-    published(sheet, theirs, "cells_ratio", {})
-    for axes, (column, title) in zip(ours, _PANELS.items(), strict=True):
-        for (archive, (label, marker)), colour in zip(_ARCHIVES.items(), COLOURS, strict=False):
-            for seed, rows in table[table.archive == archive].groupby("seed"):
-                axes.plot(rows.attempts, rows[column], c=colour, marker=marker, ms=4, label=label)
-                sheet.note(axes, f"{label}, seed {seed}", rows.attempts, rows[column])
-        axes.set(title=title, xlabel="Attempts in all", xlim=(0, None))
-        axes.set_ylim(
-            0, 1.1 * max(1, table["questions" if column == "questions" else "cells"].max())
-        )
-        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    lines = {line.get_label(): line for line in axes.lines}
-    note = "A line for each seed. The labels are model-labelled."
-    sheet.finish("How the archive fills", list(lines.values()), note)
+    canvas.finish(title, handles, f"Questions in brackets. Bars are 95% intervals over {over}.")

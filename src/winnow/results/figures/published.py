@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from winnow.results.figures.canvas import GREY, Sheet
+from winnow.results.figures.canvas import GREY, Canvas
 
 _TITLES = {
     "freed_share": "share of space freed",
@@ -30,7 +30,7 @@ def is_published(measure: str) -> bool:
     return measure in _TITLES
 
 
-def published(sheet: Sheet, axes: Axes, measure: str, colours: dict[str, str]) -> None:
+def published(canvas: Canvas, axes: Axes, measure: str, colours: dict[str, str]) -> None:
     table = pd.read_csv(Path(__file__).with_suffix(".txt"))
     table = table[table.measure == measure]
     paper = table.paper.iloc[0]
@@ -38,7 +38,7 @@ def published(sheet: Sheet, axes: Axes, measure: str, colours: dict[str, str]) -
     axes.set_gid("published")
     for series, rows in table.groupby("series", sort=False):
         bounds = rows.value - rows.half_width, rows.value + rows.half_width
-        sheet.note(axes, series, rows.x, rows.value, *bounds)
+        canvas.record(axes, series, rows.x, rows.value, *bounds)
     (_by_generation if paper == "retention" else _by_method)(axes, table, colours)
     if measure in _RATES:
         values = axes.yaxis if paper == "retention" else axes.xaxis
@@ -46,7 +46,7 @@ def published(sheet: Sheet, axes: Axes, measure: str, colours: dict[str, str]) -
 
 
 def _by_generation(axes: Axes, table: pd.DataFrame, colours: dict[str, str]) -> None:
-    """The text gives only some generations, so no line joins them."""
+    """Draw points with no line between them, since the paper gives only some generations."""
     for place, (name, marker) in enumerate(_MARKERS.items()):
         rows, colour = table[table.series == name], colours.get(name, GREY)
         x = rows.x + 0.3 * (place - 1) * rows.half_width.notna()

@@ -1,12 +1,12 @@
-"""Paired differences between lineages. Those of one seed share their worlds and their luck."""
+"""Paired differences between lineages. Within a seed they share worlds and random draws."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from winnow.errors import WinnowError
-from winnow.results.tables.io import KEY, Tables
+from winnow.results.tables.io import KEY, Tables, require_known
 from winnow.results.tables.student import over_repeats
 
 MEASURES = (
@@ -22,18 +22,18 @@ MEASURES = (
 
 
 class Difference(NamedTuple):
-    """Over the `seeds` in which both have a value. One seed gives no interval."""
+    """A lineage less its baseline, over the `seeds` in which both have a value."""
 
     lineage: str
     baseline: str
     generations: str
     measure: str
-    seeds: int
-    mean: float | None
-    baseline_mean: float | None
-    difference: float | None
-    low: float | None
-    high: float | None
+    seeds: int = 0
+    mean: float | None = None
+    baseline_mean: float | None = None
+    difference: float | None = None
+    low: float | None = None  # one seed gives no interval
+    high: float | None = None
 
 
 def compare(
@@ -43,20 +43,20 @@ def compare(
     generations: Sequence[int] = (),
     measures: Sequence[str] = (),
 ) -> list[Difference]:
-    """By default, every lineage against the first, at the last generation.
+    """Compare lineages with a baseline: by default all with the first, at the last generation.
 
     Several generations are averaged within a seed, since they are not independent.
     """
-    measures = list(dict.fromkeys(measures or MEASURES))
+    path, measures = tables.path("generations"), list(dict.fromkeys(measures or MEASURES))
     numeric = [name for name in tables.numeric_columns("generations") if name not in KEY]
-    _require("measure", [name for name in measures if name not in MEASURES], numeric)
+    require_known(path, "measure", [name for name in measures if name not in MEASURES], numeric)
     table = tables.read("generations", dict.fromkeys(measures, float))
     if (twice := table[table.duplicated(list(KEY))]).size:
         where = ", ".join(f"{key} {twice.iloc[0][key]}" for key in KEY)
-        raise WinnowError(f"generations.csv has two rows for {where}. Delete one.")
+        raise WinnowError(f"{path} has two rows for {where}. Delete one.")
     names = list(table.lineage.unique())
-    _require("lineage", [*lineages, *([baseline] if baseline else [])], names)
-    _require("generation", generations, sorted(set(table.generation)))
+    require_known(path, "lineage", [*lineages, *([baseline] if baseline else [])], names)
+    require_known(path, "generation", generations, sorted(set(table.generation)))
     baseline = baseline or (lineages[-1] if len(lineages) > 1 else names[0])
     others = [name for name in dict.fromkeys(lineages or names) if name != baseline]
     if not others:
@@ -65,27 +65,25 @@ def compare(
             f"the study's lineages: {', '.join(names)}."
         )
     wanted = sorted(set(generations)) or [int(table.generation.max())]
-    rows = table[table.generation.isin(wanted)].set_index(["seed", "generation"])
+    rows = table[table.generation.isin(wanted)]
     label = " ".join(map(str, wanted))
     return [
-        Difference(name, baseline, label, measure, *_paired(own[measure], base[measure]))
-        for name in others
-        for own, base in [(rows[rows.lineage == name], rows[rows.lineage == baseline])]
-        for measure in measures
+        _paired(rows, name, baseline, label, measure) for name in others for measure in measures
     ]
 
 
-def _require(kind: str, asked: Sequence[Any], known: Sequence[Any]) -> None:
-    for name in asked:
-        if name not in known:
-            choices = ", ".join(map(str, known))
-            raise WinnowError(f"generations.csv has no {kind} `{name}`. Choose from: {choices}.")
-
-
-def _paired(own: pd.Series, base: pd.Series) -> tuple[Any, ...]:
-    pairs = pd.concat({"own": own, "base": base}, axis=1).dropna().groupby("seed").mean()
+def _paired(rows: pd.DataFrame, name: str, baseline: str, label: str, measure: str) -> Difference:
+    found = Difference(lineage=name, baseline=baseline, generations=label, measure=measure)
+    by_lineage = rows.pivot(index=["seed", "generation"], columns="lineage", values=measure)
+    pairs = by_lineage.reindex(columns=[name, baseline]).dropna().groupby("seed").mean()
     if pairs.empty:
-        return 0, None, None, None, None, None
-    gap = over_repeats(pairs.own - pairs.base)
-    means = float(pairs.own.mean()), float(pairs.base.mean())
-    return len(pairs), *means, gap.value, gap.low, gap.high
+        return found
+    gap = over_repeats(pairs[name] - pairs[baseline])
+    return found._replace(
+        seeds=len(pairs),
+        mean=float(pairs[name].mean()),
+        baseline_mean=float(pairs[baseline].mean()),
+        difference=gap.value,
+        low=gap.low,
+        high=gap.high,
+    )

@@ -1,4 +1,4 @@
-"""From one generation's files to its rows in the tables. What is undefined stays empty."""
+"""Turn one generation's records into its rows in the tables. What is undefined stays empty."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class GenerationFiles:
+    """The records that one generation of one lineage stored."""
+
     key: Row  # seed, lineage, generation
     retained: Retained | None
     replays: Replays | None  # in the worlds that this generation met
@@ -35,7 +37,7 @@ class GenerationFiles:
     humaneval: HumanEval | None
 
     def buffer(self) -> list[Replayed]:
-        """An entry for each training row that came from an episode."""
+        """List how each training row that came from an episode fares in today's worlds."""
         if not (self.retained and self.replays):
             return []
         replayed = self.replays.by_episode()
@@ -99,7 +101,7 @@ def niche_rows(g: GenerationFiles) -> list[Row]:
 
 
 def buffer_rows(g: GenerationFiles) -> list[Row]:
-    """By the generation that the rows came from, which has a row even if it gave none."""
+    """Count the training rows from each earlier generation, even one that gave none."""
     buffer = g.buffer()
     return [
         {**g.key, "source_generation": source, "rows": len(rows), **_working(rows)}
@@ -113,7 +115,7 @@ def strategy_rows(g: GenerationFiles) -> list[Row]:
 
 
 def basin_rows(last: GenerationFiles) -> list[Row]:
-    """For a whole lineage, on unseen worlds. `other` holds the basins that never counted."""
+    """Count a lineage's basins on unseen worlds. `other` holds those that never counted."""
     diagnosis, rows = last.diversity.diagnosis, []
     motions = {(motion.generation, motion.basin): motion for motion in diagnosis.motions}
     for index, judged in enumerate(diagnosis.generations):

@@ -1,24 +1,32 @@
-"""The tables' files."""
+"""Write a study's tables as CSV, and read them back, also after a spreadsheet has saved them."""
 
 import csv
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
+from io import StringIO
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from winnow.errors import WinnowError
-from winnow.logs.read.cells import is_empty
-from winnow.logs.read.files import csv_rows
+from winnow.errors import NOT_UTF8, WinnowError
 from winnow.records import Record, read_record
 from winnow.util.files import replacing
-from winnow.util.notes import Notes
+
+KEY = {"seed": int, "lineage": str, "generation": int}
+_SEARCH_KEY = {"seed": int, "archive": str}
+MAX_BYTES = 200 << 20
+_MAX_TITLE_LINES = 30
+_CURE = "Run the study again to rewrite it, or take it back from git."
+_EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "<na>"}
+_LARGE = ("rows", "episodes", "successes", "bytes", "bytes_mean")  # columns that may pass 1,000
 
 
 class About(Record):
-    """study.json: what made the tables beside it. Its `format` is theirs too."""
+    """study.json, which says what made the tables beside it. Its `format` is theirs too."""
 
     settings: dict[str, Any]
     model_revision: str
@@ -27,6 +35,7 @@ class About(Record):
 
 
 def write_table(path: Path, rows: Sequence[dict[str, Any]], heading: Sequence[str] = ()) -> None:
+    """Write rows under the first one's keys, or only `heading` if there are none."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(rows[0] if rows else heading)
@@ -35,26 +44,20 @@ def write_table(path: Path, rows: Sequence[dict[str, Any]], heading: Sequence[st
 
 def _cell(value: object) -> object:
     if isinstance(value, float):
-        return round(value, 5) + 0.0  # and no negative zero
+        return round(value, 5) + 0.0  # adding zero turns -0.0 into 0.0
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"  # or a spreadsheet would run it
+        return f"'{value}"  # so that a spreadsheet does not run it as a formula
     return value
 
 
-# MERGED: Read a study's tables, also after a spreadsheet has saved them.
-
-KEY = {"seed": int, "lineage": str, "generation": int}
-_CURE = "Run the study again to rewrite it, or take it back from git."
-_LARGE = ("rows", "episodes", "successes", "bytes", "bytes_mean")
-MAX_BYTES = 200 << 20
-
-
 class Tables:
+    """A study's folder of tables. With `lineages`, every table has just those, in that order."""
+
     def __init__(self, folder: Path, lineages: Sequence[str] = ()) -> None:
-        """With `lineages`, every table has just those, in that order."""
         self._lineages = list(dict.fromkeys(lineages))
         self._folder = folder / "tables" if (folder / "tables").is_dir() else folder
-        if not any((self._folder / f"{name}.csv").is_file() for name in ("generations", "niches")):
+        self._cells = cache(read_cells)
+        if not any(self.path(name).is_file() for name in ("generations", "niches")):
             raise WinnowError(
                 f"{folder} holds no generations.csv. Name a study's tables, such as "
                 "results/reference/quick or results/quick/tables."
@@ -62,54 +65,105 @@ class Tables:
         if (self._folder / "study.json").exists():
             read_record(self._folder / "study.json", About)  # refuses a newer format
 
+    def path(self, name: str) -> Path:
+        return self._folder / f"{name}.csv"
+
     def columns(self, name: str) -> list[str]:
-        return next((list(row) for _, row in self._rows(name, KEY, Notes())), [])
+        return list(self._cells(self.path(name)))
 
     def numeric_columns(self, name: str) -> list[str]:
-        rows = [row for _, row in self._rows(name, KEY, Notes())]
-        return [c for c in (rows[0] if rows else ()) if all(_is_number(row[c]) for row in rows)]
+        cells = self._cells(self.path(name))
+        return [column for column in cells if all(map(_is_number, cells[column].str.strip()))]
 
     def has_rows(self, name: str) -> bool:
-        path = self._folder / f"{name}.csv"
-        return path.is_file() and path.stat().st_size > len("\r\n")
+        return self.path(name).is_file() and not self._cells(self.path(name)).empty
 
-    def read(self, name: str, columns: dict[str, type], key: dict[str, type] = KEY) -> pd.DataFrame:
-        """The key and the given columns. Only a `float` column may have empty cells."""
-        path, wanted = self._folder / f"{name}.csv", key | columns
-        notes, rows = Notes(), []
-        for place, row in self._rows(name, wanted, notes):
-            if missing := [column for column in wanted if column not in row]:
-                raise WinnowError(f"{path} has no column `{missing[0]}`. {_CURE}")
-            rows.append([_value(row[c], kind, place, c) for c, kind in wanted.items()])
-        if notes.warnings or not rows:
-            raise WinnowError(
-                f"{path} {'is cut short' if notes.warnings else 'has no rows'}. {_CURE}"
-            )
-        table = pd.DataFrame(rows, columns=list(wanted))
-        return self._chosen(table, path) if self._lineages and "lineage" in key else table
+    def read(self, name: str, columns: dict[str, type]) -> pd.DataFrame:
+        """Read the key and the given columns. Only a `float` column may have empty cells."""
+        path, key = self.path(name), _SEARCH_KEY if name == "search" else KEY
+        if (cells := self._cells(path)).empty:
+            raise WinnowError(f"{path} has no rows. {_CURE}")
+        table = pd.DataFrame()
+        for column, kind in (key | columns).items():
+            if column not in cells:
+                raise WinnowError(f"{path} has no column `{column}`. {_CURE}")
+            texts = cells[column].str.strip().items()
+            table[column] = [_value(text, kind, f"{path}, line {n}", column) for n, text in texts]
+        if not (self._lineages and "lineage" in key):
+            return table
+        require_known(path, "lineage", self._lineages, list(table.lineage.unique()))
+        return pd.concat([table[table.lineage == lineage] for lineage in self._lineages])
 
-    def _chosen(self, table: pd.DataFrame, path: Path) -> pd.DataFrame:
-        known = list(table.lineage.unique())
-        if absent := [name for name in self._lineages if name not in known]:
-            raise WinnowError(
-                f"{path} has no lineage `{absent[0]}`. Choose from: {', '.join(known)}."
-            )
-        return pd.concat([table[table.lineage == name] for name in self._lineages])
 
-    def _rows(
-        self, name: str, wanted: Collection[str], notes: Notes
-    ) -> Iterator[tuple[str, dict[str, str]]]:
-        path = self._folder / f"{name}.csv"
-        if not path.is_file():
-            raise WinnowError(f"{path} is missing. {_CURE}")
-        if path.stat().st_size > MAX_BYTES:
-            raise WinnowError(f"{path} is over {MAX_BYTES >> 20} MB. Keep fewer seeds or lineages.")
-        for place, cells in csv_rows(path, lambda cell: cell.lower() in wanted, notes):
-            yield place, {heading.lower(): cell.strip() for heading, cell in cells.items()}
+def require_known(path: Path, kind: str, asked: Iterable[Any], known: Sequence[Any]) -> None:
+    """Refuse a lineage, generation or measure that a table lacks, and list those that it has."""
+    for name in asked:
+        if name not in known:
+            choices = ", ".join(map(str, known))
+            raise WinnowError(f"{path} has no {kind} `{name}`. Choose from: {choices}.")
+
+
+def read_cells(path: Path) -> pd.DataFrame:
+    """Read a table as text, indexed by line number, without its title or any empty rows."""
+    if not path.is_file():
+        raise WinnowError(f"{path} is missing. {_CURE}")
+    if path.stat().st_size > MAX_BYTES:
+        raise WinnowError(f"{path} is over {MAX_BYTES >> 20} MB. Keep fewer seeds or lineages.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if not text.strip():
+            return pd.DataFrame()
+        skipped, separator = _find_header(text)
+        cells = pd.read_csv(
+            StringIO(text),
+            sep=separator,
+            skiprows=skipped,
+            header=None,
+            dtype=str,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            engine="python",  # which alone tells a missing cell (NaN) from an empty one
+        )
+    except UnicodeDecodeError:
+        raise WinnowError(f"{path}: {NOT_UTF8}") from None
+    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+        raise WinnowError(f"{path}: {error}. Mend the row's quotes, or delete it.") from None
+    heights = 1 + cells.fillna("").sum(axis=1).str.count("\n")  # a quoted cell may span lines
+    cells.index = skipped + 1 + heights.cumsum() - heights
+    return _under_header(cells, path)
+
+
+def _find_header(text: str) -> tuple[int, str]:
+    """Find the early line that names most of the key. Give its index and its separator."""
+    lines = text.lower().split("\n", _MAX_TITLE_LINES)[:_MAX_TITLE_LINES]
+
+    def score(choice: tuple[int, str]) -> tuple[int, bool]:
+        cells = [cell.strip(' "') for cell in lines[choice[0]].split(choice[1])]
+        return len(KEY.keys() & cells), len(cells) > 1
+
+    return max(product(range(len(lines)), ",;\t|"), key=score)
+
+
+def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Name the columns by the first row, and check that each later row fills them."""
+    header = cells.iloc[0].str.strip().str.lower()
+    named = header[header != ""]
+    if len(twice := named[named.duplicated()]):
+        raise WinnowError(f"{path}: two columns are headed `{twice.iloc[0]}`. Delete one.")
+    is_blank = cells.fillna("").sum(axis=1).str.strip() == ""
+    is_header = (cells == cells.iloc[0]).all(axis=1)  # it repeats where tables were joined
+    rows = cells.loc[~is_blank & ~is_header, named.index].set_axis(list(named), axis=1)
+    if len(short := rows[rows.isna().any(axis=1)]):
+        raise WinnowError(
+            f"{path}, line {short.index[0]}: {short.iloc[0].count()} cells under {len(named)} "
+            f"headings, so the row is cut short. {_CURE}"
+        )
+    return rows
 
 
 def _is_number(cell: str) -> bool:
-    return is_empty(cell) or bool(re.fullmatch(r"[-+\d.,eE]+", cell))
+    return cell.lower() in _EMPTY or bool(re.fullmatch(r"[-+\d.,eE]+", cell))
 
 
 def _value(cell: str, kind: type, place: str, column: str) -> object:
@@ -117,10 +171,10 @@ def _value(cell: str, kind: type, place: str, column: str) -> object:
         raise WinnowError(f"{place}: `{column}` is empty. {_CURE}")
     if kind is str:
         return cell
-    if kind is float and is_empty(cell):
+    if kind is float and cell.lower() in _EMPTY:
         return math.nan
     try:
-        # A comma is a decimal one. Where it may part thousands, the cell is refused.
+        # A comma is a decimal comma. Where it could also separate thousands, the cell is refused.
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell) and column.endswith(_LARGE):
             raise ValueError(cell)
         number = float(cell.replace(",", ".") if kind is float else cell)

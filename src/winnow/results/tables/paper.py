@@ -1,4 +1,4 @@
-"""The retention paper's composite score, and one that can be compared between lineages."""
+"""The columns of generations.csv that hold the retention paper's measures and composite score."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -9,10 +9,11 @@ from winnow.results.tables.generations import GenerationFiles, Row, interval
 from winnow.results.tables.student import over_repeats
 
 _DIVISOR = 5  # as published, though there are four terms
+_OFFLINE = ("success_rate", "code_ran", "freed_share", "freed_bytes")
 
 
 def composite(lineage: Sequence[OfflineMetrics]) -> list[float | None]:
-    """Each term is scaled by its spread within the lineage, and the last one is rows an hour."""
+    """The paper's score by generation. Each term is scaled by its spread within the lineage."""
     terms = [_terms(measures, measures.seconds) for measures in lineage]
     return _cumulative(terms, terms)
 
@@ -20,7 +21,7 @@ def composite(lineage: Sequence[OfflineMetrics]) -> list[float | None]:
 def composite_pooled(
     lineage: Sequence[OfflineMetrics], everyone: Sequence[OfflineMetrics]
 ) -> list[float | None]:
-    """The spreads are those of all the models, and attempts stand in for hours."""
+    """A score that compares lineages: spreads are over all models, and attempts replace hours."""
     terms, pool = ([_terms(m, m.episodes) for m in models] for models in (lineage, everyone))
     return _cumulative(terms, pool)
 
@@ -34,7 +35,7 @@ def _terms(measures: OfflineMetrics, cost: float) -> list[float] | None:
 def _cumulative(
     terms: Sequence[list[float] | None], pool: Sequence[list[float] | None]
 ) -> list[float | None]:
-    """The changes from each generation to the next add up to the change from the first."""
+    """Sum each generation's changes since the first, each in units of its spread in `pool`."""
     columns = zip(*filter(None, pool), strict=True)
     spreads = [stdev(column) if len(column) > 1 else 0.0 for column in columns]
     if (first := terms[0]) is None:
@@ -48,13 +49,8 @@ def _cumulative(
     ]
 
 
-# MERGED: The columns of generations.csv that hold the retention paper's measures.
-
-_OFFLINE = ("success_rate", "code_ran", "freed_share", "freed_bytes")
-
-
 def paper_rows(generations: Sequence[GenerationFiles]) -> Iterator[Row]:
-    """One for each generation. They come by seed, and then by lineage."""
+    """Give these columns for each generation. They must come by seed, and then by lineage."""
     for _, of_seed in groupby(generations, lambda g: g.key["seed"]):
         lineages = [list(own) for _, own in groupby(of_seed, lambda g: g.key["lineage"])]
         models = {g.folder: _live(g) for lineage in lineages for g in lineage}  # a shared one once
@@ -87,7 +83,7 @@ def _live(g: GenerationFiles) -> OfflineMetrics:
 
 
 def _offline(lineage: Sequence[GenerationFiles]) -> Iterator[Row]:
-    """Run n of every generation meets the same worlds, and so has a composite of its own."""
+    """Average the offline runs. Run n always meets the same worlds, so each has a composite."""
     runs = [g.offline.runs if g.offline else [] for g in lineage]
     composites = [iter(composite(series)) for series in zip(*filter(None, runs), strict=True)]
     for own in runs:

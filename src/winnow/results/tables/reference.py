@@ -1,35 +1,36 @@
 """`python -m winnow.results.tables.reference TABLES KEPT` adds a study's seeds to those kept."""
 
-import csv
 import sys
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from winnow.config.settings import Study
 from winnow.errors import WinnowError, explain
 from winnow.records import read_record, write_record
-from winnow.results.tables.io import About, Tables
+from winnow.results.tables.io import About, Tables, read_cells
 from winnow.util.files import replacing
 
 
 def add_seeds(tables: Path, kept: Path) -> list[int]:
-    """A seed that is there already is replaced. Gives the seeds that are now kept."""
+    """Add a study's seeds to the kept tables, replacing any that are there. List all now kept."""
     about = read_record(tables / "study.json", About)
     _check_whole(tables, about)
     others = _other_seeds(kept, about) if any(kept.glob("*")) else []
-    merged = {file.name: _rows(file, kept / file.name, others) for file in tables.glob("*.csv")}
+    merged = {file.name: _merged(file, kept / file.name, others) for file in tables.glob("*.csv")}
     for name, rows in merged.items():
-        with replacing(kept / name) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerows(rows)
+        with replacing(kept / name) as draft:
+            rows.to_csv(draft, index=False, lineterminator="\n")
     about.settings["seeds"] = sorted({*about.settings["seeds"], *others})
     write_record(kept / "study.json", about)
     return list(about.settings["seeds"])
 
 
 def _check_whole(tables: Path, about: About) -> None:
-    study, reader = about.settings, Tables(tables)
+    study = about.settings
     models = len(study["seeds"]) * len(study["lineages"]) * study["generations"]
-    if len(reader.read("generations", {})) != models:
+    if len(Tables(tables).read("generations", {})) != models:
         raise WinnowError(
             f"{tables}/generations.csv should have {models} rows. Run the study again."
         )
@@ -41,7 +42,8 @@ def _other_seeds(kept: Path, about: About) -> list[int]:
     if before is None or before.settings["name"] != name:
         raise WinnowError(f"{kept} holds something else than `{name}`. Name a folder of its own.")
     others = [seed for seed in before.settings["seeds"] if seed not in about.settings["seeds"]]
-    if others and (changed := _differences(before, about)):
+    old, new = _as_run(before), _as_run(about)
+    if others and (changed := [key for key in old if old[key] != new[key]]):
         raise WinnowError(
             f"{kept} holds other seeds, with another `{changed[0]}`. Run with the settings in "
             "its study.json, or delete that folder to start afresh."
@@ -49,13 +51,8 @@ def _other_seeds(kept: Path, about: About) -> list[int]:
     return others
 
 
-def _differences(*both: About) -> list[str]:
-    one, other = map(_as_run, both)
-    return [key for key in one if one[key] != other[key]]
-
-
 def _as_run(about: About) -> dict[str, Any]:
-    """Two names for one commit are no difference, and one name for two commits is."""
+    """The settings but for the seeds, with each model's commit in place of its revision's name."""
     settings = Study(**about.settings).model_dump()
     for section in ("model", "embedder"):
         settings[section]["revision"] = None
@@ -64,22 +61,17 @@ def _as_run(about: About) -> dict[str, Any]:
     return settings | commits | {"seeds": None}
 
 
-def _rows(new: Path, old: Path, seeds: list[int]) -> list[list[str]]:
-    rows = _read(new)
+def _merged(new: Path, old: Path, seeds: list[int]) -> pd.DataFrame:
+    """The new table's rows and the old one's for `seeds`, as text, in order of seed."""
+    rows = read_cells(new)
     if not seeds:
         return rows
-    before, names = _read(old), set(map(str, seeds))
-    if before[:1] != rows[:1]:
+    if list(before := read_cells(old)) != list(rows):
         raise WinnowError(f"{old} has other columns than {new}. Take it back from git.")
-    if not rows or rows[0][:1] != ["seed"]:
+    if "seed" not in rows:
         return rows
-    body = [row for row in before[1:] if row and row[0] in names] + rows[1:]
-    return [rows[0], *sorted(body, key=lambda row: int(row[0]))]
-
-
-def _read(path: Path) -> list[list[str]]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        return list(csv.reader(file))
+    both = pd.concat([before[before.seed.isin(map(str, seeds))], rows])
+    return both.sort_values("seed", key=pd.to_numeric, kind="stable")
 
 
 if __name__ == "__main__":

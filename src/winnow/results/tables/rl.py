@@ -1,26 +1,25 @@
 """The rows of measures.csv and search.csv. Intervals are over questions."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 from winnow.records.archive import Search
 from winnow.records.evaluation import BenchmarkCounts, QuestionCounts
 from winnow.results.tables.generations import Row, interval
-from winnow.rl import metrics as strategies
+from winnow.rl.metrics import both_at_k, effective_diversity, strategy_retention, unique_at_k
 from winnow.util.stats import Estimate, mean_over_worlds, pass_at_k
 
-Measure = Callable[[QuestionCounts], float | None]
 NO_DEFINITION = "none"
 
 
 def measure_rows(now: BenchmarkCounts, first: BenchmarkCounts) -> Iterator[Row]:
-    """`change` is from the first generation, question by question."""
-    before = {tally.task: tally for tally in first.questions}
-    for name, definition, k, measure in _measures(now, before):
-        values = [measure(tally) for tally in now.questions]
-        olds = [measure(before[t.task]) if t.task in before else None for t in now.questions]
-        pairs = zip(values, olds, strict=True)
-        changes = [None if new is None or old is None else new - old for new, old in pairs]
+    """Give each measure's mean, and its `change` from the first generation question by question."""
+    before = {counts.task: counts for counts in first.questions}
+    pairs = [(counts, before.get(counts.task)) for counts in now.questions]
+    for name, definition, k in _measures(now):
+        values = [_value(name, definition, k, new, old) for new, old in pairs]
+        olds = [_value(name, definition, k, old, old) if old else None for _, old in pairs]
+        both = zip(values, olds, strict=True)
+        changes = [None if new is None or old is None else new - old for new, old in both]
         yield {
             "measure": name,
             "definition": definition,
@@ -31,47 +30,35 @@ def measure_rows(now: BenchmarkCounts, first: BenchmarkCounts) -> Iterator[Row]:
         }
 
 
-def _measures(
-    now: BenchmarkCounts, before: dict[str, QuestionCounts]
-) -> Iterator[tuple[str, str, int, Measure]]:
-    most = max((tally.attempts for tally in now.questions), default=1)
+def _measures(benchmark: BenchmarkCounts) -> Iterator[tuple[str, str, int]]:
+    """List each measure that a benchmark gets, with its definition of a strategy and its k."""
+    most = max((counts.attempts for counts in benchmark.questions), default=1)
     ks = sorted({most, *(2**power for power in range(most.bit_length()))})
-    for k in ks:
-        yield "pass_at_k", NO_DEFINITION, k, partial(_passed, k)
-    for k in ks[1:] if now.ambiguous else ():
-        yield "both_readings", NO_DEFINITION, k, partial(_both, k)
-    for definition in now.definitions:
-        for k in ks:
-            yield "unique_at_k", definition, k, partial(_unique, definition, k)
-        yield "effective_diversity", definition, 2, partial(_effective, definition)
-        yield "strategy_retention", definition, most, partial(_retained, definition, before)
+    yield from (("pass_at_k", NO_DEFINITION, k) for k in ks)
+    if benchmark.ambiguous:
+        yield from (("both_readings", NO_DEFINITION, k) for k in ks[1:])
+    for definition in benchmark.definitions:
+        yield from (("unique_at_k", definition, k) for k in ks)
+        yield "effective_diversity", definition, 2
+        yield "strategy_retention", definition, most
 
 
-def _passed(k: int, tally: QuestionCounts) -> float | None:
-    return pass_at_k(tally.attempts, tally.successes, k)
-
-
-def _both(k: int, tally: QuestionCounts) -> float | None:
-    return strategies.both_at_k(tally.attempts, tally.readings, k)
-
-
-def _unique(definition: str, k: int, tally: QuestionCounts) -> float | None:
-    return strategies.unique_at_k(tally.attempts, tally.strategies.get(definition, {}).values(), k)
-
-
-def _effective(definition: str, tally: QuestionCounts) -> float | None:
-    counts = tally.strategies.get(definition, {}).values()
-    return strategies.effective_diversity(tally.attempts, counts)
-
-
-def _retained(
-    definition: str, before: dict[str, QuestionCounts], tally: QuestionCounts
+def _value(
+    measure: str, definition: str, k: int, now: QuestionCounts, first: QuestionCounts | None
 ) -> float | None:
-    """More attempts find more strategies, so both models must have made as many."""
-    if (first := before.get(tally.task)) is None or first.attempts != tally.attempts:
+    """Compute one measure for one question."""
+    strategies = now.strategies.get(definition, {})
+    if measure == "pass_at_k":
+        return pass_at_k(now.attempts, now.successes, k)
+    if measure == "both_readings":
+        return both_at_k(now.attempts, now.readings, k)
+    if measure == "unique_at_k":
+        return unique_at_k(now.attempts, strategies.values(), k)
+    if measure == "effective_diversity":
+        return effective_diversity(now.attempts, strategies.values())
+    if first is None or first.attempts != now.attempts:  # more attempts find more strategies
         return None
-    had, has = (own.strategies.get(definition, {}) for own in (first, tally))
-    return strategies.strategy_retention(had, has)
+    return strategy_retention(first.strategies.get(definition, {}), strategies)
 
 
 def _mean(values: list[float | None]) -> Estimate:

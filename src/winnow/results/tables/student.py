@@ -1,4 +1,4 @@
-"""The interval over a few independent repeats: seeds, or offline runs."""
+"""Student's t interval over a few independent repeats: seeds, or offline runs."""
 
 import math
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from winnow.util.stats import Estimate
 
 
 def over_repeats(values: Iterable[float | None]) -> Estimate:
-    """The mean of those that are defined, with Student's 95% interval."""
+    """The mean of the values that are defined, with Student's 95% interval."""
     known = [float(value) for value in values if value is not None and not math.isnan(value)]
     if len(known) < 2:
         return Estimate(value=known[0] if known else None)

@@ -1,4 +1,4 @@
-"""The few lines that end a study."""
+"""The summary that is printed when a study ends."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from winnow.util.text import aligned
 
 
 def summary(rows: Sequence[Row], folder: str) -> str:
-    """The base model and each lineage's last generation, for each seed."""
+    """Tabulate the base model and each lineage's last generation, for each seed."""
     last = max(row["generation"] for row in rows)
     header = ["seed", "model", "success (95%)", f"pass@{rows[0]['k']}", "entropy", "held-out"]
     table = [[*header, "robust variance", "clusters", "verdict"]]

@@ -1,4 +1,4 @@
-"""From one number for each seed to a claim's status."""
+"""Judge a claim: test the interval of its measure over seeds, and give it a status."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -8,12 +8,12 @@ import pandas as pd
 from winnow.results.claims.studies import NotRun, Studies
 from winnow.results.tables.student import over_repeats
 
-SEEDS = 3  # with fewer nothing is decided, so that no study stops at a lucky seed
+MIN_SEEDS = 3  # with fewer nothing is decided, so that no study stops at a lucky seed
 Status = Literal["replicated", "contradicted", "inconclusive", "not run"]
 
 
 class Exceeds(NamedTuple):
-    """The measure is above `level`, and by enough to matter."""
+    """A test of superiority: the interval is above `level`, and the mean by `margin` or more."""
 
     margin: float
     level: float = 0
@@ -27,7 +27,7 @@ class Exceeds(NamedTuple):
 
 
 class Within(NamedTuple):
-    """Equivalence: the measure is near zero."""
+    """A test of equivalence: the interval lies within `bound` of zero."""
 
     bound: float
 
@@ -39,7 +39,7 @@ class Within(NamedTuple):
 
 
 class Holds(NamedTuple):
-    """One-sided equivalence: the measure may rise, and falls by less than `bound`."""
+    """A test of non-inferiority: the measure may rise, and falls by less than `bound`."""
 
     bound: float
 
@@ -55,6 +55,8 @@ def _status(shown: bool, refuted: bool) -> Status:
 
 
 class Claim(NamedTuple):
+    """What a paper says, what it published, and the measure and test that decide it here."""
+
     claim: str
     published: str
     measure: str
@@ -89,8 +91,8 @@ def judge(paper: str, claim: Claim, studies: Studies) -> Judgement:
     status: Status
     if values.empty:
         status, note = "not run", note or "no seed defines the measure"
-    elif len(values) < SEEDS:
-        status, note = "inconclusive", f"{len(values)} of {SEEDS} seeds"
+    elif len(values) < MIN_SEEDS:
+        status, note = "inconclusive", f"{len(values)} of {MIN_SEEDS} seeds"
     elif values.nunique() == 1:
         status, note = "inconclusive", "every seed gives the same, so the interval says nothing"
     else:
