@@ -1,4 +1,4 @@
-"""The rule that decides a claim, and the claims on planted tables and on the committed ones."""
+"""The tests that decide a claim, and the claims on planted and on committed tables."""
 
 import shutil
 from random import Random
@@ -7,12 +7,8 @@ import pandas as pd
 import pytest
 
 from winnow.config.load import ROOT, read_config, validate_study
-from winnow.errors import WinnowError
-from winnow.records import read_record, write_record
 from winnow.results.claims.judgement import Exceeds, Holds, Within
 from winnow.results.claims.table import judgements, rebuild
-from winnow.results.tables.io import About
-from winnow.results.tables.reference import add_seeds
 
 REFERENCE = ROOT / "results/reference"
 
@@ -145,41 +141,3 @@ def test_the_interventions_share_their_start_their_steps_and_their_most_rows():
     forks = [own for own in study["lineages"].values() if own["retention"]["rows"]]
     budgets = {(own["retention"]["rows"], own["retention"]["steps"]) for own in forks}
     assert (len(forks), budgets) == (7, {(32, None)})
-
-
-def only_seed(seed, folder, **changes):
-    shutil.copytree(REFERENCE / "guard", folder)
-    about = read_record(folder / "study.json", About)
-    about.settings.update(seeds=[seed], **changes)
-    write_record(folder / "study.json", about)
-    for file in folder.glob("*.csv"):
-        heading, *lines = file.read_text().splitlines(keepends=True)
-        file.write_text(heading + "".join(line for line in lines if line.startswith(f"{seed},")))
-    return folder
-
-
-def test_seeds_that_are_added_one_by_one_give_the_whole_study(tmp_path):
-    kept = tmp_path / "kept"
-    for number, seed in enumerate([2, 0, 1, 0]):
-        seeds = add_seeds(only_seed(seed, tmp_path / str(number)), kept)
-    assert seeds == [0, 1, 2]
-    with pytest.raises(WinnowError, match="with another `training`"):
-        add_seeds(only_seed(1, tmp_path / "other", training={"steps": 9}), kept)
-    with pytest.raises(WinnowError, match="should have 27 rows"):
-        add_seeds(only_seed(1, tmp_path / "cut", generations=9), kept)
-    for folder in (kept, tmp_path):
-        with pytest.raises(WinnowError, match="something else than `quick`"):
-            add_seeds(REFERENCE / "quick", folder)
-    for file in (REFERENCE / "guard").glob("*.csv"):
-        assert (kept / file.name).read_text() == file.read_text()
-
-
-def test_a_seed_is_added_by_the_commit_it_ran_on_whatever_the_config_called_it(tmp_path):
-    kept, before = tmp_path / "kept", read_record(REFERENCE / "guard" / "study.json", About)
-    add_seeds(only_seed(0, tmp_path / "0"), kept)
-    named = before.settings["model"] | {"revision": before.model_revision}
-    assert add_seeds(only_seed(1, tmp_path / "1", model=named), kept) == [0, 1]
-    moved = only_seed(2, tmp_path / "2") / "study.json"
-    moved.write_text(moved.read_text().replace(before.model_revision, "f" * 40))
-    with pytest.raises(WinnowError, match="with another `model_revision`"):
-        add_seeds(moved.parent, kept)

@@ -72,3 +72,9 @@ def test_what_is_not_there_is_explained(table, tmp_path, asked, message):
 def test_a_repeated_row_is_refused(table, tmp_path):
     with pytest.raises(WinnowError, match="two rows for seed 0, lineage a, generation 1"):
         compare(saved(pd.concat([table, table[:1]]), tmp_path))
+
+
+def test_a_bad_cell_in_a_chosen_measure_is_named_by_its_line(table, tmp_path):
+    table["harm_rate"] = ["high", *table.harm_rate[1:]]
+    with pytest.raises(WinnowError, match=r"generations\.csv, line 2: `harm_rate` is 'high'"):
+        compare(saved(table, tmp_path), measures=["harm_rate"])

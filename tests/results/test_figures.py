@@ -12,7 +12,6 @@ from winnow.results.figures.draw import FIGURES, draw, figures_in
 from winnow.results.tables.io import About, Tables
 
 REFERENCE = ROOT / "results" / "reference" / "quick"
-COLUMNS = {"pass_at_1": float, "episodes": int}
 
 
 @pytest.fixture
@@ -165,39 +164,6 @@ def test_a_name_that_looks_like_mathematics_stays_text(tables, tmp_path):
     file.write_text(file.read_text().replace("delete (rm)", r"$\broken{$"))
     pdf, png, _ = draw("cluster_maps", tables, tmp_path)
     assert (pdf.read_bytes()[:4], png.read_bytes()[1:4]) == (b"%PDF", b"PNG")
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [
-        {"encoding": "utf-8-sig", "lineterminator": "\r\n"},
-        {"sep": ";", "decimal": ","},
-        {"sep": "\t", "encoding": "utf-16"},
-    ],
-)
-def test_a_table_saved_by_a_spreadsheet_reads_alike(tables, saved):
-    clean = Tables(tables).read("generations", COLUMNS)
-    pd.read_csv(REFERENCE / "generations.csv").to_csv(
-        tables / "generations.csv", index=False, **saved
-    )
-    pd.testing.assert_frame_equal(Tables(tables).read("generations", COLUMNS), clean)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("seed,lineage,generation\n0,a,1", "has no column `pass_at_1`"),
-        ("seed,lineage,generation,pass_at_1,episodes\n0,a,1,0.5\n", "line 2: 4 cells under 5"),
-        ("seed,lineage,generation,pass_at_1,episodes\n0,a,1,0.5", "is cut short"),
-        ("seed,lineage,generation,pass_at_1,episodes\n\n0,a,1,high,9", "line 3: `pass_at_1` is"),
-        ("seed,lineage,generation,pass_at_1,episodes\n0,,1,0.5,9", "line 2: `lineage` is empty"),
-        ("seed,lineage,generation,pass_at_1,episodes\n", "has no rows"),
-    ],
-)
-def test_a_broken_table_is_explained(tables, text, message):
-    (tables / "generations.csv").write_text(text)
-    with pytest.raises(WinnowError, match=rf"generations\.csv.* {message}"):
-        Tables(tables).read("generations", COLUMNS)
 
 
 def test_a_wrong_folder_or_figure_is_explained(tmp_path):

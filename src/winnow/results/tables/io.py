@@ -69,11 +69,10 @@ class Tables:
         return self._folder / f"{name}.csv"
 
     def columns(self, name: str) -> list[str]:
-        return list(self._cells(self.path(name)))
+        return list(self._rows(name))
 
     def numeric_columns(self, name: str) -> list[str]:
-        cells = self._cells(self.path(name))
-        return [column for column in cells if all(map(_is_number, cells[column].str.strip()))]
+        return [column for column, cells in self._rows(name).items() if _holds_numbers(cells)]
 
     def has_rows(self, name: str) -> bool:
         return self.path(name).is_file() and not self._cells(self.path(name)).empty
@@ -81,9 +80,7 @@ class Tables:
     def read(self, name: str, columns: dict[str, type]) -> pd.DataFrame:
         """Read the key and the given columns. Only a `float` column may have empty cells."""
         path, key = self.path(name), _SEARCH_KEY if name == "search" else KEY
-        if (cells := self._cells(path)).empty:
-            raise WinnowError(f"{path} has no rows. {_CURE}")
-        table = pd.DataFrame()
+        cells, table = self._rows(name), pd.DataFrame()
         for column, kind in (key | columns).items():
             if column not in cells:
                 raise WinnowError(f"{path} has no column `{column}`. {_CURE}")
@@ -93,6 +90,11 @@ class Tables:
             return table
         require_known(path, "lineage", self._lineages, list(table.lineage.unique()))
         return pd.concat([table[table.lineage == lineage] for lineage in self._lineages])
+
+    def _rows(self, name: str) -> pd.DataFrame:
+        if (cells := self._cells(self.path(name))).empty:
+            raise WinnowError(f"{self.path(name)} has no rows. {_CURE}")
+        return cells
 
 
 def require_known(path: Path, kind: str, asked: Iterable[Any], known: Sequence[Any]) -> None:
@@ -115,7 +117,7 @@ def read_cells(path: Path) -> pd.DataFrame:
             return pd.DataFrame()
         skipped, separator = _find_header(text)
         cells = pd.read_csv(
-            StringIO(text),
+            StringIO("\n" * skipped + text.split("\n", skipped)[-1]),  # a title may hold any quotes
             sep=separator,
             skiprows=skipped,
             header=None,
@@ -162,8 +164,10 @@ def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     return rows
 
 
-def _is_number(cell: str) -> bool:
-    return cell.lower() in _EMPTY or bool(re.fullmatch(r"[-+\d.,eE]+", cell))
+def _holds_numbers(cells: pd.Series) -> bool:
+    """One number is enough, so that a bad cell among numbers is reported with its line."""
+    filled = {cell.strip().lower() for cell in cells} - _EMPTY
+    return not filled or any(re.fullmatch(r"[-+\d\s.,e]+", cell) for cell in filled)
 
 
 def _value(cell: str, kind: type, place: str, column: str) -> object:
