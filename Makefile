@@ -4,7 +4,7 @@ CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference claims images schema lock
+.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference claims images schema versions lock
 
 study: $(CONFIG) sandbox ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
@@ -16,10 +16,10 @@ test-all: sandbox ## With the slow ones too
 	$(PYTEST)
 
 test-faults: sandbox ## The fault tests, with 20 kills and a run with no network
-	.venv/bin/pytest tests/test_faults.py
+	.venv/bin/pytest tests/e2e/test_faults.py
 
 test-slurm: sandbox ## The smoke study through a one-node Slurm, as root
-	WINNOW_TEST_SLURM=1 .venv/bin/pytest tests/test_slurm.py
+	WINNOW_TEST_SLURM=1 .venv/bin/pytest tests/e2e/test_slurm.py
 
 lint: .venv/installed ## Check style, types, layers and the workflow
 	.venv/bin/ruff check .
@@ -79,6 +79,9 @@ images: .venv/installed ## Copy the reference figures into the manual
 
 schema: .venv/installed ## After a change to src/winnow/config/settings.py
 	.venv/bin/python scripts/config_reference.py
+
+versions: .venv/installed ## After a change to the code of a stage: record it as released
+	.venv/bin/python scripts/record_released_code.py
 
 lock: .venv/installed ## Record the versions that are now in .venv
 	{ head -n 1 requirements.lock; .venv/bin/pip freeze --exclude-editable | sed 's/+.*//'; } > .venv/lock

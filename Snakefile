@@ -10,6 +10,7 @@ if not workflow.overwrite_configfiles:
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/inputs.smk"
 
 
 # They may need the network, which a cluster's nodes often lack.
@@ -21,7 +22,9 @@ localrules:
 
 rule all:
     input:
-        [target_of(job) for job in plan.jobs()],
+        f"{RESULTS}/provenance/figures.json",
+        f"{RESULTS}/report.html",
+        f"{RESULTS}/runs.dvc",
 
 
 include: "workflow/rules/prepare.smk"
@@ -36,14 +39,15 @@ include: "workflow/rules/results.smk"
 
 
 onstart:
-    begin_run()
+    if workflow.local_exec:
+        allow_forks()
 
 
 onsuccess:
-    cool_down()
+    stop_forks()
     print_summary()
 
 
 onerror:
-    cool_down()
+    stop_forks()
     print_errors()

@@ -13,7 +13,7 @@ from finished import Finished
 
 from winnow.model.loading import load_model
 from winnow.model.training.gradients import CountSketch, gradient, warm_adapter
-from winnow.model.training.packing import examples
+from winnow.model.training.packing import tokenized_rows
 from winnow.records import TrainingRow, read_records
 from winnow.retention.coreset import coreset
 from winnow.retention.success import successes_in
@@ -32,11 +32,11 @@ def main() -> None:
     exports = [read_records(file, TrainingRow) for file in files]
     seed, tokens = derive_seed(study.seeds[0], "gradients"), study.training.pack_tokens
     model = warm_adapter(
-        load_model(study.model), examples(exports[0], tokens), study.training, seed
+        load_model(study.model), tokenized_rows(exports[0], tokens), study.training, seed
     )
 
     successes = successes_in(row for export in exports for row in export)
-    rows = {success.source: tuple(examples(success.rows, tokens)) for success in successes}
+    rows = {success.source: tuple(tokenized_rows(success.rows, tokens)) for success in successes}
     distinct = {example: index for index, example in enumerate(dict.fromkeys(rows.values()))}
     whole = torch.stack([gradient(model, example) for example in distinct])
     sketch = CountSketch(model, seed)

@@ -13,7 +13,7 @@ from pairs import Pair, seconds
 from sentence_transformers import SentenceTransformer
 
 import winnow
-from winnow.diagnosis.summaries.summary import _parse_once, summarise
+from winnow.diagnosis.summaries.summary import cached_steps, summarise
 from winnow.records import Episode, iter_episodes_without_tokens
 from winnow.util.hub import model_folder
 
@@ -26,7 +26,7 @@ def beside_the_recipe(finished: Finished, last: int, cleanup: ExitStack) -> Pair
     logs, distinct = folder / "episodes.jsonl", 0
     with logs.open("w") as out:
         for generation in range(1, last + 1):
-            files = Path(finished.plan.folder).glob(f"runs/*/*/*_{generation:02}/*episodes.jsonl")
+            files = finished.plan.results.glob(f"runs/*/*/*_{generation:02}/*episodes.jsonl")
             own = [
                 episode for file in sorted(files) for episode in iter_episodes_without_tokens(file)
             ]
@@ -38,12 +38,12 @@ def beside_the_recipe(finished: Finished, last: int, cleanup: ExitStack) -> Pair
 
     def diagnosed() -> int:
         os.environ["WINNOW_CACHE"] = tempfile.mkdtemp(dir=folder)
-        _parse_once.cache_clear()
+        cached_steps.cache_clear()
         winnow.diagnose(logs)
         return 0
 
     def recipe() -> None:
-        _parse_once.cache_clear()
+        cached_steps.cache_clear()
         embedder, summaries, pca = finished.study.embedder, defaultdict(list), None
         model = SentenceTransformer(str(model_folder(embedder.name, embedder.revision)))
         with logs.open() as lines:

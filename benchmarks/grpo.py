@@ -16,13 +16,13 @@ from winnow.model.loading import load_tokenizer
 from winnow.rl.learner import trainable
 from winnow.rollout.execute import play_all
 from winnow.study.stages._model import adapter_of
-from winnow.study.stages.train_rl import loop_of
+from winnow.study.stages.train_rl import trainer_of
 
 
 def beside_grpo_trainer(finished: Finished, generation: int, cleanup: ExitStack) -> Pair:
     """Both sides take the same tasks at each step, and judge in the same sandbox."""
     job, study = finished.job("train_rl", generation), finished.study
-    loop, rl, tokenizer = loop_of(job), study.rl, load_tokenizer(study.model)
+    loop, rl, tokenizer = trainer_of(job), study.rl, load_tokenizer(study.model)
     steps, states = count(), []
     prefill, stop = (first := loop.world.task(loop.states[0])).prefill, first.stop
 

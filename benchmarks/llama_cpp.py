@@ -92,12 +92,17 @@ def beside_llama_cpp(finished: Finished, generation: int, cleanup: ExitStack) ->
     file = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "model.gguf")
     convert(attempts.policy.model, attempts.policy.tokenizer, file)
     check_conversion(attempts.policy.model, file, attempts.prompts[0])
-    longest, heat = attempts.settings.max_new_tokens, attempts.settings.temperature
+    longest, temperature = attempts.settings.max_new_tokens, attempts.settings.temperature
     length = max(map(len, attempts.prompts)) + longest + 1
 
     def replies(url: str, prompt: list[int]) -> None:
         found = complete(
-            url, prompt, n_cmpl=attempts.each, n_predict=longest, temperature=heat, stop=[STOP]
+            url,
+            prompt,
+            n_cmpl=attempts.each,
+            n_predict=longest,
+            temperature=temperature,
+            stop=[STOP],
         )
         if len(found) != attempts.each or not isinstance(found, list):
             sys.exit("error: this llama-server gives one reply to a request. Upgrade it.")

@@ -13,18 +13,18 @@ from pairs import hardware, seconds
 
 from winnow.records import StoredState, iter_episodes_without_tokens, read_records
 from winnow.rollout.execute import play, replies_of
-from winnow.study import Plan
-from winnow.study.progress import Span, covered, spent_file
+from winnow.study.job import Job, spent_file
+from winnow.study.progress import Span, covered
 from winnow.study.stages._world import world_of
 
 EPISODES = 500
 
 
-def work_of(plan: Plan) -> list[Span]:
+def work_of(jobs: list[Job]) -> list[Span]:
     """From when each job has its imports until it ends, less what it loads, and without DVC's."""
     spans: list[Span] = []
-    for job in (job for job in plan.jobs() if job.stage != "snapshot"):
-        spent = json.loads(spent_file(Path(job.log)).read_text())
+    for job in (job for job in jobs if job.rule != "snapshot"):
+        spent = json.loads(spent_file(job.log).read_text())
         start = spent["started"]
         for begun, loaded in sorted(spent["loading"]):
             spans.append((start, max(start, begun)))
@@ -48,17 +48,17 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".json"))
     arguments = parser.parse_args()
     finished = Finished(arguments.config)
-    if Path(finished.plan.folder).exists():
-        sys.exit(f"error: the study is timed from its start. Move {finished.plan.folder} away.")
+    if finished.plan.results.exists():
+        sys.exit(f"error: the study is timed from its start. Move {finished.plan.results} away.")
     started = time.time()
     winnow = Path(sys.executable).with_name("winnow")
     subprocess.run([winnow, "run", "--config", arguments.config], check=True)
     wall, costs = time.time() - started, sandbox_milliseconds(finished)
     result = {
         "hardware": hardware(finished.study.model),
-        "jobs": len(list(finished.plan.jobs())),
+        "jobs": len(finished.jobs),
         "wall_seconds": round(wall),
-        "orchestration_share": round(1 - covered(work_of(finished.plan)) / wall, 3),
+        "orchestration_share": round(1 - covered(work_of(finished.jobs)) / wall, 3),
         "sandbox_episodes": len(costs),
         "sandbox_median_ms": round(statistics.median(costs), 1),
         "sandbox_mean_ms": round(statistics.fmean(costs), 1),

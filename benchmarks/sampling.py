@@ -6,7 +6,7 @@ from functools import partial
 from finished import Finished
 from pairs import Pair, seconds
 
-from winnow.model.policy import Request
+from winnow.model.policy import SampleRequest
 from winnow.records import Episode, read_records
 from winnow.study.stages._model import local_policy
 from winnow.worlds.disk.prompt import PREFILL, STOP
@@ -28,7 +28,7 @@ class Attempts:
 
     def sample(self) -> int:
         requests = [
-            Request(chat, range(n * self.each, (n + 1) * self.each), PREFILL, STOP)
+            SampleRequest(chat, range(n * self.each, (n + 1) * self.each), PREFILL, STOP)
             for n, chat in enumerate(self._chats)
         ]
         replies = [reply for group in self.policy.sample(requests) for reply in group]

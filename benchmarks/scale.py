@@ -14,7 +14,6 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
-from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -22,8 +21,8 @@ from typing import Any
 import yaml
 from finished import Finished
 
-from winnow.study.progress import spent_file
-from winnow.study.run import COLD
+from winnow.study.fork_server import COLD
+from winnow.study.job import job_file, spent_file
 from winnow.worlds import TaskWorld
 
 ROWS, ATTEMPTS, PROMPT_TOKENS = (4_500, 45_000), 90, 1000
@@ -110,22 +109,22 @@ def with_history(folder: Path, rows: int) -> dict[str, dict[str, float]]:
                 for name, paths in job.inputs.items()
             }
             inputs["export"] = [renumbered(inputs["export"][0], n + 1) for n in range(HISTORY)]
-            settings = job.settings | {"generation": HISTORY + 1}
-            text = replace(job, inputs=inputs, settings=settings).to_json()
-            command = [sys.executable, "-m", "winnow.stages", job.log]
-            subprocess.run(command, input=text, text=True, env=VARIABLES, check=True)
-            most[f"{stage}_of_{HISTORY}_generations"] = spent_in(spent_file(Path(job.log)))
+            longer = job.model_copy(update={"inputs": inputs, "generation": HISTORY + 1})
+            job_file(job.provenance).write_text(longer.model_dump_json())
+            command = [sys.executable, "-m", "winnow.study", job.provenance]
+            subprocess.run(command, env=VARIABLES, check=True)
+            most[f"{stage}_of_{HISTORY}_generations"] = spent_in(spent_file(job.log))
     shutil.rmtree(folder / f"results/rows_{rows}")
     return most
 
 
-def renumbered(export: str, generation: int) -> str:
+def renumbered(export: Path, generation: int) -> Path:
     copy = Path(f"{export}.{generation}")
     if not copy.exists():
-        with Path(export).open("rb") as lines, copy.open("wb") as out:
+        with export.open("rb") as lines, copy.open("wb") as out:
             number = b'"generation":%d,' % generation
             out.writelines(line.replace(b'"generation":1,', number) for line in lines)
-    return str(copy)
+    return copy
 
 
 def spent_in(file: Path) -> dict[str, float]:

@@ -12,7 +12,7 @@ from trl import SFTConfig, SFTTrainer
 
 from winnow.model.loading import load_model, load_tokenizer
 from winnow.model.training.lora import fresh_adapter, train
-from winnow.model.training.packing import examples
+from winnow.model.training.packing import tokenized_rows
 from winnow.records import TrainingRow, read_records
 
 PROMPTS = 10
@@ -21,7 +21,7 @@ PEER_BATCHES = (2, 4, 16)
 
 def beside_sft_trainer(finished: Finished, generation: int, cleanup: ExitStack) -> Pair:
     study, file = finished.study, finished.job("train_lora", generation).input("training_set")
-    usable = examples(read_records(file, TrainingRow), study.training.pack_tokens)
+    usable = tokenized_rows(read_records(file, TrainingRow), study.training.pack_tokens)
     prompts = sorted({row.prompt for row in usable})
     chosen = Random(0).sample(prompts, min(PROMPTS, len(prompts)))
     # Sorted by length, so that the peer pads as little as it can.

@@ -10,7 +10,6 @@ dependencies:
       - dvc==3.67.1
       - huggingface_hub==2.8.0
       - Jinja2==3.1.6
-      - jsonschema==4.26.0
       - math-verify==0.9.0
       - matplotlib==3.11.2
       - numpy==2.4.6

@@ -11,7 +11,6 @@ dependencies:
       - docker==7.2.0
       - fastapi==0.168.4
       - huggingface_hub==2.8.0
-      - jsonschema==4.26.0
       - math-verify==0.9.0
       - numpy==2.4.6
       - openai==3.76.1

@@ -8,7 +8,6 @@ dependencies:
   - pip:
       - vllm==0.35.0
       - docker==7.2.0
-      - jsonschema==4.26.0
       - math-verify==0.9.0
       - peft==0.22.0
       - ribs==0.12.2

@@ -12,7 +12,7 @@ import winnow
 from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.diagnosis.summaries.summary import summarise
 from winnow.diagnosis.verdict import series_signals
-from winnow.diagnosis.verdict.run import Measured
+from winnow.diagnosis.verdict.run import SeriesPoint
 from winnow.logs.read.episodes import Reader
 from winnow.util.notes import Notes
 
@@ -57,6 +57,6 @@ def plain_recipe(run: Simulation, rows: Sequence[dict[str, Any]], embedder: Embe
 
 def entropy_alone(run: Simulation) -> list[str]:
     """winnow's own test of entropy, on every run, with its alarm read as a collapse."""
-    points = [Measured(number, float(value)) for number, value in enumerate(run.entropy, 1)]
+    points = [SeriesPoint(number, float(value)) for number, value in enumerate(run.entropy, 1)]
     readings = (series_signals.entropy(points[:end]).reading for end in range(1, len(points) + 1))
     return ["collapse" if reading == "collapsing" else "steady" for reading in readings]

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from winnow.logs.diagnose import diagnose
     from winnow.logs.retain import retain
 
-__version__ = "0.1.0.dev0"
+__version__ = "0.2.0"
 __all__ = ["WinnowError", "diagnose", "retain", "strategy_diversity"]
 # Loaded on first use, since the Snakefile imports this package with only Snakemake installed.
 _HOMES = {

@@ -8,7 +8,7 @@ from planted_logs import COLLAPSE, GOOD, PRUNING, STEADY, logs, policy, signal
 
 from winnow import diagnose
 from winnow.diagnosis.verdict import series_signals
-from winnow.diagnosis.verdict.run import Measured
+from winnow.diagnosis.verdict.run import SeriesPoint
 
 KINDS = list(GOOD)
 NARROWING = [KINDS] * 2 + [KINDS[:3]] + [KINDS[:1]] * 3  # a curriculum
@@ -174,7 +174,8 @@ def test_falling_pass_at_k_with_diversity_intact_is_a_warning():
 )
 def test_a_benchmark_is_read_against_its_own_noise(values, reading):
     assert (
-        series_signals.held_out([Measured(n, v) for n, v in enumerate(values)]).reading == reading
+        series_signals.held_out([SeriesPoint(n, v) for n, v in enumerate(values)]).reading
+        == reading
     )
 
 
@@ -183,7 +184,7 @@ def test_scores_on_the_same_questions_are_compared_in_pairs():
 
     def reading(paired):
         scores = [[item * kept for item in items] for kept in (1, 0.8)]
-        points = [Measured(n, fmean(s), 0.06, s * paired) for n, s in enumerate(scores)]
+        points = [SeriesPoint(n, fmean(s), 0.06, s * paired) for n, s in enumerate(scores)]
         return series_signals.held_out(points).reading
 
     assert (reading(True), reading(False)) == ("collapsing", "unknown")
@@ -201,7 +202,9 @@ def test_scores_on_the_same_questions_are_compared_in_pairs():
     ],
 )
 def test_entropy_collapses_only_by_a_fast_and_unbroken_fall(values, reading):
-    assert series_signals.entropy([Measured(n, v) for n, v in enumerate(values)]).reading == reading
+    assert (
+        series_signals.entropy([SeriesPoint(n, v) for n, v in enumerate(values)]).reading == reading
+    )
 
 
 def test_too_little_data_is_inconclusive_and_says_how_much_to_log():
@@ -298,7 +301,7 @@ def test_a_long_tail_of_strategies_is_not_read_as_few_clusters():
 def test_entropy_that_crashes_in_one_step_is_an_alarm_unless_that_is_the_first():
     def reading(*values):
         return series_signals.entropy(
-            [Measured(n, value) for n, value in enumerate(values, 1)]
+            [SeriesPoint(n, value) for n, value in enumerate(values, 1)]
         ).reading
 
     assert reading(1, 1, 1, 0.05) == reading(1, 1, 1, 0.05, 0.051, 0.05) == "collapsing"

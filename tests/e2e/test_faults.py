@@ -14,6 +14,7 @@ from random import Random
 import pandas as pd
 import pytest
 from checkout import CONFIG, RESULTS, RUN, Checkout
+from released import assert_same_tables
 from small_world import small_checkout
 
 pytestmark = pytest.mark.study
@@ -40,15 +41,6 @@ def unbroken(tmp_path_factory):
     return checkout
 
 
-def assert_same_tables(one, other, **tolerance):
-    files = list(one.files("tables/*.csv"))
-    assert len(files) >= 5
-    for file in files:
-        tables = (pd.read_csv(checkout.folder / file) for checkout in (one, other))
-        untimed = (table.drop(columns=["hours", "composite"], errors="ignore") for table in tables)
-        pd.testing.assert_frame_equal(*untimed, **tolerance or {"check_exact": True})
-
-
 def killed(checkout, seconds):
     """Whether the run was still going, that long after it began."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -67,7 +59,7 @@ def test_a_sharded_study_that_is_killed_gives_the_tables_of_a_plain_one(unbroken
     assert "0 of " in study.run(WINNOW, "status", "--config", CONFIG)
     assert killed(study, 6) and killed(study, 15)
     study.run(*COMMAND, f"{RESULTS}/tables/generations.csv")
-    assert_same_tables(study, unbroken, atol=1e-3)
+    assert_same_tables(study.folder / RESULTS, unbroken.folder / RESULTS, atol=1e-3)
     log = tmp_path / RESULTS / "logs/seed_0/miri/generation_02/rollout.log"
     played = pd.read_csv(tmp_path / RESULTS / "tables/generations.csv").episodes[1]
     assert int(re.search(r"(\d+) episodes are kept from its shards", log.read_text())[1]) >= played
@@ -83,7 +75,7 @@ def test_the_smoke_study_gives_the_same_tables_through_twenty_kills(tmp_path):
         while kills < 20 and killed(study, rng.uniform(0, longest)):
             kills += 1
         study.run(*COMMAND)
-        assert_same_tables(study, whole)
+        assert_same_tables(study.folder / RESULTS, whole.folder / RESULTS)
 
 
 def test_status_counts_what_is_left_and_estimates_its_time(unbroken, tmp_path):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from checkout import Checkout
 
-from winnow.cli.extras import require_extra
+from winnow.cli import require_extra
 from winnow.config.load import ROOT
 from winnow.errors import WinnowError
 from winnow.records import TrainingRow, read_records

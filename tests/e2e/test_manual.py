@@ -1,4 +1,4 @@
-"""The manual's links and commands. Those that take long are parsed and planned, and not run."""
+"""The manual's links and commands. Those that take long are parsed and checked, but not run."""
 
 import re
 import shlex
@@ -11,9 +11,10 @@ from typer.testing import CliRunner
 
 from winnow.cli import app
 from winnow.config.layers import read_study
-from winnow.study import ROOT, Plan
+from winnow.config.load import ROOT
+from winnow.study.lineages import LineageTree
 
-PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*ROOT.glob("*.md"), ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def commands(program):
@@ -40,7 +41,7 @@ def test_each_winnow_command_is_understood(line, tmp_path, monkeypatch):
     given = command.make_context("winnow", words).params
     if "config" in given:
         study = read_study([*map(Path, given["config"] or ())], [*(given["assignments"] or ())])
-        assert any(job.stage == "rollout" for job in Plan(study.settings).jobs())
+        assert LineageTree(study.study).folders()
     elif "results/reference" in line:
         result = CliRunner().invoke(
             app, shlex.split(line) + ["--only=buffer"] * ("figures" in line)

@@ -15,7 +15,7 @@ from small_world import small_checkout
 
 from winnow.records import Episode, read_record, read_records
 from winnow.records.archive import Archive
-from winnow.study import layout
+from winnow.results.figures.names import figures_of
 from winnow.util.files import content_hash
 
 pytestmark = [pytest.mark.study, pytest.mark.slow]
@@ -71,7 +71,7 @@ def test_every_objective_trains_a_model_of_its_own_which_gets_a_verdict_and_figu
     assert generations.verdict.notna().all() and len(table(finished, "steps")) == 15
     passed = measures.query("measure == 'pass_at_k' and k == 1")
     assert list(passed.value) == list(generations.pass_at_1)
-    assert {path.stem for path in finished.files("figures/*")} == set(layout.figures_of(True))
+    assert {path.stem for path in finished.files("figures/*")} == set(figures_of(True))
     assert "Nothing to be done" in finished.study()
 
 

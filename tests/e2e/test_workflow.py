@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import yaml
 from browser import click_a_point, opened
-from checkout import RESULTS, RUN, Checkout
+from checkout import CONFIG, RESULTS, RUN, Checkout
 
 import winnow
 from winnow.config.load import ROOT
@@ -164,7 +164,7 @@ def test_the_archive_holds_the_best_success_at_each_niche(finished):
 
 def test_an_edit_to_the_verifier_reruns_it_and_what_follows_but_a_comment_does_not(study):
     study.append("src/winnow/rollout/verify.py", "# A comment.\n")
-    study.append("src/winnow/figures/style.py", "PAGE_WIDTH = 5\n")
+    study.append("src/winnow/results/figures/canvas.py", "PAGE_WIDTH = 5\n")
     assert study.pending() == set()
     study.append("src/winnow/rollout/verify.py", "STRICTER = True\n")
     first = jobs("miri 1", AFTER_VERIFY)
@@ -201,8 +201,10 @@ def test_restore_hides_neither_a_changed_setting_nor_an_edited_file(study):
     shutil.rmtree(study.folder / ".snakemake")
     study.configure(training={"steps": 4})
     study.append(f"{RUN}/generation_01/diversity.json", "edited")
-    study.restore()
-    assert study.pending() == jobs("miri 2", STAGES[1:]) | jobs("miri 1", STAGES[-2:])
+    said = study.restore()
+    assert "`training.steps` was 3 and is now 4" in said
+    assert "generation_01/diversity.json was cut short or edited" in said
+    assert study.pending() == jobs("miri 2", STAGES[1:])
     assert (study.folder / RUN / "generation_01/diversity.json").read_text().endswith("edited")
 
 
@@ -285,3 +287,5 @@ def test_a_missing_sandbox_stops_the_study_and_runs_nothing_on_the_host(study, t
     assert "apt-get install bubblewrap" in output
     assert "Traceback" not in output
     assert not (study.folder / export).exists()
+    study.run("winnow", "undo", "--config", CONFIG)
+    assert study.pending() == set()

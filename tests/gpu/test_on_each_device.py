@@ -17,7 +17,7 @@ from plain import (
 )
 from tiny import UNSHARED, tiny_model
 
-from winnow.model.loading import load_model, merged, takes_trees
+from winnow.model.loading import load_model, merge_adapter, supports_tree_attention
 from winnow.model.sampling import sampler
 from winnow.model.sampling.sampler import PromptGroup, SampledSequence, sample
 from winnow.model.training.gradients import CountSketch, gradient, warm_adapter
@@ -68,7 +68,7 @@ def test_a_model_that_takes_no_trees_samples_from_its_own_distribution(device, f
     model = tiny_model(device, family)
     group = PromptGroup(PROMPTS[0], [SampledSequence(Random(seed)) for seed in range(6)])
     sample(model, [group], [END], 1.0, 12)
-    assert not takes_trees(model) and len({len(draw.ids) for draw in group.draws}) > 1
+    assert not supports_tree_attention(model) and len({len(draw.ids) for draw in group.draws}) > 1
     for draw in group.draws:
         logits = model(torch.tensor([PROMPTS[0] + draw.ids], device=device)).logits[0]
         wanted = logits[len(PROMPTS[0]) - 1 : -1].log_softmax(1)[range(len(draw.ids)), draw.ids]
@@ -152,4 +152,4 @@ def test_an_adapter_that_is_trained_on_four_bits_works_on_the_whole_model(device
     list(train(model, ROWS, settings, seed=0))
     model.save_pretrained(tmp_path / "adapter")
     before = plain_loss(load_model(named), ROWS)
-    assert plain_loss(merged(load_model(named), tmp_path / "adapter"), ROWS) < 0.6 * before
+    assert plain_loss(merge_adapter(load_model(named), tmp_path / "adapter"), ROWS) < 0.6 * before

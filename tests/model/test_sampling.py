@@ -7,7 +7,7 @@ from tiny import run_out_of_memory, tiny_model
 from winnow.config.settings import ModelSettings, SamplingSettings
 from winnow.errors import WinnowError
 from winnow.model import loading
-from winnow.model.policy import Choice, Request
+from winnow.model.policy import Choice, SampleRequest
 from winnow.model.sampling.local import LocalPolicy
 from winnow.model.sampling.sampler import PromptGroup, sample
 from winnow.records import Message
@@ -43,10 +43,12 @@ def test_a_reply_does_not_depend_on_its_batch():
 def test_a_batch_that_runs_out_of_memory_is_divided_and_gives_the_same_replies(tmp_path, caplog):
     settings = ModelSettings(name=str(small_model(tmp_path)), device="cpu", dtype="float32")
     policy = LocalPolicy.load(settings, SamplingSettings(temperature=1, max_new_tokens=6))
-    requests = [Request([Message(role="user", content=word)], range(40)) for word in "abc"]
-    roomy = [reply.text for replies in policy.sample(requests) for reply in replies]
+    requests = [SampleRequest([Message(role="user", content=word)], range(40)) for word in "abc"]
+    with_higher_limits = [reply.text for replies in policy.sample(requests) for reply in replies]
     run_out_of_memory(policy.model, 12)
-    assert [reply.text for replies in policy.sample(requests) for reply in replies] == roomy
+    assert [
+        reply.text for replies in policy.sample(requests) for reply in replies
+    ] == with_higher_limits
     assert "Sampling ran out of memory" in caplog.text
 
 
@@ -65,13 +67,15 @@ def test_a_checkpoints_own_sampling_defaults_are_ignored(base_policy, monkeypatc
     monkeypatch.setattr(base_policy.model.generation_config, "top_k", 1)
     settings = SamplingSettings(temperature=1, max_new_tokens=4)
     policy = LocalPolicy(base_policy.model, base_policy.tokenizer, settings, None)
-    (replies,) = policy.sample([Request(QUESTION, range(8))])
+    (replies,) = policy.sample([SampleRequest(QUESTION, range(8))])
     assert len({reply.text for reply in replies}) > 3
 
 
 def test_a_finished_reply_ends_with_the_end_token_and_a_cut_one_does_not(base_policy, world):
     task = world.task(world.initial_states(0)[0])
-    (replies,) = base_policy.sample([Request(task.messages, range(24), task.prefill, task.stop)])
+    (replies,) = base_policy.sample(
+        [SampleRequest(task.messages, range(24), task.prefill, task.stop)]
+    )
     assert {reply.finished for reply in replies} == {True, False}
     for reply in replies:
         assert (reply.tokens.reply[-1] == base_policy.tokenizer.eos_token_id) == reply.finished

@@ -19,7 +19,7 @@ from tiny import tiny_model
 from winnow.config.settings import ModelSettings, SamplingSettings, ServerSettings, WorldSettings
 from winnow.errors import WinnowError
 from winnow.model.loading import load_model, load_tokenizer
-from winnow.model.policy import Request, Unanswered
+from winnow.model.policy import SampleRequest, Unanswered
 from winnow.model.serving.canary import choose_canaries
 from winnow.model.serving.client import ServerPolicy
 from winnow.model.serving.launch import served
@@ -68,7 +68,7 @@ def test_a_real_server_samples_is_caught_with_a_stale_adapter_and_is_restarted(
 ):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     model, stale, fresh = small
-    before, request = set(psutil.Process().children()), Request(HELLO, [1, 2, 1], "Well,")
+    before, request = set(psutil.Process().children()), SampleRequest(HELLO, [1, 2, 1], "Well,")
     with served(model, stale, ServerSettings(kind="transformers", retries=0), SAMPLING) as policy:
         (replies,) = policy.sample([request])
         assert replies[0] == replies[2] != replies[1]
@@ -177,7 +177,7 @@ ServerProcess(["sleep", "60"], ServerSettings(), Path({str(tmp_path / "log")!r})
 )
 def test_a_reply_ends_as_in_winnows_own_sampler(tokenizer, answer, text, finished):
     with stub(lambda *_: answer) as url:
-        ((reply,),) = policy_at(url, tokenizer).sample([Request(HELLO, [1], "Run `", "`")])
+        ((reply,),) = policy_at(url, tokenizer).sample([SampleRequest(HELLO, [1], "Run `", "`")])
     assert (reply.text, reply.finished) == (text, finished)
     assert (reply.tokens.reply[-1] == tokenizer.eos_token_id) == finished
 
@@ -185,7 +185,7 @@ def test_a_reply_ends_as_in_winnows_own_sampler(tokenizer, answer, text, finishe
 def test_ids_that_a_server_gives_are_kept(tokenizer):
     ids = [*tokenizer.convert_tokens_to_ids(["he", "llo"]), tokenizer.eos_token_id]
     with stub(lambda *_: completion("hello", token_ids=ids)) as url:
-        ((reply,),) = policy_at(url, tokenizer, kind="vllm").sample([Request(HELLO, [1])])
+        ((reply,),) = policy_at(url, tokenizer, kind="vllm").sample([SampleRequest(HELLO, [1])])
     assert (reply.text, reply.tokens.reply) == ("hello", ids)
 
 
@@ -252,7 +252,7 @@ def test_a_restart_that_fails_keeps_the_replies_in_hand(tokenizer):
             Endpoint(url, server), "m", tokenizer, (server, SAMPLING), None, revive
         )
         with pytest.raises(Unanswered, match="it exited") as caught:
-            policy.sample([Request(HELLO, [1, 2, 3])])
+            policy.sample([SampleRequest(HELLO, [1, 2, 3])])
     assert [bool(reply) for reply in caught.value.replies[0]] == [True, True, False]
 
 
@@ -278,5 +278,5 @@ def test_a_key_is_sent_and_appears_nowhere(tokenizer, monkeypatch, status):
         return status, json.dumps({"error": f"{headers['Authorization']} is wrong"})
 
     with stub(quoting) as url, pytest.raises(WinnowError, match=r"Bearer \[key\] is") as caught:
-        policy_at(url, tokenizer).sample([Request(HELLO, [1])])
+        policy_at(url, tokenizer).sample([SampleRequest(HELLO, [1])])
     assert KEY not in str(caught.value)

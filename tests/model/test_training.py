@@ -10,11 +10,11 @@ from tiny import run_out_of_memory, tiny_model
 
 from winnow.config.settings import ModelSettings, SamplingSettings, TrainingSettings
 from winnow.errors import WinnowError
-from winnow.model.policy import Request
+from winnow.model.policy import SampleRequest
 from winnow.model.sampling.local import LocalPolicy
 from winnow.model.training.lora import fresh_adapter, train
 from winnow.model.training.losses import dft, divergence, target_logprobs
-from winnow.model.training.packing import Pack, TokenizedRow, epoch, examples
+from winnow.model.training.packing import Pack, TokenizedRow, epoch, tokenized_rows
 from winnow.records import Message, TrainingRow, read_records, write_records
 
 tokens = st.lists(st.integers(0, 3), min_size=1, max_size=5).map(tuple)
@@ -46,10 +46,12 @@ def test_identical_rows_become_a_weight():
 
 def test_the_tokens_trained_on_are_the_tokens_sampled(base_policy, world, tmp_path):
     task = world.task(world.initial_states(0)[0])
-    (replies,) = base_policy.sample([Request(task.messages, range(6), task.prefill, task.stop)])
+    (replies,) = base_policy.sample(
+        [SampleRequest(task.messages, range(6), task.prefill, task.stop)]
+    )
     file = tmp_path / "rows.jsonl"
     write_records(file, [TrainingRow(messages=[], tokens=r.tokens, source="e") for r in replies])
-    stored = examples(read_records(file, TrainingRow), 512)
+    stored = tokenized_rows(read_records(file, TrainingRow), 512)
     for reply, example in zip(replies, stored, strict=True):
         pack = Pack.of([example])
         assert pack.tokens[: len(example.prompt)] == base_policy.encode(task.messages, task.prefill)
@@ -63,11 +65,11 @@ def test_ids_that_text_would_encode_otherwise_are_kept(base_policy):
     ids = base_policy.tokenizer.convert_tokens_to_ids(["he", "llo"])
     assert base_policy.tokenizer.encode("hello") != ids
     hello = row(reply=ids, messages=[Message(role="assistant", content="hello")])
-    assert [token for _, token in Pack.of(examples([hello], 64)).targets] == ids
+    assert [token for _, token in Pack.of(tokenized_rows([hello], 64)).targets] == ids
 
 
 def test_a_row_past_the_limit_is_dropped_whole():
-    assert examples([row(prompt=[1] * 200), row()], 64) == [TokenizedRow((1,), (2,))]
+    assert tokenized_rows([row(prompt=[1] * 200), row()], 64) == [TokenizedRow((1,), (2,))]
 
 
 def test_training_learns_leaves_the_base_frozen_and_repeats_exactly():
@@ -142,9 +144,9 @@ def test_training_goes_on_from_its_checkpoint_to_the_same_weights(tmp_path, capl
 def test_a_pack_that_runs_out_of_memory_is_divided_and_gives_the_same_losses(caplog):
     settings = TrainingSettings(steps=3, pack_tokens=64)
     rows = [TokenizedRow((n, 2, 3), (n, END)) for n in range(1, 9)]
-    roomy, cramped = (fresh_adapter(tiny_model(), settings, 1) for _ in range(2))
+    with_higher_limits, cramped = (fresh_adapter(tiny_model(), settings, 1) for _ in range(2))
     run_out_of_memory(cramped, 10)
-    wanted = list(train(roomy, rows, settings, 1))
+    wanted = list(train(with_higher_limits, rows, settings, 1))
     assert list(train(cramped, rows, settings, 1)) == pytest.approx(wanted, abs=1e-4)
     assert "goes on at 1/8 of its size" in caplog.text
     run_out_of_memory(cramped, 2)

@@ -12,7 +12,7 @@ from stub_server import completion, stub
 from winnow.config.settings import LabelerSettings, ModelSettings, SamplingSettings, ServerSettings
 from winnow.errors import WinnowError
 from winnow.model.loading import load_tokenizer
-from winnow.model.policy import Request
+from winnow.model.policy import SampleRequest
 from winnow.model.serving.client import ServerPolicy
 from winnow.model.serving.launch import served
 from winnow.records import Message
@@ -76,7 +76,7 @@ def test_a_reply_that_quotes_the_path_is_stored_without_it_and_keeps_ordinary_wo
         policy = ServerPolicy(
             Endpoint(url, server), "m", tokenizer, (server, SamplingSettings()), None
         )
-        ((reply,),) = policy.sample([Request([Message(role="user", content="Hello")], [1])])
+        ((reply,),) = policy.sample([SampleRequest([Message(role="user", content="Hello")], [1])])
     assert reply.text == "inference at [path] or /v1 with [path]"
     assert tokenizer.decode(reply.tokens.reply[:-1]) == reply.text
 

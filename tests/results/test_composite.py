@@ -4,7 +4,7 @@ import pytest
 
 from winnow.records.evaluation import OfflineMetrics
 from winnow.results.tables.paper import composite, composite_pooled
-from winnow.results.tables.student import over_repeats
+from winnow.results.tables.student import mean_with_t_interval
 
 
 def measured(ran, share, hours, episodes=100):
@@ -38,7 +38,7 @@ def test_only_the_composite_pooled_tells_a_large_gain_from_a_small_one_and_ignor
 
 
 def test_three_runs_get_students_interval():
-    estimate = over_repeats([1, 2, 3])
+    estimate = mean_with_t_interval([1, 2, 3])
     assert (estimate.low, estimate.value, estimate.high) == pytest.approx(
         (-0.484, 2, 4.484), abs=1e-3
     )

@@ -9,7 +9,7 @@ from winnow.errors import WinnowError
 from winnow.records import read_record
 from winnow.results.figures.canvas import Canvas
 from winnow.results.figures.draw import FIGURES, draw, figures_in
-from winnow.results.tables.io import About, Tables
+from winnow.results.tables.io import StudyInfo, Tables
 
 REFERENCE = ROOT / "results" / "reference" / "quick"
 
@@ -28,7 +28,9 @@ def test_the_reference_tables_are_those_of_the_default_config():
     settings = validate_study(
         read_config(ROOT / "config" / "config.yaml"), "config.yaml"
     ).model_dump()
-    kept = validate_study(read_record(REFERENCE / "study.json", About).settings, "").model_dump()
+    kept = validate_study(
+        read_record(REFERENCE / "study.json", StudyInfo).settings, ""
+    ).model_dump()
     for section in ("model", "embedder", "labeler"):
         kept[section]["revision"] = None  # test_hub.py shows that this gives the commits that ran
     assert kept == settings

@@ -7,7 +7,7 @@ import pytest
 from winnow.config.load import ROOT
 from winnow.errors import WinnowError
 from winnow.records import read_record, write_record
-from winnow.results.tables.io import About
+from winnow.results.tables.io import StudyInfo
 from winnow.results.tables.reference import add_seeds
 
 REFERENCE = ROOT / "results/reference"
@@ -15,7 +15,7 @@ REFERENCE = ROOT / "results/reference"
 
 def only_seed(seed, folder, **changes):
     shutil.copytree(REFERENCE / "guard", folder)
-    about = read_record(folder / "study.json", About)
+    about = read_record(folder / "study.json", StudyInfo)
     about.settings.update(seeds=[seed], **changes)
     write_record(folder / "study.json", about)
     for file in folder.glob("*.csv"):
@@ -41,7 +41,7 @@ def test_seeds_that_are_added_one_by_one_give_the_whole_study(tmp_path):
 
 
 def test_a_seed_is_added_by_the_commit_it_ran_on_whatever_the_config_called_it(tmp_path):
-    kept, before = tmp_path / "kept", read_record(REFERENCE / "guard" / "study.json", About)
+    kept, before = tmp_path / "kept", read_record(REFERENCE / "guard" / "study.json", StudyInfo)
     add_seeds(only_seed(0, tmp_path / "0"), kept)
     named = before.settings["model"] | {"revision": before.model_revision}
     assert add_seeds(only_seed(1, tmp_path / "1", model=named), kept) == [0, 1]

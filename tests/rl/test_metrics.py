@@ -38,7 +38,7 @@ def test_what_cannot_be_estimated_is_undefined():
     assert strategy_retention("A", "A") is None
 
 
-def tallied(*questions):
+def count_strategies(*questions):
     tallies = [
         QuestionCounts(task=str(n), attempts=len(q), successes=c.total(), strategies={"coarse": c})
         for n, q in enumerate(questions)
@@ -48,7 +48,10 @@ def tallied(*questions):
 
 
 def test_rows_name_their_definition_and_retention_needs_two_strategies_and_equal_attempts():
-    first, now = tallied("AB..", "A...", "ABC.", "AB.."), tallied("AAAA", "BBBB", "....", "AB.")
+    first, now = (
+        count_strategies("AB..", "A...", "ABC.", "AB.."),
+        count_strategies("AAAA", "BBBB", "....", "AB."),
+    )
     rows = {(r["measure"], r["definition"], r["k"]): r for r in measure_rows(now, first)}
     retention = rows["strategy_retention", "coarse", 4]
     assert (retention["questions"], retention["value"]) == (2, 0.25)

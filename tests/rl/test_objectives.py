@@ -24,7 +24,7 @@ from winnow.records import Episode, Message, Tokens, TrainingRow
 from winnow.records.archive import Elite
 from winnow.rl import advantages, losses, objectives
 from winnow.rl.learner import Learner, trainable
-from winnow.rl.trainer import Loop
+from winnow.rl.trainer import RlTrainer
 from winnow.rollout.agent import Agent
 
 CLIP = (0.2, 0.28)
@@ -158,7 +158,7 @@ def loop_of(base, method, start=None, world=Openings, **settings):
     sampling = SamplingSettings(temperature=1, max_new_tokens=6)
     agent = Agent(LocalPolicy(learner.model, load_tokenizer(base), sampling, None))
     posed = world(WorldSettings(), None)
-    return Loop(learner, agent, posed, posed.training_states(0), method, rl, 1.0, 0)
+    return RlTrainer(learner, agent, posed, posed.training_states(0), method, rl, 1.0, 0)
 
 
 def trained(loop, steps):
@@ -226,7 +226,7 @@ def test_a_checkpoint_goes_on_as_an_unbroken_run_does(base, tmp_path, weights):
 
 
 def test_a_cut_checkpoint_an_empty_archive_and_a_wrong_function_are_explained(base, tmp_path):
-    loop = loop_of(base, objectives.own("statistics.mean"))
+    loop = loop_of(base, objectives.custom("statistics.mean"))
     with pytest.raises(WinnowError, match="a finite number for each reward"):
         loop.step(0)
     (tmp_path / "optimiser.pt").write_bytes(b"PK")

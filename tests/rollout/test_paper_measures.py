@@ -23,7 +23,9 @@ def problems(public_data, monkeypatch):
 @pytest.mark.slow
 def test_humanevals_reference_solutions_all_pass_and_empty_bodies_all_fail(problems, body, passed):
     replies = [Reply(f"{humaneval.request(p, 0).prefill}{body(p)}```", True) for p in problems]
-    failures = humaneval.failures(sandbox_of(humaneval.roomy(SandboxSettings())), problems, replies)
+    failures = humaneval.failures(
+        sandbox_of(humaneval.with_higher_limits(SandboxSettings())), problems, replies
+    )
     assert (len(failures), list(failures.values()).count(None)) == (164, passed)
 
 

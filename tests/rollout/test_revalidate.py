@@ -8,15 +8,15 @@ from planted import SOLUTIONS, episode, reply, scripted, solution
 from winnow.config.settings import WorldSettings
 from winnow.records import Message
 from winnow.rollout.episode import Round
-from winnow.rollout.revalidate import Replayable, reach
+from winnow.rollout.revalidate import StoredSuccess, success_shares
 from winnow.rollout.rounds import run_round
 from winnow.worlds.disk import DiskWorld
 
 
 def reach_of(world, command, old, worlds):
     messages = [Message(role="user", content=""), Message(role="assistant", content=reply(command))]
-    success = Replayable.of(episode(messages=messages, state_id="s"))
-    return reach(world, [[success]], {"s": old}, worlds)[0]
+    success = StoredSuccess.of(episode(messages=messages, state_id="s"))
+    return success_shares(world, [[success]], {"s": old}, worlds)[0]
 
 
 @pytest.mark.parametrize("niche", SOLUTIONS)

@@ -1,18 +1,22 @@
-import json
+"""The jobs that Snakemake plans for a study, and the files and settings that each one gets."""
+
 import re
-import runpy
+import subprocess
+import sys
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 import yaml
+from planning import planned
 
 from winnow.config.layers import read_study
-from winnow.config.settings import Study
-from winnow.errors import WinnowError
-from winnow.study import ROOT, Plan, code, complete_settings, layout, read_config
+from winnow.config.load import ROOT
+from winnow.results.figures.names import figures_of
+from winnow.study.lineages import LineageTree
 
-CONFIG = read_config(ROOT / "config" / "config.yaml")
+PAPER = Path("paper_retention")
 
 
 @pytest.fixture(autouse=True)
@@ -20,23 +24,33 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def jobs(**changes):
-    plan = Plan(complete_settings(CONFIG | changes, "study.yaml"))
-    return {job.label: job for job in plan.jobs()}
+def jobs(*assignments, config="config"):
+    return {it.job.label: it.job for it in planned(*assignments, config=config).jobs}
 
 
-def changed(**changes):
-    before = jobs()
-    after = jobs(**changes)
-    return {label for label in after if after[label] != before.get(label)} - {"tables", "snapshot"}
+@pytest.fixture(scope="module")
+def unchanged():
+    """The jobs of each shipped study that a test has asked for."""
+    return {}
+
+
+@pytest.fixture
+def changed(unchanged):
+    def labels(*assignments, config="config"):
+        if config not in unchanged:
+            unchanged[config] = jobs(config=config)
+        before, after = unchanged[config], jobs(*assignments, config=config)
+        return {label for label in after if after[label] != before.get(label)} - {"tables"}
+
+    return labels
 
 
 def models(labels):
     return sorted({" ".join(label.split()[2:5:2]) for label in labels if "generation" in label})
 
 
-def with_lineage(**lineage):
-    return {"lineages": {"new": lineage} | CONFIG["lineages"]}
+def rules(labels):
+    return {label.split()[-1] for label in labels}
 
 
 def test_three_lineages_share_a_trunk_to_generation_4():
@@ -44,261 +58,129 @@ def test_three_lineages_share_a_trunk_to_generation_4():
     assert models(jobs()) == forks + [f"terese {g}" for g in range(1, 7)]
 
 
-def test_each_job_comes_after_those_it_needs():
-    written = set()
-    for job in jobs(seeds=[0, 1]).values():
-        assert written >= set(job.input_files)
-        assert not written & set(job.output_files)
-        written |= set(job.output_files)
+def test_a_new_generation_adds_only_its_jobs(changed):
+    assert models(changed("generations=7")) == ["katalin 7", "miri 7", "terese 7"]
 
 
-def test_a_new_generation_adds_only_its_jobs():
-    assert models(changed(generations=7)) == ["katalin 7", "miri 7", "terese 7"]
-
-
-def test_a_new_lineage_adds_only_its_jobs_even_when_it_is_listed_first(tmp_path):
+def test_a_new_lineage_adds_only_its_jobs_even_when_it_is_listed_first(changed):
+    assert not changed()
     for job in jobs().values():
-        (tmp_path / job.provenance).parent.mkdir(parents=True, exist_ok=True)
-    assert models(changed(**with_lineage(retention="window:2"))) == ["new 4", "new 5", "new 6"]
+        job.provenance.parent.mkdir(parents=True, exist_ok=True)
+    old = "terese: {retention: all}, miri: {retention: 'window:3'}, katalin: {retention: 'top:3'}"
+    lineages = f"lineages={{new: {{retention: 'window:2'}}, {old}}}"
+    assert models(changed(lineages)) == ["new 4", "new 5", "new 6"]
 
 
-def test_a_fork_shares_all_before_it():
-    fork = {"retention": "all", "fork": {"lineage": "miri", "generation": 6}}
-    after = jobs(lineages=CONFIG["lineages"] | {"widened": fork})
-    assert models(after.keys() - jobs().keys()) == ["widened 6"]
-    assert "miri/generation_05" in after["seed 0 widened generation 6 rollout"].inputs["fleet"][0]
+def test_a_fork_shares_all_before_it_and_a_guard_starts_from_the_verdict_before_it(changed):
+    forks = [
+        "lineages.widened={retention: all, fork: {lineage: miri, generation: 6}}",
+        "lineages.guarded={retention: 'top:3', guard: true}",
+        "lineages.guarded.fork={lineage: katalin, generation: 6}",
+    ]
+    assert models(changed(*forks)) == ["guarded 6", "widened 6"]
+    after = jobs(*forks)
+    assert "miri/generation_05" in str(after["seed 0 widened generation 6 rollout"].input("fleet"))
+    assert after["seed 0 guarded generation 6 retain"].settings.guard_since == 5
 
 
-RULES = [
-    "window:2",
-    "adaptive",
-    "revalidated:0.5",
-    {"cap": 0.5},
-    {"coreset": 8},
-    {"generations": "window:1", "reseed": 4},
-]
-
-
-@pytest.mark.parametrize("guard", [False, True])
-@pytest.mark.parametrize("rule", RULES, ids=str)
-def test_no_rule_sees_the_future_and_all_that_it_reads_is_made_first(rule, guard):
-    written = set()
-    for job in jobs(**with_lineage(retention=rule, guard=guard)).values():
-        assert written >= set(job.input_files)
-        written |= set(job.output_files)
-        if job.stage == "retain":
-            read = re.findall(r"generation_(\d+)", " ".join(job.input_files))
-            assert max(map(int, read)) == job.settings["generation"] - 1
-
-
-@pytest.mark.parametrize(
-    ("rule", "reads"),
-    [
-        ({"generations": "top:2", "top_share": 0.5, "rows": 9}, ""),
-        ("adaptive", "replays"),
-        ({"cap": 0.5}, "standing"),
-        ({"coreset": 8}, "gradients"),
-        ({"reseed": 4}, "standing archive replays"),
-    ],
-)
-def test_a_rule_waits_only_for_what_it_reads(rule, reads):
-    planned = jobs(**with_lineage(retention=rule))
-    inputs = planned["seed 0 new generation 6 retain"].inputs
-    assert inputs.keys() - {"export", "verification", "rehearsal"} == set(reads.split())
-    assert sum(job.stage == "gradients" for job in planned.values()) == 5 * (reads == "gradients")
-
-
-def test_a_guarded_fork_computes_only_what_is_new_and_starts_from_the_verdict_before_it():
-    fork = {"retention": "top:3", "guard": True, "fork": {"lineage": "katalin", "generation": 6}}
-    after = jobs(lineages=CONFIG["lineages"] | {"guarded": fork})
-    assert models(after.keys() - jobs().keys()) == ["guarded 6"]
-    assert after["seed 0 guarded generation 6 retain"].settings["guard"]["since"] == 5
+def test_a_rule_waits_only_for_what_it_reads_and_never_sees_the_future():
+    reads = {
+        "{generations: 'top:2', top_share: 0.5, rows: 9}": "",
+        "adaptive": "replays",
+        "'revalidated:0.5'": "replays",
+        "{cap: 0.5}": "standing",
+        "{coreset: 8}": "gradients",
+        "{generations: 'window:1', reseed: 4}": "standing archive replays",
+        "'window:2', guard: true": "standing archive replays",
+    }
+    after = jobs(*(f"lineages.new{n}={{retention: {rule}}}" for n, rule in enumerate(reads)))
+    for n, expected in enumerate(reads.values()):
+        inputs = after[f"seed 0 new{n} generation 6 retain"].inputs
+        read = {name for name, files in inputs.items() if files}
+        assert read == {"export", "verification", "rehearsal", *expected.split()}
+    assert sum(job.rule == "gradients" for job in after.values()) == 5
+    for job in (job for job in after.values() if job.rule == "retain"):
+        generations = re.findall(r"generation_(\d+)", str(job.input_files))
+        assert max(map(int, generations)) == job.generation - 1
 
 
 def test_a_rules_step_budget_reaches_its_own_training_alone():
-    planned = jobs(**with_lineage(retention={"steps": 5}))
-    trainings = (planned[f"seed 0 {name} generation 2 train_lora"] for name in ("new", "terese"))
-    assert [job.settings["training"]["steps"] for job in trainings] == [5, 24]
-    assert len(jobs(**with_lineage(retention={"steps": 24}))) == len(jobs())
+    after = jobs("lineages.new.retention.steps=5", "lineages.same.retention.steps=24")
+    trainings = (after[f"seed 0 {name} generation 2 train_lora"] for name in ("new", "terese"))
+    assert [job.settings.training.steps for job in trainings] == [5, 24]
+    assert not any("same" in label for label in after)
 
 
 @pytest.mark.parametrize(
-    ("change", "stages"),
+    ("config", "assignments", "expected"),
     [
-        ({"training": {"steps": 5}}, {"train_lora"}),
-        ({"evaluation": {"k": 2}}, {"evaluate"}),
-        ({"diversity": {"basin_share": 0.2}}, {"diversity"}),
-        ({"embedder": {"name": "other/embedder"}}, {"pin_embedder"}),
-        ({"model": {"name": "other/model"}}, {"pin_model"}),
-        ({"model": {"dtype": "float32"}}, {"rehearse", "train_lora", "rollout", "evaluate"}),
-        ({"world": {"min_gain": 1}}, {"rollout", "verify", "replay", "evaluate"}),
-        ({"rehearsal": {"share": 0.2}}, {"retain"}),
-        ({"sandbox": {"seconds": 2}, "generations": 6.0, "training": None}, set()),
+        ("config", "training.steps=5", "train_lora"),
+        ("config", "evaluation.k=2", "evaluate"),
+        ("config", "diversity.basin_share=0.2", "diversity"),
+        ("config", "embedder.name=other/embedder", "pin_embedder"),
+        ("config", "model.name=other/model", "pin_model"),
+        ("config", "model.dtype=float32", "rehearse train_lora rollout evaluate"),
+        ("config", "world.min_gain=1", "rollout verify replay evaluate"),
+        ("config", "rehearsal.share=0.2", "retain"),
+        ("config", "sandbox.seconds=2 generations=6.0 training=", ""),
+        ("elite_replay", "search.rounds=9", "search sample_archive"),
+        ("elite_replay", "rl.learning_rate=0.1", "train_rl"),
+        ("elite_replay", "labeler.retries=9", ""),
+        ("elite_replay", "lineages.elite_replay.objective.mu=0.2", "train_rl"),
+        (PAPER, "server.url=http://127.0.0.1:1/v1 server.seconds=9", ""),
+        (PAPER, "server.kind=none", "rollout evaluate offline humaneval"),
+        (PAPER, "humaneval.problems=3", "humaneval"),
+        (PAPER, "summariser.url=http://127.0.0.1:1 summariser.model=m", "embed"),
     ],
 )
-def test_a_setting_reaches_only_the_stages_that_use_it(change, stages):
-    assert {label.split()[-1] for label in changed(**change)} == stages
+def test_a_setting_reaches_only_the_rules_that_use_it(changed, config, assignments, expected):
+    assert rules(changed(*assignments.split(), config=config)) == set(expected.split())
 
 
-@pytest.mark.parametrize(
-    ("file", "stages"),
-    [
-        ("rollout/play.py", {"rollout", "verify", "evaluate"}),
-        ("rollout/dialogue.py", {"rollout", "evaluate"}),
-        ("policy/server.py", {"rollout", "evaluate"}),
-        ("sandbox/toolbox.ssh", {"rollout", "verify", "evaluate"}),
-        ("sandbox/disk_image.py", {"rollout", "verify", "evaluate"}),
-        ("worlds/disk/judge.py", {"rollout", "verify", "evaluate"}),
-        ("policy/loading.py", {"rehearse", "train_lora", "rollout", "evaluate"}),
-        ("retention/rehearsal.txt", {"rehearse"}),
-        ("evaluation/probe.txt", {"evaluate"}),
-        ("training/packing.py", {"train_lora"}),
-        ("rollout/verify.py", {"verify"}),
-        ("figures/style.py", set()),
-        ("config.py", set()),
-    ],
-)
-def test_a_file_joins_the_fingerprint_of_the_costly_stages_that_run_it(file, stages):
-    costly = ("rehearse", "train_lora", "rollout", "verify", "evaluate")
-    assert {stage for stage in costly if code.PACKAGE / file in code.stage_files(stage)} == stages
+def test_a_job_cannot_read_a_setting_that_its_rule_does_not_declare():
+    job = jobs()["seed 0 terese generation 1 verify"]
+    assert job.settings.world.hosts == 16
+    with pytest.raises(AttributeError, match="training"):
+        _ = job.settings.training
 
 
-def objective_jobs(*assignments):
-    plan = Plan(read_study([Path("elite_replay")], assignments).settings)
-    return {job.label: job for job in plan.jobs()}
+def test_the_costly_measures_can_skip_generations_and_still_take_the_last():
+    after = jobs("offline.every=5", "humaneval.every=99", config=PAPER).values()
+    taken = {
+        rule: {job.generation for job in after if job.rule == rule}
+        for rule in ("offline", "humaneval")
+    }
+    assert taken == {"offline": {1, 6, 11, 13}, "humaneval": {1, 13}}
 
 
-def test_objectives_share_their_start_and_each_job_comes_after_those_it_needs():
-    written, planned = set(), objective_jobs("benchmarks={bird: {}}")
-    for job in planned.values():
-        assert written >= set(job.input_files)
-        written |= set(job.output_files)
-    stages = Counter(job.stage for job in planned.values())
-    assert [stages[s] for s in ("warm_start", "evaluate", "train_rl", "transfer")] == [1, 11, 10, 6]
+def test_objectives_share_their_start():
+    after = jobs("benchmarks={bird: {}}", config="elite_replay")
+    counts = Counter(job.rule for job in after.values())
+    assert [counts[r] for r in ("warm_start", "evaluate", "train_rl", "transfer")] == [1, 11, 10, 6]
 
 
-@pytest.mark.parametrize(
-    ("assignment", "stages"),
-    [
-        ("search.rounds=9", {"search", "sample_archive"}),
-        ("rl.learning_rate=0.1", {"train_rl"}),
-        ("labeler.retries=9", set()),
-        ("lineages.elite_replay.objective.mu=0.2", {"train_rl"}),
-    ],
-)
-def test_a_setting_of_objectives_reaches_only_the_stages_that_use_it(assignment, stages):
-    before, after = objective_jobs(), objective_jobs(assignment)
-    assert {job.stage for n, job in after.items() if job != before[n]} - {"tables"} == stages
+def test_the_interventions_share_their_narrowed_trunk():
+    tree = LineageTree(read_study([Path("interventions")]).study)
+    assert len({generation.folder for generation in tree.folders()}) == 3 * (7 + 5 + 7 * 3)
 
 
-def test_a_stages_code_has_its_data_and_the_rules_defaults_but_no_editors_copy(
-    tmp_path, monkeypatch
-):
-    assert code.PACKAGE / "plan/rules.py" in code.stage_files("retain")
-    (tmp_path / "stages").mkdir()
-    for name in ("own.py", "own.txt", "own.py~", "own.py.orig"):
-        (tmp_path / "stages" / name).touch()
-    monkeypatch.setattr(code, "PACKAGE", tmp_path)
-    assert [file.name for file in code.stage_files("own")] == ["own.py", "own.txt"]
+def test_the_rule_graph_shows_the_loop():
+    command = [Path(sys.executable).with_name("winnow"), "run", "--config", "config", "--rulegraph"]
+    graph = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}
+    loop = ["retain", "train_lora", "rollout", "verify", "retain"]
+    to_a_figure = ["verify", "embed", "diversity", "tables", "figures"]
+    assert {*pairwise(loop), *pairwise(to_a_figure)} <= edges
 
 
-def test_a_rule_of_ones_own_joins_the_fingerprint_but_its_comments_do_not(tmp_path):
-    def retain_with(source):
-        (tmp_path / "mine.py").write_text(source)
-        for remembered in (code._parse, code._meaning, code._code_of):
-            remembered.cache_clear()
-        return jobs(**with_lineage(retention="mine.rule"))["seed 0 new generation 2 retain"]
-
-    first = retain_with("def rule(history):\n    return []\n")
-    assert retain_with('def rule(history):\n    """None."""\n\n    return [ ]  # none\n') == first
-    assert retain_with("def rule(history):\n    return history.exports[0].rows\n") != first
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"generatons": 3}, "`generatons` is not a setting. Did you mean `generations`?"),
-        ({"training": {"stepz": 3}}, "`training.stepz` is not a setting. Did you mean `steps`?"),
-        ({"training": {"steps": 0}}, "`training.steps`: 0 is less than the minimum of 1"),
-        ({"training": {"learning_rate": ".nan"}}, "`training.learning_rate`"),
-        ({"training": {"learning_rate": float("nan")}}, "`training.learning_rate`"),
-        ({"model": "gpt2"}, "`model`: 'gpt2' is not of the form `key: value`"),
-        ({"world": {"mode": "persistant"}}, "is not one of ['persistent', 'reset']"),
-        ({"world": {"regrowth": {"cash": 0.1}}}, "'cash' is not one of ['cache'"),
-        ({"world": {"kind": "dsik"}}, "`world.kind`: `dsik` is unknown"),
-        ({"sandbox": {"kind": "none"}}, "`sandbox.kind`: `none` is unknown"),
-        ({"evaluation": {"k": 99}}, "pass@k is undefined"),
-        ({"seeds": [1, 1]}, "non-unique"),
-        ({"name": "../up"}, "only letters, digits"),
-        ({"name": "reference"}, "Choose another name"),
-        ({"lineages": {"a b": {"retention": "all"}}}, "only letters, digits"),
-        (with_lineage(), "`lineages.new` needs a `retention` or an `objective`"),
-        (with_lineage(objective="grpo"), "retention rules or objectives"),
-        ({"lineages": {"a": {"objective": "grpo"}}}, "needs a world of tasks"),
-        ({"lineages": {"a": {"objective": "gpro"}}}, "`gpro` is unknown"),
-        ({"lineages": {"a": {"objective": {"mu": 5}}}}, "`lineages.a.objective.mu`: 5.0 is"),
-        ({"world": {"kind": "sql", "options": {"data": "brid"}}}, "Choose from: own, bird"),
-        ({"lineages": {"a": {"objective": {"mu": 0.2}}}}, "Add `kind: elite_replay`"),
-        ({"lineages": {"a": {"objective": "dph_f"}}, "rl": {"updates": 9}}, "rows` leaves some"),
-        ({"lineages": {"a": {"objective": "elite_replay"}}, "world": {"kind": "math"}}, "features"),
-        (
-            {
-                "lineages": {"a": {"objective": "grpo"}},
-                "world": {"kind": "math"},
-                "benchmarks": {"math500": {}},
-            },
-            "that `math` trains on",
-        ),
-        ({"benchmarks": {"bird": {}}}, "are for lineages with an `objective`"),
-        (with_lineage(retention="window:0"), "N at least 1"),
-        (with_lineage(retention="adaptive:1.5"), "with or without a share"),
-        (with_lineage(retention={"top_shar": 0.1}), "Did you mean `top_share`?"),
-        (with_lineage(retention={"cap": 50}), "`lineages.new.retention.cap`: 50.0 is greater"),
-        (with_lineage(retention={"temperature": 1}), "has nothing to draw"),
-        (with_lineage(retention="all", guard={"patiense": 1}), "Did you mean `patience`?"),
-        ({"world": {"absent": {"cache": [5, 3]}}}, "must be [first, last]"),
-        (with_lineage(retention="absent.rule"), "names no Python file"),
-        (with_lineage(retention="all", fork={"lineage": "new", "generation": 3}), "listed above"),
-        (with_lineage(retention="all", fork={"linage": "miri"}), "Did you mean `lineage`?"),
-    ],
-)
-def test_a_bad_config_names_the_file_the_place_and_the_cure(change, message):
-    with pytest.raises(WinnowError, match=rf"study\.yaml: .*{re.escape(message)}"):
-        jobs(**change)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_config_reads_as_people_save_it(tmp_path, encoding):
-    text = "name: a\r\nlineages: {b: {retention: all}}\r\n\r\ntraining: {learning_rate: 1e-4}\r\n"
-    (tmp_path / "a.yaml").write_bytes(text.encode(encoding))
-    settings = complete_settings(read_config(tmp_path / "a.yaml"), "a.yaml")
-    assert settings["training"]["learning_rate"] == 1e-4
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [("name: a\nname: b", "line 2 repeats `name`"), ("a:\n\tb: 1", "line 2"), ("", "no settings")],
-)
-def test_broken_yaml_is_explained(tmp_path, text, message):
-    (tmp_path / "a.yaml").write_text(text)
-    with pytest.raises(WinnowError, match=rf"a\.yaml.*{message}"):
-        read_config(tmp_path / "a.yaml")
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.name)
-def test_the_schema_and_the_models_read_each_study_alike(path):
-    config = read_config(path)
-    assert complete_settings(config, path.name) == Study(**config).model_dump()
-
-
-def test_the_schema_is_that_of_the_models():
-    stored = json.loads((ROOT / "workflow/schemas/config.schema.json").read_text())
-    assert stored == Study.model_json_schema(), "run `make schema`"
-
-
-def test_the_config_reference_is_that_of_the_models(capsys):
-    runpy.run_path(ROOT / "scripts" / "config_reference.py", run_name="__main__")
-    assert capsys.readouterr().out == (ROOT / "config/README.md").read_text(), "run `make schema`"
+def test_the_papers_preset_passes_a_dry_run():
+    command = [Path(sys.executable).with_name("winnow"), "run", "--config", PAPER, "--dry-run"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    counts = dict(re.findall(r"(?m)^(\w+) +(\d+)$", result.stdout + result.stderr))
+    assert (counts["humaneval"], counts["offline"], counts["train_lora"]) == ("31", "31", "30")
+    assert read_study([PAPER, ROOT / "config/overrides/small.yaml"]).study.generations == 2
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "envs").glob("*.yaml")), ids=lambda p: p.name)
@@ -314,6 +196,6 @@ def test_every_figure_has_a_dvc_stage():
 
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
     assert list(FIGURES) == [stage.removeprefix("figure_") for stage in stages]
-    assert set(FIGURES) == {*layout.figures_of(True), *layout.figures_of(False)}
+    assert set(FIGURES) == {*figures_of(True), *figures_of(False)}
     manual = (ROOT / "docs/figures.md").read_text()
     assert all(f"`figure_{name}`" in manual and f"images/{name}.png" in manual for name in FIGURES)

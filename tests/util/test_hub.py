@@ -4,7 +4,7 @@ import pytest
 
 from winnow.config.settings import EmbedderSettings, ModelSettings
 from winnow.records import read_record
-from winnow.results.tables.io import About
+from winnow.results.tables.io import StudyInfo
 from winnow.util import hub
 
 STUDIES = sorted((Path(__file__).parents[2] / "results" / "reference").glob("*/study.json"))
@@ -20,7 +20,7 @@ def a_hub_that_gives_what_is_asked(monkeypatch):
     [(ModelSettings(), "model_revision"), (EmbedderSettings(), "embedder_revision")],
 )
 def test_a_default_model_is_taken_at_the_commit_of_every_reference_study(settings, field):
-    measured = {getattr(read_record(file, About), field) for file in STUDIES}
+    measured = {getattr(read_record(file, StudyInfo), field) for file in STUDIES}
     assert measured == {hub.fetch(settings.name, settings.revision, "name")}
     assert measured == {hub.model_folder(settings.name, settings.revision).name}
 

@@ -1,4 +1,4 @@
-# What the rules share. In a checkout, only Snakemake need be installed.
+# The study's settings, its paths and its resources. In a checkout, only Snakemake need be installed.
 
 import gc
 import os
@@ -21,11 +21,11 @@ if not SOURCE.exists():
 SOURCE = str(SOURCE)
 sys.path.insert(0, SOURCE)
 
-from winnow.errors import WinnowError, explain
 from winnow.config.load import read_config, validate_study
-from winnow.study import Plan, connections, gpus
-from winnow.study.provenance import check_readable, check_unchanged, recipe_changed
-from winnow.study.run import cool_down, lock, warm_up
+from winnow.errors import WinnowError, explain
+from winnow.study import connections, gpus
+from winnow.study.fork_server import allow_forks, stop_forks
+from winnow.study.reruns.snakemake_hook import decide_reruns_by_provenance
 
 os.environ.update(
     # Jobs run under Snakemake's own Python. With --use-conda, their environment comes before it.
@@ -35,44 +35,28 @@ os.environ.update(
 )
 
 
-def load_plan():
+def load_study():
     try:
         for path in workflow.configfiles:
             read_config(Path(path))  # Snakemake's reader lets a repeated key pass
         source = ", ".join(os.path.relpath(path) for path in dict.fromkeys(workflow.configfiles))
-        loaded = Plan(validate_study(config, source).model_dump())
-        list(loaded.jobs())
-        return loaded
+        return validate_study(config, source)
     except (WinnowError, OSError) as error:
         sys.exit(f"error: {explain(error)}")
 
 
-plan = load_plan()
-os.environ[connections.VARIABLE] = connections.connections(plan.settings)
+study = load_study()
+os.environ[connections.VARIABLE] = connections.connections(study)
 
-OUTDATED = {job.provenance for job in plan.jobs() if recipe_changed(job)}
-CHANGED = Path(".snakemake", "settings_or_code_changed")
-if OUTDATED:
-    CHANGED.parent.mkdir(exist_ok=True)
-    CHANGED.touch()
-
-STARTED = time.time()
-# Through a pipe, since a large study's last jobs are longer than one argument may be.
-RUN_STAGE = (
-    f"printf %s {{params.job:q}} | {gpus.WANTED}={{resources.gpu}} "
-    'PYTHONPATH="$WINNOW_PATH" python -m winnow.study {log:q}'
-)
-MOST_THREADS = 8
-DEVICE = plan.settings["model"]["device"]
-GPUS = [] if DEVICE == "cpu" else gpus.visible_gpus()
-MODEL_GPUS = int(DEVICE == "cuda" or bool(GPUS))
-if "gpu" not in workflow.global_resources:
-    workflow.register_resource("gpu", max(1, len(GPUS)))
-# Episodes of one reply are replayed in seconds, beside the model's jobs.
-REPLAY_THREADS = 8 if len(plan.settings["agent"]["phases"]) > 1 else 1
-SERVER = plan.settings["server"]
-STARTS_VLLM = SERVER["kind"] == "vllm" and not SERVER["url"]
-SAMPLING_ENV = f"../../envs/{'vllm' if STARTS_VLLM else 'model'}.yaml"
+RESULTS = f"results/{study.name}"
+RUNS = f"{RESULTS}/runs"
+SEED = f"{RUNS}/seed_{{seed}}"
+GENERATION = f"{SEED}/{{lineage}}/generation_{{generation}}"
+SHARD = f"{GENERATION}/shard_{{shard}}"
+# Logs differ from run to run, so they lie outside what DVC tracks.
+LOGS = f"{RESULTS}/logs"
+SEED_LOGS = SEED.replace(RUNS, LOGS)
+GENERATION_LOGS = GENERATION.replace(RUNS, LOGS)
 
 
 wildcard_constraints:
@@ -82,39 +66,48 @@ wildcard_constraints:
     shard=r"\d+",
 
 
-def inputs_of(stage):
-    """Snakemake compares params only where .snakemake/ remembers them. For results that were
-    copied here, an outdated job gets one more input, newer than anything that it wrote."""
-
-    def inputs(wildcards):
-        job = plan.job(stage, wildcards)
-        if job.provenance not in OUTDATED:
-            return job.input_files
-        return [*job.input_files, str(CHANGED)]
-
-    return inputs
+# File times and .snakemake/ are lost when a study is copied or restored, so neither decides what
+# runs again. Each job's provenance file does: it records the job's params, and the content of its
+# inputs, code and data. Raise a rule's `version` when a release changes its results.
+inputflags:
+    ancient
 
 
-def target_of(job):
-    """One file is enough to ask for a job, if it is one that is missing, and plans faster."""
-    return next((file for file in job.output_files if not os.path.exists(file)), job.provenance)
+decide_reruns_by_provenance(workflow, Path(RESULTS))
+
+# This calls `run(job)` in winnow/study/stages/<rule>.py, or in the `module` of the rule's params.
+# The job holds the rule's inputs, outputs and params, by their names.
+RUN_STAGE = (
+    f"{gpus.WANTED}={{resources.gpu}} "
+    'PYTHONPATH="$WINNOW_PATH" python -m winnow.study {output.provenance:q}'
+)
+STARTS_VLLM = study.server.kind == "vllm" and not study.server.url
+SAMPLING_ENV = f"../../envs/{'vllm' if STARTS_VLLM else 'model'}.yaml"
+STARTED = time.time()
+
+MOST_THREADS = 8
+# Episodes of one reply are run again in seconds, beside the model's jobs.
+SANDBOX_THREADS = MOST_THREADS if len(study.agent.phases) > 1 else 1
+GPUS = [] if study.model.device == "cpu" else gpus.visible_gpus()
+MODEL_GPUS = int(study.model.device == "cuda" or bool(GPUS))
+if "gpu" not in workflow.global_resources:
+    workflow.register_resource("gpu", max(1, len(GPUS)))
 
 
 def on_a_cluster():
-    """Snakemake knows only once it has read the rules."""
+    """Snakemake knows this only once it has read the rules."""
     return workflow.non_local_exec or workflow.remote_exec
 
 
-def model_threads(shards_of=None):
-    """A small model gains more from jobs side by side than from threads. Objectives part at once."""
+def model_threads(shards=1):
+    """A small model gains more from jobs side by side than from threads, so they share the cores."""
 
     def threads(wildcards):
         if on_a_cluster():
             return MOST_THREADS
-        abreast = len(plan.settings["lineages"]) if plan.on_policy else 1
-        abreast *= plan.settings[shards_of]["shards"] if shards_of else 1
+        side_by_side = shards * (len(study.lineages) if study.on_policy else 1)
         cores = workflow.resource_settings.cores or MOST_THREADS
-        return max(1, min(MOST_THREADS, cores // abreast))
+        return max(1, min(MOST_THREADS, cores // side_by_side))
 
     return threads
 
@@ -125,37 +118,15 @@ def memory(megabytes, for_a_model=False):
     return lambda wildcards, attempt: asked * attempt if on_a_cluster() else megabytes
 
 
-def job_of(stage):
-    """A job's settings, version and code hash: Snakemake reruns it when any of them changes."""
-    return lambda wildcards: plan.job(stage, wildcards).to_json()
-
-
-def begin_run():
-    try:
-        lock(plan.settings["name"])
-        check_readable(map(Path, sorted(OUTDATED)))
-        due = list(workflow.dag.needrun_jobs())
-        read = {str(file) for job in due for file in job.input}
-        if any(job.name == "snapshot" for job in due):  # or DVC would store the damage
-            read.update(file for job in plan.jobs() for file in job.output_files)
-        kept = read - {str(file) for job in due for file in job.output}
-        check_unchanged(map(Path, sorted(kept)), only_newer=True)
-    except (WinnowError, OSError) as error:
-        print(f"error: {explain(error)}", file=sys.stderr, flush=True)
-        os._exit(1)  # before Snakemake deletes the outputs of any job
-    if workflow.local_exec:
-        warm_up()
-
-
 def print_summary():
-    summary = Path(plan.outputs("tables")["summary"])
+    summary = Path(rules.tables.output.summary)
     if summary.exists() and not workflow.touch and not workflow.dag_settings.targets:
         print(f"\n{summary.read_text()}", file=sys.stderr)
 
 
 def print_errors():
     """Repeat this run's errors last, below Snakemake's account of the failed commands."""
-    for log in sorted(Path(plan.folder, "logs").rglob("*.log")):
+    for log in sorted(Path(LOGS).rglob("*.log")):
         _, found, error = log.read_text(errors="replace").partition("] error: ")
         if found and log.stat().st_mtime >= STARTED:
             print(f"\nerror: {error.rstrip()}\n(from {log})", file=sys.stderr)

@@ -1,35 +1,45 @@
+# What a retention rule may read of earlier generations, besides their exports.
+
+
 rule replay:
-    """Try the lineage's successes so far in the worlds as they are now."""
+    """Try the lineage's successes so far in the worlds as they are now, to measure drift."""
     input:
-        inputs_of("replay"),
+        episodes=so_far("episodes.jsonl"),
+        states=so_far("states.jsonl"),
+        export=so_far("exports/sft/rows.jsonl"),
+        fleet=f"{GENERATION}/fleet.json",
+        replays=previous("replays.json"),
     output:
-        **plan.outputs("replay"),
+        replays=f"{GENERATION}/replays.json",
+        provenance=f"{GENERATION}/provenance/replay.json",
     log:
-        plan.log("replay"),
-    benchmark:
-        plan.benchmark("replay")
+        f"{GENERATION_LOGS}/replay.log",
     conda:
         "../../envs/analysis.yaml"
-    threads: REPLAY_THREADS
+    threads: SANDBOX_THREADS
     resources:
         mem_mb=memory(1000),
         gpu=0,
     params:
-        job=job_of("replay"),
+        version=1,
+        sandbox=study.sandbox,
+        world=study.world,
     shell:
         RUN_STAGE
 
 
 rule archive:
-    """Keep the best episode of each cell."""
+    """Keep the best episode of each cell of the strategy map."""
     input:
-        inputs_of("archive"),
+        export=f"{GENERATION}/exports/sft/rows.jsonl",
+        strategies=f"{GENERATION}/strategies.jsonl",
+        diversity=f"{GENERATION}/diversity.json",
+        archive=previous("archive.json"),
     output:
-        **plan.outputs("archive"),
+        archive=f"{GENERATION}/archive.json",
+        provenance=f"{GENERATION}/provenance/archive.json",
     log:
-        plan.log("archive"),
-    benchmark:
-        plan.benchmark("archive")
+        f"{GENERATION_LOGS}/archive.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -37,7 +47,7 @@ rule archive:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("archive"),
+        version=1,
     shell:
         RUN_STAGE
 
@@ -45,13 +55,14 @@ rule archive:
 rule gradients:
     """Project the gradient of each success, for a coreset."""
     input:
-        inputs_of("gradients"),
+        model=f"{RUNS}/model.json",
+        export=f"{GENERATION}/exports/sft/rows.jsonl",
+        first_export=first("exports/sft/rows.jsonl"),
     output:
-        **plan.outputs("gradients"),
+        gradients=f"{GENERATION}/gradients.npz",
+        provenance=f"{GENERATION}/provenance/gradients.json",
     log:
-        plan.log("gradients"),
-    benchmark:
-        plan.benchmark("gradients")
+        f"{GENERATION_LOGS}/gradients.log",
     conda:
         "../../envs/model.yaml"
     threads: model_threads()
@@ -59,6 +70,8 @@ rule gradients:
         mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("gradients"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        training=study.training,
     shell:
         RUN_STAGE

@@ -1,13 +1,23 @@
+# The loop: retain -> train_lora -> rollout -> verify, and on to the next generation's retain.
+# Generation 1 starts at rollout, with the base model.
+
+
 rule retain:
-    """Pick a generation's training set from its lineage's exports."""
+    """Choose a generation's training set from what its lineage has exported so far."""
     input:
-        inputs_of("retain"),
+        export=earlier("exports/sft/rows.jsonl"),
+        verification=earlier("verification.json"),
+        standing=if_rule_reads("standing", earlier("standing.json")),
+        archive=if_rule_reads("archive", previous("archive.json")),
+        replays=if_rule_reads("replays", previous("replays.json")),
+        gradients=if_rule_reads("gradients", earlier("gradients.npz")),
+        rehearsal=if_rule_reads("rehearsal", of_seed("rehearsal.jsonl")),
     output:
-        **plan.outputs("retain"),
+        training_set=f"{GENERATION}/training_set.jsonl",
+        retained=f"{GENERATION}/retention.json",
+        provenance=f"{GENERATION}/provenance/retain.json",
     log:
-        plan.log("retain"),
-    benchmark:
-        plan.benchmark("retain")
+        f"{GENERATION_LOGS}/retain.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -15,21 +25,26 @@ rule retain:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("retain"),
+        version=1,
+        retention=of_lineage(tree.retention),
+        guard=of_lineage(tree.guard),
+        guard_since=of_lineage(tree.guard_since),
     shell:
         RUN_STAGE
 
 
 rule train_lora:
-    """Train a fresh adapter on the frozen base."""
+    """Train a fresh adapter on the frozen base model."""
     input:
-        inputs_of("train_lora"),
+        model=f"{RUNS}/model.json",
+        training_set=f"{GENERATION}/training_set.jsonl",
     output:
-        **plan.outputs("train_lora"),
+        adapter=f"{GENERATION}/adapter/adapter_model.safetensors",
+        adapter_config=f"{GENERATION}/adapter/adapter_config.json",
+        training=f"{GENERATION}/training.json",
+        provenance=f"{GENERATION}/provenance/train_lora.json",
     log:
-        plan.log("train_lora"),
-    benchmark:
-        plan.benchmark("train_lora")
+        f"{GENERATION_LOGS}/train_lora.log",
     conda:
         "../../envs/model.yaml"
     threads: model_threads()
@@ -37,21 +52,28 @@ rule train_lora:
         mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("train_lora"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        training=of_lineage(tree.training),
     shell:
         RUN_STAGE
 
 
 rule rollout:
-    """Act in the worlds that the lineage left behind."""
+    """Let the model act in the worlds that the previous generation left behind."""
     input:
-        inputs_of("rollout"),
+        unpack(adapter_of_generation),
+        model=f"{RUNS}/model.json",
+        fleet=previous("fleet.json"),
+        journals=shards("rollout.journal", study.rollout.shards),
     output:
-        **plan.outputs("rollout"),
+        episodes=f"{GENERATION}/episodes.jsonl",
+        states=f"{GENERATION}/states.jsonl",
+        fleet=f"{GENERATION}/fleet.json",
+        timing=f"{GENERATION}/timing.json",
+        provenance=f"{GENERATION}/provenance/rollout.json",
     log:
-        plan.log("rollout"),
-    benchmark:
-        plan.benchmark("rollout")
+        f"{GENERATION_LOGS}/rollout.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -59,28 +81,38 @@ rule rollout:
         mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("rollout"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        server=without_connection(study.server),
+        agent=study.agent,
+        sandbox=study.sandbox,
+        world=study.world,
+        rollout=rollout_of_generation,
     shell:
         RUN_STAGE
 
 
 rule verify:
-    """Replay each claimed success, and export those that hold."""
+    """Run each claimed success again in a fresh sandbox, and export those that hold."""
     input:
-        inputs_of("verify"),
+        episodes=f"{GENERATION}/episodes.jsonl",
+        states=f"{GENERATION}/states.jsonl",
     output:
-        **plan.outputs("verify"),
+        export=f"{GENERATION}/exports/sft/rows.jsonl",
+        verification=f"{GENERATION}/verification.json",
+        provenance=f"{GENERATION}/provenance/verify.json",
     log:
-        plan.log("verify"),
-    benchmark:
-        plan.benchmark("verify")
+        f"{GENERATION_LOGS}/verify.log",
     conda:
         "../../envs/analysis.yaml"
-    threads: REPLAY_THREADS
+    threads: SANDBOX_THREADS
     resources:
         mem_mb=memory(1000),
         gpu=0,
     params:
-        job=job_of("verify"),
+        version=1,
+        sandbox=study.sandbox,
+        world=study.world,
     shell:
         RUN_STAGE

@@ -1,13 +1,18 @@
+# The measures of each generation: evaluate -> embed -> diversity, which gives the verdict.
+
+
 rule evaluate:
     """Score the model on unseen worlds and on the held-out probe."""
     input:
-        inputs_of("evaluate"),
+        unpack(adapter_of_generation),
+        model=f"{RUNS}/model.json",
+        journals=shards("evaluate.journal", study.evaluation.shards),
     output:
-        **plan.outputs("evaluate"),
+        evaluation=f"{GENERATION}/evaluation.json",
+        evaluation_episodes=f"{GENERATION}/evaluation_episodes.jsonl",
+        provenance=f"{GENERATION}/provenance/evaluate.json",
     log:
-        plan.log("evaluate"),
-    benchmark:
-        plan.benchmark("evaluate")
+        f"{GENERATION_LOGS}/evaluate.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -15,21 +20,31 @@ rule evaluate:
         mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("evaluate"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        server=without_connection(study.server),
+        agent=study.agent,
+        sandbox=study.sandbox,
+        world=study.world,
+        evaluation=study.evaluation,
     shell:
         RUN_STAGE
 
 
 rule embed:
-    """Summarise and embed every attempt."""
+    """Summarise every episode as a strategy, and embed the summaries."""
     input:
-        inputs_of("embed"),
+        embedder=f"{RUNS}/embedder.json",
+        episodes=f"{GENERATION}/episodes.jsonl",
+        verification=f"{GENERATION}/verification.json",
+        evaluation_episodes=f"{GENERATION}/evaluation_episodes.jsonl",
     output:
-        **plan.outputs("embed"),
+        strategies=f"{GENERATION}/strategies.jsonl",
+        embeddings=f"{GENERATION}/embeddings.npz",
+        provenance=f"{GENERATION}/provenance/embed.json",
     log:
-        plan.log("embed"),
-    benchmark:
-        plan.benchmark("embed")
+        f"{GENERATION_LOGS}/embed.log",
     conda:
         "../../envs/model.yaml"
     threads: 1
@@ -37,7 +52,8 @@ rule embed:
         mem_mb=memory(1500),
         gpu=0,
     params:
-        job=job_of("embed"),
+        version=1,
+        summariser=without_connection(study.summariser),
     shell:
         RUN_STAGE
 
@@ -45,13 +61,13 @@ rule embed:
 rule fit_projection:
     """Fit a seed's PCA on its first generation."""
     input:
-        inputs_of("fit_projection"),
+        strategies=first("strategies.jsonl"),
+        embeddings=first("embeddings.npz"),
     output:
-        **plan.outputs("fit_projection"),
+        projection=f"{SEED}/projection.npz",
+        provenance=f"{SEED}/provenance/fit_projection.json",
     log:
-        plan.log("fit_projection"),
-    benchmark:
-        plan.benchmark("fit_projection")
+        f"{SEED_LOGS}/fit_projection.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -59,7 +75,7 @@ rule fit_projection:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("fit_projection"),
+        version=1,
     shell:
         RUN_STAGE
 
@@ -67,13 +83,16 @@ rule fit_projection:
 rule diversity:
     """Measure variance and clusters, and give the verdict so far."""
     input:
-        inputs_of("diversity"),
+        strategies=so_far("strategies.jsonl"),
+        embeddings=so_far("embeddings.npz"),
+        evaluation=so_far("evaluation.json"),
+        projection=f"{SEED}/projection.npz",
     output:
-        **plan.outputs("diversity"),
+        diversity=f"{GENERATION}/diversity.json",
+        standing=f"{GENERATION}/standing.json",
+        provenance=f"{GENERATION}/provenance/diversity.json",
     log:
-        plan.log("diversity"),
-    benchmark:
-        plan.benchmark("diversity")
+        f"{GENERATION_LOGS}/diversity.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -81,6 +100,8 @@ rule diversity:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("diversity"),
+        version=1,
+        diversity=study.diversity,
+        loop="rl" if study.on_policy else "rejection",
     shell:
         RUN_STAGE

@@ -1,13 +1,17 @@
+# A study of objectives. train_rl takes the place of retain and train_lora in the loop.
+
+
 rule warm_start:
     """Train the first generation on the training tasks' solutions."""
     input:
-        inputs_of("warm_start"),
+        model=f"{RUNS}/model.json",
     output:
-        **plan.outputs("warm_start"),
+        adapter=f"{SEED}/warm_start/adapter_model.safetensors",
+        adapter_config=f"{SEED}/warm_start/adapter_config.json",
+        training=f"{SEED}/warm_start.json",
+        provenance=f"{SEED}/provenance/warm_start.json",
     log:
-        plan.log("warm_start"),
-    benchmark:
-        plan.benchmark("warm_start")
+        f"{SEED_LOGS}/warm_start.log",
     conda:
         "../../envs/model.yaml"
     threads: MOST_THREADS
@@ -15,7 +19,12 @@ rule warm_start:
         mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("warm_start"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        training=without(study.training, "steps", "epochs"),
+        rl=only(study.rl, "questions", "warm_start"),
+        sandbox=study.sandbox,
+        world=study.world,
     shell:
         RUN_STAGE
 
@@ -23,13 +32,13 @@ rule warm_start:
 rule preserve:
     """Find the training tasks that the first generation solves, for dph_f."""
     input:
-        inputs_of("preserve"),
+        unpack(adapter_of_start),
+        model=f"{RUNS}/model.json",
     output:
-        **plan.outputs("preserve"),
+        surveyed=f"{SEED}/surveyed.jsonl",
+        provenance=f"{SEED}/provenance/preserve.json",
     log:
-        plan.log("preserve"),
-    benchmark:
-        plan.benchmark("preserve")
+        f"{SEED_LOGS}/preserve.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -37,7 +46,14 @@ rule preserve:
         mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("preserve"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        server=without_connection(study.server),
+        agent=study.agent,
+        sandbox=study.sandbox,
+        world=study.world,
+        rl=only(study.rl, "questions", "attempts"),
     shell:
         RUN_STAGE
 
@@ -45,13 +61,21 @@ rule preserve:
 rule train_rl:
     """Take a lineage's on-policy steps from one checkpoint to the next."""
     input:
-        inputs_of("train_rl"),
+        unpack(adapter_of_previous_generation),
+        model=f"{RUNS}/model.json",
+        optimiser=previous("optimiser.pt", since=2),
+        searched=if_objective(f"{SEED}/searched_archive.json", kind="elite_replay", archive="searched"),
+        sampled=if_objective(f"{SEED}/sampled_archive.json", kind="elite_replay", archive="sampled"),
+        surveyed=if_objective(f"{SEED}/surveyed.jsonl", kind="dph_f"),
+        embedder=if_objective(f"{RUNS}/embedder.json", kind="setpo"),
     output:
-        **plan.outputs("train_rl"),
+        checkpoint=f"{GENERATION}/checkpoint/{PEFT_PREFIX}model.safetensors",
+        checkpoint_config=f"{GENERATION}/checkpoint/{PEFT_PREFIX}config.json",
+        optimiser=f"{GENERATION}/optimiser.pt",
+        steps=f"{GENERATION}/steps.json",
+        provenance=f"{GENERATION}/provenance/train_rl.json",
     log:
-        plan.log("train_rl"),
-    benchmark:
-        plan.benchmark("train_rl")
+        f"{GENERATION_LOGS}/train_rl.log",
     conda:
         "../../envs/model.yaml"
     threads: model_threads()
@@ -59,7 +83,15 @@ rule train_rl:
         mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("train_rl"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        agent=study.agent,
+        sandbox=study.sandbox,
+        world=study.world,
+        rl=study.rl,
+        objective=of_lineage(tree.objective),
+        training=only(study.training, "rank", "alpha", "pack_tokens", "gradient_checkpointing", "four_bit"),
     shell:
         RUN_STAGE
 
@@ -67,13 +99,12 @@ rule train_rl:
 rule tally:
     """Count the correct strategies at each unseen task."""
     input:
-        inputs_of("tally"),
+        evaluation_episodes=f"{GENERATION}/evaluation_episodes.jsonl",
     output:
-        **plan.outputs("tally"),
+        tallies=f"{GENERATION}/tallies.json",
+        provenance=f"{GENERATION}/provenance/tally.json",
     log:
-        plan.log("tally"),
-    benchmark:
-        plan.benchmark("tally")
+        f"{GENERATION_LOGS}/tally.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -81,7 +112,9 @@ rule tally:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("tally"),
+        version=1,
+        sandbox=study.sandbox,
+        world=study.world,
     shell:
         RUN_STAGE
 
@@ -89,13 +122,14 @@ rule tally:
 rule transfer:
     """Score the model on the held-out benchmarks."""
     input:
-        inputs_of("transfer"),
+        unpack(adapter_of_generation),
+        model=f"{RUNS}/model.json",
     output:
-        **plan.outputs("transfer"),
+        transfer=f"{GENERATION}/transfer.json",
+        transfer_episodes=f"{GENERATION}/transfer_episodes.jsonl",
+        provenance=f"{GENERATION}/provenance/transfer.json",
     log:
-        plan.log("transfer"),
-    benchmark:
-        plan.benchmark("transfer")
+        f"{GENERATION_LOGS}/transfer.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -103,28 +137,11 @@ rule transfer:
         mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("transfer"),
-    shell:
-        RUN_STAGE
-
-
-rule rl_tables:
-    """Gather the measures of diversity, the search and the steps into tables."""
-    input:
-        inputs_of("rl_tables"),
-    output:
-        **plan.outputs("rl_tables"),
-    log:
-        plan.log("rl_tables"),
-    benchmark:
-        plan.benchmark("rl_tables")
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        mem_mb=memory(500),
-        gpu=0,
-    params:
-        job=job_of("rl_tables"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        server=without_connection(study.server),
+        sandbox=study.sandbox,
+        benchmarks=study.benchmarks,
     shell:
         RUN_STAGE

@@ -1,13 +1,17 @@
+# The retention paper's own measures, in a study that asks for them.
+
+
 rule offline:
     """Make a few runs of single attempts in unseen worlds."""
     input:
-        inputs_of("offline"),
+        unpack(adapter_of_generation),
+        model=f"{RUNS}/model.json",
     output:
-        **plan.outputs("offline"),
+        offline=f"{GENERATION}/offline.json",
+        offline_episodes=f"{GENERATION}/offline_episodes.jsonl",
+        provenance=f"{GENERATION}/provenance/offline.json",
     log:
-        plan.log("offline"),
-    benchmark:
-        plan.benchmark("offline")
+        f"{GENERATION_LOGS}/offline.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -15,7 +19,14 @@ rule offline:
         mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("offline"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        server=without_connection(study.server),
+        agent=study.agent,
+        sandbox=study.sandbox,
+        world=study.world,
+        offline=without(study.offline, "every"),
     shell:
         RUN_STAGE
 
@@ -23,13 +34,13 @@ rule offline:
 rule humaneval:
     """Score the model on HumanEval."""
     input:
-        inputs_of("humaneval"),
+        unpack(adapter_of_generation),
+        model=f"{RUNS}/model.json",
     output:
-        **plan.outputs("humaneval"),
+        humaneval=f"{GENERATION}/humaneval.json",
+        provenance=f"{GENERATION}/provenance/humaneval.json",
     log:
-        plan.log("humaneval"),
-    benchmark:
-        plan.benchmark("humaneval")
+        f"{GENERATION_LOGS}/humaneval.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -37,6 +48,10 @@ rule humaneval:
         mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("humaneval"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        server=without_connection(study.server),
+        sandbox=study.sandbox,
+        humaneval=without(study.humaneval, "every"),
     shell:
         RUN_STAGE

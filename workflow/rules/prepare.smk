@@ -1,13 +1,13 @@
+# What all generations of a study, or of a seed, start from.
+
+
 rule pin_model:
-    """Fetch the base model, and fix its revision."""
-    input:
-        inputs_of("pin_model"),
+    """Download the base model, and fix its revision."""
     output:
-        **plan.outputs("pin_model"),
+        pin=f"{RUNS}/model.json",
+        provenance=f"{RUNS}/provenance/pin_model.json",
     log:
-        plan.log("pin_model"),
-    benchmark:
-        plan.benchmark("pin_model")
+        f"{LOGS}/pin_model.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -15,21 +15,20 @@ rule pin_model:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("pin_model"),
+        version=1,
+        module="pin",
+        model=only(study.model, "name", "revision"),
     shell:
         RUN_STAGE
 
 
 rule pin_embedder:
-    """Fetch the embedder, and fix its revision."""
-    input:
-        inputs_of("pin_embedder"),
+    """Download the embedder, and fix its revision."""
     output:
-        **plan.outputs("pin_embedder"),
+        pin=f"{RUNS}/embedder.json",
+        provenance=f"{RUNS}/provenance/pin_embedder.json",
     log:
-        plan.log("pin_embedder"),
-    benchmark:
-        plan.benchmark("pin_embedder")
+        f"{LOGS}/pin_embedder.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -37,21 +36,23 @@ rule pin_embedder:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("pin_embedder"),
+        version=1,
+        module="pin",
+        embedder=only(study.embedder, "name", "revision"),
     shell:
         RUN_STAGE
 
 
 rule rehearse:
-    """Gather answers to general prompts, for rehearsal rows."""
+    """Gather answers to general prompts, which are mixed into each training set."""
     input:
-        inputs_of("rehearse"),
+        unpack(adapter_of_start),
+        model=f"{RUNS}/model.json",
     output:
-        **plan.outputs("rehearse"),
+        rehearsal=f"{SEED}/rehearsal.jsonl",
+        provenance=f"{SEED}/provenance/rehearse.json",
     log:
-        plan.log("rehearse"),
-    benchmark:
-        plan.benchmark("rehearse")
+        f"{SEED_LOGS}/rehearse.log",
     conda:
         "../../envs/model.yaml"
     threads: model_threads()
@@ -59,6 +60,10 @@ rule rehearse:
         mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("rehearse"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        rehearsal=without(study.rehearsal, "share"),
+        training=only(study.training, "pack_tokens") if REHEARSES_ANSWERS else {},
     shell:
         RUN_STAGE

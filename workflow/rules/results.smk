@@ -1,13 +1,34 @@
+# From every generation's files to the tables, and from the tables to the figures.
+
+
 rule tables:
     """Gather every generation into tidy tables."""
     input:
-        inputs_of("tables"),
+        model=f"{RUNS}/model.json",
+        embedder=f"{RUNS}/embedder.json",
+        fleet=every("fleet.json"),
+        timing=every("timing.json"),
+        verification=every("verification.json"),
+        replays=every("replays.json"),
+        evaluation=every("evaluation.json"),
+        diversity=every("diversity.json"),
+        archive=every("archive.json"),
+        retained=every("retention.json", RETAINED),
+        training=every("training.json", RETAINED),
+        steps=every("steps.json", STEPPED),
+        offline=every("offline.json", measured(study.offline.runs, study.offline.every)),
+        humaneval=every("humaneval.json", measured(study.humaneval.problems, study.humaneval.every)),
     output:
-        **plan.outputs("tables"),
+        generations=f"{RESULTS}/tables/generations.csv",
+        niches=f"{RESULTS}/tables/niches.csv",
+        points=f"{RESULTS}/tables/strategies.csv",
+        basins=f"{RESULTS}/tables/basins.csv",
+        buffer=f"{RESULTS}/tables/buffer.csv",
+        study=f"{RESULTS}/tables/study.json",
+        summary=f"{RESULTS}/summary.txt",
+        provenance=f"{RESULTS}/provenance/tables.json",
     log:
-        plan.log("tables"),
-    benchmark:
-        plan.benchmark("tables")
+        f"{LOGS}/tables.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -15,7 +36,42 @@ rule tables:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("tables"),
+        version=1,
+        study=without_url_paths(study.model_dump()),
+        lineages=list(study.lineages),
+        folders=tree.folders(),
+    shell:
+        RUN_STAGE
+
+
+rule rl_tables:
+    """Gather the strategy counts, the search and the steps of objectives into tables."""
+    input:
+        tallies=every("tallies.json"),
+        transfer=every("transfer.json", measured(study.benchmarks, study.generations)),
+        steps=every("steps.json", STEPPED),
+        searched=archives("searched"),
+        sampled=archives("sampled"),
+    output:
+        measures=f"{RESULTS}/tables/measures.csv",
+        growth=f"{RESULTS}/tables/search.csv",
+        steps=f"{RESULTS}/tables/steps.csv",
+        left_out=f"{RESULTS}/tables/left_out.csv",
+        provenance=f"{RESULTS}/provenance/rl_tables.json",
+    log:
+        f"{LOGS}/rl_tables.log",
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory(500),
+        gpu=0,
+    params:
+        version=1,
+        seeds=study.seeds,
+        lineages=list(study.lineages),
+        generations=study.generations,
+        folders=tree.folders(),
     shell:
         RUN_STAGE
 
@@ -23,13 +79,19 @@ rule tables:
 rule figures:
     """Draw the figures from the tables."""
     input:
-        inputs_of("figures"),
+        generations=f"{RESULTS}/tables/generations.csv",
+        niches=f"{RESULTS}/tables/niches.csv",
+        points=f"{RESULTS}/tables/strategies.csv",
+        basins=f"{RESULTS}/tables/basins.csv",
+        study=f"{RESULTS}/tables/study.json",
+        buffer=[] if study.on_policy else f"{RESULTS}/tables/buffer.csv",
+        measures=f"{RESULTS}/tables/measures.csv" if study.on_policy else [],
+        growth=f"{RESULTS}/tables/search.csv" if study.on_policy else [],
     output:
-        **plan.outputs("figures"),
+        figures=expand(f"{RESULTS}/figures/{{name}}.{{kind}}", name=FIGURES, kind=["pdf", "png", "csv"]),
+        provenance=f"{RESULTS}/provenance/figures.json",
     log:
-        plan.log("figures"),
-    benchmark:
-        plan.benchmark("figures")
+        f"{LOGS}/figures.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -37,21 +99,23 @@ rule figures:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("figures"),
+        version=1,
     shell:
         RUN_STAGE
 
 
 rule report:
-    """Write the report: one HTML file with the verdict on each lineage."""
+    """Write one HTML file with the verdict on each lineage."""
     input:
-        inputs_of("report"),
+        diversity=every("diversity.json"),
+        strategies=every("strategies.jsonl"),
+        evaluation_episodes=every("evaluation_episodes.jsonl"),
+        retained=every("retention.json", RETAINED),
     output:
-        **plan.outputs("report"),
+        report=f"{RESULTS}/report.html",
+        provenance=f"{RESULTS}/provenance/report.json",
     log:
-        plan.log("report"),
-    benchmark:
-        plan.benchmark("report")
+        f"{LOGS}/report.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -59,21 +123,26 @@ rule report:
         mem_mb=memory(1000),
         gpu=0,
     params:
-        job=job_of("report"),
+        version=1,
+        name=study.name,
+        seeds=study.seeds,
+        lineages=list(study.lineages),
+        generations=study.generations,
+        folders=tree.folders(),
     shell:
         RUN_STAGE
 
 
 rule snapshot:
-    """Track every export and adapter with DVC."""
+    """Track every episode, export and adapter with DVC, once all that the tables read is made."""
     input:
-        inputs_of("snapshot"),
+        rules.tables.input,
+        rules.rl_tables.input if study.on_policy else [],
     output:
-        **plan.outputs("snapshot"),
+        pointer=f"{RESULTS}/runs.dvc",
+        provenance=f"{RESULTS}/provenance/snapshot.json",
     log:
-        plan.log("snapshot"),
-    benchmark:
-        plan.benchmark("snapshot")
+        f"{LOGS}/snapshot.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -81,6 +150,6 @@ rule snapshot:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("snapshot"),
+        version=1,
     shell:
         RUN_STAGE

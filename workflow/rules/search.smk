@@ -1,13 +1,13 @@
+# The archives that EliteReplay trains on.
+
+
 rule pin_labeler:
-    """Fetch the search's labeler, and fix its revision."""
-    input:
-        inputs_of("pin_labeler"),
+    """Download the search's labeler, and fix its revision."""
     output:
-        **plan.outputs("pin_labeler"),
+        pin=f"{RUNS}/labeler.json",
+        provenance=f"{RUNS}/provenance/pin_labeler.json",
     log:
-        plan.log("pin_labeler"),
-    benchmark:
-        plan.benchmark("pin_labeler")
+        f"{LOGS}/pin_labeler.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -15,7 +15,9 @@ rule pin_labeler:
         mem_mb=memory(500),
         gpu=0,
     params:
-        job=job_of("pin_labeler"),
+        version=1,
+        module="pin",
+        labeler=only(study.labeler, "name", "revision"),
     shell:
         RUN_STAGE
 
@@ -23,13 +25,15 @@ rule pin_labeler:
 rule search:
     """Fill an archive by MAP-Elites, with the frozen first generation."""
     input:
-        inputs_of("search"),
+        unpack(adapter_of_start),
+        model=f"{RUNS}/model.json",
+        labeler=[] if study.labeler.url else f"{RUNS}/labeler.json",
     output:
-        **plan.outputs("search"),
+        archive=f"{SEED}/searched_archive.json",
+        search_episodes=f"{SEED}/search_episodes.jsonl",
+        provenance=f"{SEED}/provenance/search.json",
     log:
-        plan.log("search"),
-    benchmark:
-        plan.benchmark("search")
+        f"{SEED_LOGS}/search.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -37,21 +41,32 @@ rule search:
         mem_mb=memory(4000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("search"),
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        server=without_connection(study.server),
+        agent=study.agent,
+        sandbox=study.sandbox,
+        world=study.world,
+        labeler=without_connection(study.labeler),
+        search=without(study.search, "control"),
     shell:
         RUN_STAGE
 
 
 rule sample_archive:
-    """Fill an archive with plain samples, at the search's budget."""
+    """Fill an archive with plain samples at the search's budget, as its control."""
     input:
-        inputs_of("sample_archive"),
+        unpack(adapter_of_start),
+        model=f"{RUNS}/model.json",
+        labeler=[] if study.labeler.url else f"{RUNS}/labeler.json",
+        searched=f"{SEED}/searched_archive.json",
+        search_episodes=f"{SEED}/search_episodes.jsonl",
     output:
-        **plan.outputs("sample_archive"),
+        archive=f"{SEED}/sampled_archive.json",
+        provenance=f"{SEED}/provenance/sample_archive.json",
     log:
-        plan.log("sample_archive"),
-    benchmark:
-        plan.benchmark("sample_archive")
+        f"{SEED_LOGS}/sample_archive.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -59,6 +74,15 @@ rule sample_archive:
         mem_mb=memory(4000, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("sample_archive"),
+        version=1,
+        module="search",
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        server=without_connection(study.server),
+        agent=study.agent,
+        sandbox=study.sandbox,
+        world=study.world,
+        labeler=without_connection(study.labeler),
+        search=without(study.search, "control"),
     shell:
         RUN_STAGE

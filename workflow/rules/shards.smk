@@ -1,21 +1,33 @@
+# Parts of a rollout or an evaluation, which run side by side. The whole job reads their journals.
+
+
 rule rollout_shard:
     """Play some of a rollout's worlds."""
     input:
-        inputs_of("rollout_shard"),
+        unpack(adapter_of_generation),
+        model=f"{RUNS}/model.json",
+        fleet=previous("fleet.json"),
     output:
-        **plan.outputs("rollout_shard"),
+        journal=f"{SHARD}/rollout.journal",
+        provenance=f"{SHARD}/provenance/rollout_shard.json",
     log:
-        plan.log("rollout_shard"),
-    benchmark:
-        plan.benchmark("rollout_shard")
+        f"{GENERATION_LOGS}/shard_{{shard}}/rollout_shard.log",
     conda:
         SAMPLING_ENV
-    threads: model_threads("rollout")
+    threads: model_threads(study.rollout.shards)
     resources:
         mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("rollout_shard"),
+        version=1,
+        module="rollout",
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        server=without_connection(study.server),
+        agent=study.agent,
+        sandbox=study.sandbox,
+        world=study.world,
+        rollout=rollout_of_generation,
     shell:
         RUN_STAGE
 
@@ -23,20 +35,28 @@ rule rollout_shard:
 rule evaluate_shard:
     """Play some of an evaluation's worlds."""
     input:
-        inputs_of("evaluate_shard"),
+        unpack(adapter_of_generation),
+        model=f"{RUNS}/model.json",
     output:
-        **plan.outputs("evaluate_shard"),
+        journal=f"{SHARD}/evaluate.journal",
+        provenance=f"{SHARD}/provenance/evaluate_shard.json",
     log:
-        plan.log("evaluate_shard"),
-    benchmark:
-        plan.benchmark("evaluate_shard")
+        f"{GENERATION_LOGS}/shard_{{shard}}/evaluate_shard.log",
     conda:
         SAMPLING_ENV
-    threads: model_threads("evaluation")
+    threads: model_threads(study.evaluation.shards)
     resources:
         mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
-        job=job_of("evaluate_shard"),
+        version=1,
+        module="evaluate",
+        model=only(study.model, "device", "dtype"),
+        sampling=study.sampling,
+        server=without_connection(study.server),
+        agent=study.agent,
+        sandbox=study.sandbox,
+        world=study.world,
+        evaluation=study.evaluation,
     shell:
         RUN_STAGE

@@ -2,27 +2,47 @@
 
 import io
 import sys
+from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
-from winnow.cli import archive
-from winnow.cli.compare import compare
-from winnow.cli.diagnose import diagnose
-from winnow.cli.doctor import doctor
-from winnow.cli.extras import require_extra
-from winnow.cli.fetch import fetch
-from winnow.cli.figures import figures
-from winnow.cli.init import init
-from winnow.cli.retain import retain
-from winnow.cli.status import status
-from winnow.cli.study import restore, run
+from winnow import __version__
+from winnow.cli import archive, init, logs, results, study
 from winnow.errors import WinnowError, explain, strip_control_chars
+
+_MODULES = {
+    "retain": ("ribs",),
+    "figures": ("pandas", "seaborn"),
+    "study": ("snakemake", "dvc", "peft", "docker", "psutil", "math_verify", "ribs", "seaborn"),
+}
+_NEEDS = {"retain": "retain", "figures": "figures", "compare": "figures"}
+_NEEDS |= dict.fromkeys(("run", "doctor", "fetch", "status", "undo", "restore", "archive"), "study")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def require_extra(command: str | None) -> None:
+    """Name the extra of the package that a command needs, if it is not installed."""
+    extra = _NEEDS.get(command or "")
+    if extra and (absent := [name for name in _MODULES[extra] if not find_spec(name)]):
+        raise WinnowError(
+            f"`winnow {command}` needs {absent[0]}, which the extra `{extra}` brings. Install "
+            f"winnow again with it: in a clone, pip install '.[{extra}]'"
+        )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"winnow {__version__}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+
+
 @app.callback()
-def _winnow(context: typer.Context) -> None:
+def _winnow(context: typer.Context, version: Annotated[bool, _VERSION] = False) -> None:
     """Train a model on its own verified successes, and measure how it narrows.
 
     `diagnose` and `retain` read any logs. `init` starts a study, and the rest work on one.
@@ -31,16 +51,17 @@ def _winnow(context: typer.Context) -> None:
         require_extra(context.invoked_subcommand)
 
 
-app.command()(diagnose)
-app.command()(retain)
-app.command()(init)
-app.command()(doctor)
-app.command()(fetch)
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-app.command()(status)
-app.command()(restore)
-app.command()(compare)
-app.command()(figures)
+app.command()(logs.diagnose)
+app.command()(logs.retain)
+app.command()(init.init)
+app.command()(study.doctor)
+app.command()(study.fetch)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(study.run)
+app.command()(study.status)
+app.command()(study.undo)
+app.command()(study.restore)
+app.command()(results.compare)
+app.command()(results.figures)
 app.add_typer(archive.app, name="archive")
 
 

@@ -1,40 +1,39 @@
-"""`winnow archive`."""
+"""`winnow archive`: search a world for an archive, and list the stored ones."""
 
-import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from winnow.cli.options import Assignments, Configs, Cores
-from winnow.cli.study import settings_of
+from winnow.cli.study import run_snakemake, study_of
 from winnow.errors import WinnowError, strip_control_chars
+from winnow.records import read_record
+from winnow.records.archive import Archive, Elite
+from winnow.util.text import aligned
 
+_FILE = "archive.json"
+_WIDTH = 60
 app = typer.Typer(no_args_is_help=True, help="Archives of strategies: a lineage's, or a search's.")
 
 
 @app.command()
 def build(config: Configs = None, assignments: Assignments = None, cores: Cores = None) -> None:
     """Search a study's world for diverse solutions, and train nothing but its warm start."""
-    from winnow.study import Plan
-    from winnow.study.launch import snakemake_command
-
-    settings = settings_of(config, assignments)
-    if settings["world"]["kind"] in ("disk", "math", "tasks"):
+    study = study_of(config, assignments)
+    if study.world.kind in ("disk", "math", "tasks"):
         raise WinnowError(
-            f"The world `{settings['world']['kind']}` gives no features, so it cannot be searched. "
+            f"The world `{study.world.kind}` gives no features, so it cannot be searched. "
             "Set world.kind to sql, or to a class of yours with `features`; see docs/own-task.md."
         )
-    stages = {"search": "searched", "sample_archive": "sampled"}
-    plan, wanted = Plan(settings), list(stages)[: 1 + settings["search"]["control"]]
     files = [
-        plan.job(stage, {"seed": str(seed)}).outputs[stages[stage]]
-        for seed in settings["seeds"]
-        for stage in wanted
+        Path("results", study.name, "runs", f"seed_{seed}", f"{kind}_archive.json")
+        for seed in study.seeds
+        for kind in ("searched", "sampled")[: 1 + study.search.control]
     ]
-    if code := subprocess.call([*snakemake_command(settings, cores or "all"), "--", *files]):
-        raise typer.Exit(code)
-    _print(list(map(Path, files)), elites=False)
+    run_snakemake(study, cores or "all", "--", *files)
+    _print(files, elites=False)
 
 
 @app.command()
@@ -44,20 +43,67 @@ def show(
     ] = Path("results/quick"),
 ) -> None:
     """List the elites: the best episode of each cell. A lineage shows its last archive."""
-    from winnow.cli.archive_listing import latest_archives
-
     _print(latest_archives(path), elites=True)
 
 
 def _print(files: list[Path], elites: bool) -> None:
-    from winnow.cli.archive_listing import account, elite_table
-    from winnow.records import read_record
-    from winnow.records.archive import Archive
-    from winnow.util.text import aligned
-
     lines = []
     for file in files:
         archive = read_record(file, Archive)
         listed = aligned(elite_table(archive.elites)) if elites and archive.elites else []
         lines += [f"{file}: {account(archive)}", *listed, ""]
     print(strip_control_chars("\n".join(lines).rstrip()))
+
+
+def latest_archives(path: Path) -> list[Path]:
+    """A file itself, or the searches under a folder and the last archive of each lineage."""
+    if path.is_file():
+        return [path]
+    stored = (file for file in path.rglob(_FILE) if file.parent.name != "provenance")
+    found = sorted(stored, key=lambda file: (len(file.parent.name), file))
+    searches = sorted(path.rglob(f"s*ed_{_FILE}"))
+    if not (found or searches):
+        raise WinnowError(
+            f"{path} holds no {_FILE}. Name a study that has run, such as results/quick, or one of "
+            "its lineages or generations."
+        )
+    return searches + sorted({file.parent.parent: file for file in found}.values())
+
+
+def account(archive: Archive) -> str:
+    elites, basins = len(archive.elites), len({elite.basin for elite in archive.elites})
+    if not (search := archive.search):
+        counts = f"{elites} elite{'s' * (elites != 1)} in {basins} basin{'s' * (basins != 1)}"
+        return f"{counts}, up to generation {archive.generation}"
+    seeds, last = search.growth[0], search.growth[-1]
+    text = (
+        f"{last.cells} cells on {last.questions} tasks, from {last.attempts} attempts. Its seeds "
+        f"filled {seeds.cells}. Without the labels: {last.structures} and {seeds.structures}."
+    )
+    agreement = f" Of {search.checked} labels that the world checked, {search.agreed} fit."
+    return text + agreement * bool(search.checked)
+
+
+def elite_table(elites: Sequence[Elite]) -> list[list[str]]:
+    searched = any(elite.question for elite in elites)
+    names = ("label", "task", "features") if searched else ("basin", "niche", "strategy")
+    table = [[*names, "score", "generation", "last reply"]]
+    for elite in sorted(elites, key=lambda e: (e.question or "", e.basin, e.niche or "", -e.score)):
+        reply = next(
+            (message.content for row in elite.rows[-1:] for message in row.messages[-1:]), ""
+        )
+        cells = [
+            elite.basin,
+            elite.question or elite.niche,
+            elite.summary,
+            f"{elite.score:g}",
+            elite.generation,
+            reply,
+        ]
+        table.append([_short("" if cell is None else str(cell)) for cell in cells])
+    return table
+
+
+def _short(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 3]}..."

@@ -34,7 +34,15 @@ rehearsal: {prompts: 8, answers: 2}
 training: {steps: 8, learning_rate: 5.0e-4, pack_tokens: 256}  # a longer row is dropped
 evaluation: {hosts_per_niche: 8, attempts: 8, k: 4}  # held-out tasks of each type
 """
-_IGNORED = "/.snakemake/\n__pycache__/\n/results/*/?*\n!/results/*/runs.dvc\n"
+_IGNORED = """\
+/.snakemake/
+/.dvc/cache/
+/.dvc/tmp/
+/.dvc/config.local
+__pycache__/
+/results/*/?*
+!/results/*/runs.dvc
+"""
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="It may be new.")]) -> None:

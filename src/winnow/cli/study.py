@@ -1,25 +1,47 @@
-"""`winnow run` and `winnow restore`."""
+"""The commands that work on a study: run, status, undo, restore, fetch and doctor."""
 
 import os
+import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from traceback import format_exception
+from typing import Annotated
 
 import typer
 
 from winnow.cli.options import Assignments, Configs, Cores
-from winnow.errors import strip_control_chars
+from winnow.config.layers import read_study
+from winnow.config.load import ROOT
+from winnow.config.settings import Study
+from winnow.errors import WinnowError, strip_control_chars
+from winnow.study.launch import plan_of, snakemake_command
+from winnow.study.locks import lock_study
+from winnow.study.progress import describe_progress
+from winnow.study.reruns import replaced
+from winnow.study.reruns.plan import REPLACE, kept_folders
+
+_Replace = Annotated[
+    bool,
+    typer.Option("--replace", help="Replace finished work even where the run would stop to ask."),
+]
+_Kept = Annotated[
+    Path | None, typer.Argument(help="Such as results/quick/replaced/1. By default, the latest.")
+]
+_Conda = Annotated[bool, typer.Option("--use-conda", help="Also build the conda environments.")]
 
 
-def settings_of(configs: list[Path] | None, assignments: list[str] | None) -> dict[str, Any]:
-    from winnow.config.layers import read_study
-
+def study_of(configs: list[Path] | None, assignments: list[str] | None) -> Study:
     study, ignored = read_study(configs or [], assignments or [])
     for path, keys in ignored.items():
         if keys:
             print(strip_control_chars(f"{path}: winnow ignores {', '.join(keys)}"), file=sys.stderr)
-    return study.model_dump()
+    return study
+
+
+def run_snakemake(study: Study, cores: int | str, *options: object) -> None:
+    if code := subprocess.call([*snakemake_command(study, cores), *map(str, options)]):
+        raise typer.Exit(code)
 
 
 def run(
@@ -29,33 +51,102 @@ def run(
     cores: Cores = None,
     slurm: Annotated[bool, typer.Option("--slurm", help="Submit the jobs to Slurm.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="List what would run.")] = False,
+    replace: _Replace = False,
 ) -> None:
     """Run a study into results/, or go on with it. Other options go to Snakemake."""
-    from winnow.study import ROOT
-    from winnow.study.launch import snakemake_command
-
     has_profile = slurm or any(word.partition("=")[0] == "--profile" for word in context.args)
-    settings = settings_of(config, assignments)
-    command = snakemake_command(settings, cores or (None if has_profile else "all"))
+    study = study_of(config, assignments)
+    command = snakemake_command(study, cores or (None if has_profile else "all"))
     command += ["--profile", str(ROOT / "profiles" / "slurm")] * slurm
     command += [*(["--dry-run"] if dry_run else []), *context.args]
+    if replace:
+        os.environ[REPLACE] = "1"
     os.execv(command[0], command)
 
 
-def restore(config: Configs = None, assignments: Assignments = None) -> None:
-    """Bring back a study's missing files from DVC, and mark as current what matches the config."""
-    from winnow.study import Plan
-    from winnow.study.dvc import bring_back
-    from winnow.study.restore import mark, sort_jobs
+def status(config: Configs = None, assignments: Assignments = None) -> None:
+    """Show what of a study is done, running and left, and what a run would replace, and why."""
+    print(*describe_progress(plan_of(study_of(config, assignments))), sep="\n")
 
-    plan = Plan(settings_of(config, assignments))
-    restored, lost = bring_back(Path(plan.folder, "runs"))
-    current, stale = sort_jobs(plan)
-    mark(plan, current, stale, restored)
-    print(f"Restored {len(restored)} files to {plan.folder}/runs. {len(current)} jobs are current.")
+
+def undo(folder: _Kept = None, config: Configs = None, assignments: Assignments = None) -> None:
+    """Put back the finished work that a run replaced. The work in its way is kept in turn."""
+    if folder is None:
+        results = Path("results", study_of(config, assignments).name)
+        if not (folders := kept_folders(results)):
+            raise WinnowError(f"No run has replaced anything of {results}, so nothing is undone.")
+        folder = folders[-1]
+    why = replaced.why_replaced(folder)
+    lock_study(folder.absolute().parents[1])
+    count, newer = replaced.undo(folder)
+    print(f"Put back {count} files from {folder}, of which it was said:\n{why}")
+    print("To go on from them, change back what that names. `winnow status` shows what differs.")
+    if newer:
+        print(f"The work that was in their way is kept, and `winnow undo {newer}` puts it back.")
+
+
+def restore(config: Configs = None, assignments: Assignments = None) -> None:
+    """Bring back a study's missing files from DVC, and say what still has to run."""
+    from winnow.study.dvc import bring_back
+
+    study = study_of(config, assignments)
+    runs = Path("results", study.name, "runs")
+    restored, lost = bring_back(runs)
+    plan = plan_of(study)
+    current = len(plan.jobs) - len(plan.due)
+    print(f"Restored {len(restored)} files to {runs}. {current} jobs are current.")
     if lost:
         print(f"{len(lost)} files are in neither the cache nor the remote, such as {lost[0]}.")
-    if stale:
-        counts = Counter(job.stage for job in stale)
-        print("The next run will do:", ", ".join(f"{n} {stage}" for stage, n in counts.items()))
-        print("If that is too much, restore again with the --config and --set of the study.")
+    if counts := Counter(job.rule for job in plan.due):
+        print("The next run will do:", ", ".join(f"{n} {rule}" for rule, n in counts.items()))
+    for warning in plan.warnings():
+        print(warning)
+
+
+def fetch(
+    config: Configs = None, assignments: Assignments = None, use_conda: _Conda = False
+) -> None:
+    """Pin and download a study's models and data, so that it can run with no network."""
+    from winnow.records import read_record
+    from winnow.records.study import Pin
+    from winnow.util import datasets
+    from winnow.util.hub import model_folder
+    from winnow.worlds.sql.published import LOADERS
+
+    study = study_of(config, assignments)
+    pins = [it.job.output("pin") for it in plan_of(study).jobs if it.job.module == "pin"]
+    run_snakemake(study, 1, "--", *pins)
+    if use_conda:
+        run_snakemake(study, 1, "--use-conda", "--conda-create-envs-only")
+    for file in pins:  # a pin that was restored names files that this machine may lack
+        pin = read_record(file, Pin)
+        print(f"{pin.name} is in {model_folder(pin.name, pin.revision)}")
+    for name in datasets.fetch(study):
+        print(f"{name} is at hand.")
+    options_of_world = study.world.options if study.world.kind == "sql" else {}
+    for wanted in (options_of_world, *({"data": name} for name in study.benchmarks)):
+        if wanted.get("data") in LOADERS and not (folder := datasets.sql_folder(wanted)).is_dir():
+            raise WinnowError(f"{folder} is missing, and is yours to download: see docs/sql.md.")
+    if study.sandbox.kind == "docker":
+        print("Docker's image is not fetched. Run `winnow doctor` where it can still be built.")
+    else:
+        print("The study needs no network now.")
+    print("On its nodes, set HF_HUB_OFFLINE=1.")
+
+
+def doctor(config: Configs = None, assignments: Assignments = None) -> None:
+    """Check a study's sandbox, world, models, device, server, data and disk. Exit 1 on a fault."""
+    study, failed = study_of(config, assignments), False
+    from winnow.study.doctor import CHECKS
+
+    for name, check in CHECKS.items():
+        try:
+            word, finding = "ok", check(study)
+        except Exception as error:  # an unexpected one is most likely in a user's own class
+            is_expected = isinstance(error, WinnowError | OSError)
+            finding = str(error) if is_expected else "".join(format_exception(error, limit=-2))
+            word, failed = "FAILED", True
+        indented = strip_control_chars(finding.strip()).replace("\n", "\n" + " " * 20)
+        print(f"{word:<8}{name:<12}{indented}", flush=True)
+    if failed:
+        raise typer.Exit(1)

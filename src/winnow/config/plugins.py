@@ -14,6 +14,13 @@ def is_dotted(name: str) -> bool:
     return "." in name and ":" not in name
 
 
+def dotted_paths_in(settings: Mapping[str, Any]) -> list[str]:
+    """The user's own classes and functions that a job's settings name."""
+    keys = {"world": "kind", "sandbox": "kind", "objective": "kind", "retention": "generations"}
+    names = (settings[section][key] for section, key in keys.items() if section in settings)
+    return list(filter(is_dotted, names))
+
+
 def load(name: str, built_in: Mapping[str, Any]) -> Any:
     if name in built_in:
         return built_in[name]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from winnow.config import plugins
-from winnow.config.settings import Retention
+from winnow.config.settings import Guard, Retention
 from winnow.errors import WinnowError
 
 OWN = "own"
@@ -33,6 +33,12 @@ def generations_in_effect(text: str, generation: int) -> str:
     kind, size = parse_generations(text)
     takes_all = {"window": size, "top": size, "timescales": size, "adaptive": 1}.get(kind, 0)
     return "all" if generation - 1 <= takes_all else text
+
+
+def rule_in_effect(rule: Retention, guard: Guard | None, generation: int) -> Retention:
+    """The rule, spelt like every other that picks the same rows. A guarded one stays as it is."""
+    first_step = rule.generations if guard else generations_in_effect(rule.generations, generation)
+    return rule.model_copy(update={"generations": first_step})
 
 
 def rule_problems(rule: Retention) -> Iterator[str]:

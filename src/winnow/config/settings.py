@@ -153,7 +153,7 @@ class ModelSettings(Settings):
     name: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     """A Hugging Face model, or a local folder."""
     revision: str | None = None
-    """A branch, tag or commit, in place of [the usual one](../docs/running.md#model-revisions)."""
+    """A branch, tag or commit, if not [the usual one](../docs/reruns.md#revisions-and-dtype)."""
     device: Literal["auto", "cuda", "cpu"] = "auto"
     """`cuda`, `cpu`, or `auto`, which takes CUDA if there is one."""
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -196,7 +196,7 @@ class EmbedderSettings(Settings):
     name: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A sentence-transformers model, or a local folder."""
     revision: str | None = None
-    """A branch, tag or commit, in place of [the usual one](../docs/running.md#model-revisions)."""
+    """A branch, tag or commit, if not [the usual one](../docs/reruns.md#revisions-and-dtype)."""
 
 
 class RolloutSettings(Settings):
@@ -298,7 +298,7 @@ class LabelerSettings(Connection):
     name: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
     """The search's labeler: a model that winnow loads, or the name of the one at `url`."""
     revision: str | None = None
-    """A branch, tag or commit, in place of [the usual one](../docs/running.md#model-revisions)."""
+    """A branch, tag or commit, if not [the usual one](../docs/reruns.md#revisions-and-dtype)."""
     labels: int = Field(default=12, ge=2, le=100)
     """The most approaches in the vocabulary."""
     plausible: Count = 8

@@ -4,13 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from winnow.config.settings import DiversitySettings
-from winnow.diagnosis.diversity.clustering import SCATTERED, Basins
+from winnow.diagnosis.diversity.clustering import SCATTERED
 from winnow.diagnosis.diversity.embedding import cached_embedder
-from winnow.diagnosis.diversity.projection import Projection
-from winnow.diagnosis.diversity.space import Space
+from winnow.diagnosis.diversity.strategy_map import StrategyMap
 from winnow.diagnosis.verdict.analysis import Analysis
 from winnow.logs.downsample import Samples
 from winnow.logs.gather import gather
@@ -35,17 +32,15 @@ def with_basins(
     """
     model = cached_embedder(embedder)
     first = list(tried[min(tried)].elements())
-    space = Space(model.embed(summary for uses in tried.values() for summary in uses), first)
-    basins = Basins(space, DiversitySettings().basin_distance)
-    for number in sorted(tried):
-        basins.add(tried[number])
-    names = basins.names
+    steps = model.embed(summary for uses in tried.values() for summary in uses)
+    in_order = (tried[number] for number in sorted(tried))
+    strategies = StrategyMap(steps, first, in_order, DiversitySettings().basin_distance)
+    basins, names = strategies.basins, strategies.basins.names
     basin_of = {summary: names[basin] for summary, basin in basins.of.items() if basin != SCATTERED}
     by_source = {source: basin_of[s] for source, s in summaries.items() if s in basin_of}
 
     distinct = sorted(set(summaries.values()))
-    plane = np.pad(Projection.fit(space.place(first))(space.place(distinct)), [(0, 0), (0, 2)])
-    places = dict(zip(distinct, plane[:, :2].tolist(), strict=True))
+    places = dict(zip(distinct, strategies.plane(distinct).tolist(), strict=True))
     candidates = [
         Elite.of([*success.rows], summary, basin_of[summary], *places[summary])
         for export in history.exports

@@ -15,7 +15,7 @@ from winnow.config.settings import (
 )
 from winnow.diagnosis.diversity.embedding import cached_embedder
 from winnow.diagnosis.report.page import write_report
-from winnow.diagnosis.report.section import examples, section
+from winnow.diagnosis.report.section import episode_excerpts, section
 from winnow.diagnosis.verdict.analysis import Analysis
 from winnow.diagnosis.verdict.run import Loop
 from winnow.errors import WinnowError
@@ -90,7 +90,7 @@ def diagnose(
     result.read, result.embedder = list(notes.read), embedder
     result.warnings[:0] = notes.warnings
     of_basins = (name for basin in result.basins for name in basin.examples)
-    result.examples = examples(of_basins, logs.episodes, logs.summaries)
+    result.examples = episode_excerpts(of_basins, logs.episodes, logs.summaries)
     if out is not None:
         shown = section("", result, analysis.judged_points(), logs.episodes, logs.summaries)
         write_record(Path(out, "diagnosis.json"), result)

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import fmean, stdev
 
-from winnow.diagnosis.verdict.run import Measured
-from winnow.diagnosis.verdict.thresholds import ONCE
+from winnow.diagnosis.verdict.run import SeriesPoint
+from winnow.diagnosis.verdict.thresholds import Z_SINGLE
 from winnow.errors import WinnowError
 from winnow.logs.read.metrics import Series
 
@@ -52,7 +52,7 @@ def split_at_last_drop(groups: list[list[int]], rates: Mapping[int, float]) -> l
         return drop / noise / math.sqrt(1 / len(head) + 1 / len(tail))
 
     cut = max(range(1, len(last)), key=z_score)
-    return [*groups[:-1], last[:cut], last[cut:]] if z_score(cut) >= ONCE else groups
+    return [*groups[:-1], last[:cut], last[cut:]] if z_score(cut) >= Z_SINGLE else groups
 
 
 def _pool_size(steps: int, successes: float) -> int:
@@ -75,7 +75,7 @@ class Timeline:
         index = bisect_left(self._ends, step)
         return self._ends[index] if index < len(self._ends) else None
 
-    def pooled(self, series: Series) -> list[Measured]:
+    def pooled(self, series: Series) -> list[SeriesPoint]:
         earliest = min(series, default=0)
         held = defaultdict(list)
         for step in sorted(series):
@@ -84,9 +84,9 @@ class Timeline:
         return [_mean(generation, points) for generation, points in held.items()]
 
 
-def _mean(generation: int, points: Sequence[tuple[float, float | None]]) -> Measured:
+def _mean(generation: int, points: Sequence[tuple[float, float | None]]) -> SeriesPoint:
     values, errors = [value for value, _ in points], [e for _, e in points if e is not None]
     if len(errors) == len(values):
-        return Measured(generation, fmean(values), fmean(errors))
+        return SeriesPoint(generation, fmean(values), fmean(errors))
     spread = stdev(values) / math.sqrt(len(values)) if len(values) >= 5 else None
-    return Measured(generation, fmean(values), spread)
+    return SeriesPoint(generation, fmean(values), spread)

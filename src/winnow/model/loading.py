@@ -51,12 +51,12 @@ def load_model(settings: ModelSettings, adapter: Path | None = None, four_bit: b
     options = _in_four_bits(dtype, device) if four_bit else {}
     with explained(settings.name, "model.name", "a causal language model"):
         model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **options)
-    model = merged(model, adapter)
+    model = merge_adapter(model, adapter)
     return (model if four_bit else model.to(device)).eval()
 
 
 @timing.loading()
-def merged(model: Any, adapter: Path | None) -> Any:
+def merge_adapter(model: Any, adapter: Path | None) -> Any:
     """Merge an adapter into the model. A checkpoint of full weights replaces the model instead."""
     if adapter is None:
         return model
@@ -89,7 +89,7 @@ def _in_four_bits(dtype: torch.dtype, device: str) -> dict[str, Any]:
     return {"quantization_config": quantisation, "device_map": {"": device}}
 
 
-def takes_trees(model: Any) -> bool:
+def supports_tree_attention(model: Any) -> bool:
     """Whether the model can share prompts under a tree mask, which needs plain full attention."""
     config = model.config.get_text_config()
     window = getattr(config, "sliding_window", None)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Request:
+class SampleRequest:
     """A request for one reply per seed. Each opens with `prefill` and ends once it holds `stop`."""
 
     messages: Sequence[Message]
@@ -53,7 +53,7 @@ class Policy(Protocol):
     def adapter_hash(self) -> str | None:
         """Identify the weights that sample, with None for the base model."""
 
-    def sample(self, requests: Sequence[Request]) -> list[list[Reply]]: ...
+    def sample(self, requests: Sequence[SampleRequest]) -> list[list[Reply]]: ...
 
     def longest(self, messages: Sequence[Message], prefill: str) -> int:
         """Count the tokens of a conversation, plus those of the longest reply that it could get."""

@@ -42,10 +42,10 @@ class Verification(Record):
 
     def applied_to(self, episode: Episode) -> Episode:
         """The episode as it stands after its replay."""
-        return _corrected(episode, self.rejected, self.not_replayed)
+        return corrected_episode(episode, self.rejected, self.not_replayed)
 
 
-def _corrected(
+def corrected_episode(
     episode: Episode, rejected: Mapping[str, str], not_replayed: Mapping[str, str]
 ) -> Episode:
     reason = rejected.get(episode.id) or not_replayed.get(episode.id)

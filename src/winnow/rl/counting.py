@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 _SUMMARY = "summary"
 
 
-def tallied(world: TaskWorld, groups: Sequence[Sequence[Episode]]) -> BenchmarkCounts:
+def count_strategies(world: TaskWorld, groups: Sequence[Sequence[Episode]]) -> BenchmarkCounts:
     definitions = dict.fromkeys(_strategies(world, ""))
 
     def strategies(episode: Episode) -> Mapping[str, str]:

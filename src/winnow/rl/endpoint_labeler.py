@@ -94,7 +94,7 @@ class EndpointLabeler:
             said = self._endpoint.choice(
                 "chat/completions", body, lambda c: c["message"]["content"]
             )
-            answer = self._endpoint.without_key(str(said)).encode(errors="replace")
+            answer = self._endpoint.without_secrets(str(said)).encode(errors="replace")
             if _object_in(answer):  # a useless answer is not cached, so a rerun asks again
                 self._cache.put({key: answer})
             return answer

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from winnow.errors import WinnowError
-from winnow.model.policy import Choice, Policy, Request
+from winnow.model.policy import Choice, Policy, SampleRequest
 from winnow.records import Message
 from winnow.util.arrays import Array
 from winnow.util.cache import Cache, cache_folder
@@ -62,7 +62,7 @@ class LikelihoodLabeler:
         opening = "".join(f"- {name}\n" for name in labels) + "-"
         tries = range(_TRIES_FOR_A_LABEL * (size - len(labels)))
         streams = [derive_seed("vocabulary", number) for number in tries]
-        request = Request([Message(role="user", content=asked)], streams, opening, "\n")
+        request = SampleRequest([Message(role="user", content=asked)], streams, opening, "\n")
         written = (
             [r.text[len(opening) :] for r in self._writer.sample([request])[0]] if tries else []
         )

@@ -77,7 +77,7 @@ def setpo(settings: Objective, encode: Callable[[list[str]], Mapping[str, Any]])
     return RlObjective(with_bonus)
 
 
-def own(name: str) -> RlObjective:
+def custom(name: str) -> RlObjective:
     function = plugins.load(name, {})
 
     def checked(group: Group) -> advantages.Floats:

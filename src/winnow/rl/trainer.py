@@ -20,7 +20,7 @@ from winnow.worlds import World
 
 
 @dataclass(frozen=True)
-class Loop:
+class RlTrainer:
     """The steps of on-policy training. The agent's policy samples from the learner's own model."""
 
     learner: Learner

@@ -6,7 +6,7 @@ from threading import Lock
 
 from winnow.config.settings import AgentSettings
 from winnow.errors import WinnowError
-from winnow.model.policy import Policy, Reply, Request, Unanswered
+from winnow.model.policy import Policy, Reply, SampleRequest, Unanswered
 from winnow.rollout.episode import LiveEpisode, Start
 from winnow.rollout.execute import Played, play, workers
 from winnow.util.seeds import digest
@@ -39,7 +39,7 @@ class Batch:
             alike.setdefault(digest(episode.start.name, said, dialogue.format), []).append(episode)
         groups = [group for group in alike.values() if self._has_room(policy, group)]
         requests = [
-            Request(g[0].dialogue.messages, [e.seed for e in g], *g[0].dialogue.format)
+            SampleRequest(g[0].dialogue.messages, [e.seed for e in g], *g[0].dialogue.format)
             for g in groups
         ]
         try:

@@ -60,7 +60,7 @@ def replies_of(episode: Episode) -> list[str]:
     return [episode.messages[t.message].content or "" for t in episode.turns if t.carried_out]
 
 
-def rows_in(episodes: Sequence[Episode]) -> int:
+def row_count(episodes: Sequence[Episode]) -> int:
     return sum(len(episode.turns) for episode in episodes if episode.success)
 
 

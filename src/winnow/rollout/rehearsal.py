@@ -5,7 +5,7 @@ from importlib.resources import files
 from typing import Any
 
 from winnow.model.chat import prompt_text, token_ids
-from winnow.model.policy import Policy, Request
+from winnow.model.policy import Policy, SampleRequest
 from winnow.records import Message, Tokens, TrainingRow
 from winnow.util.datasets import Answered
 from winnow.util.seeds import derive_seed
@@ -21,7 +21,7 @@ def rehearsal_prompts() -> list[str]:
 def rehearse(policy: Policy, prompts: int, answers: int, seed: int) -> list[TrainingRow]:
     """Have the policy answer general prompts. A cut-off answer is kept, with no end token."""
     requests = [
-        Request(
+        SampleRequest(
             [_SYSTEM, Message(role="user", content=prompt)],
             [derive_seed(seed, "rehearsal", index, answer) for answer in range(answers)],
         )

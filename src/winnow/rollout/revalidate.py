@@ -12,19 +12,19 @@ from winnow.worlds import World
 _MOST_WORLDS, _FEWEST_WORLDS, _TRIALS = 32, 2, 4096
 
 
-class Replayable(NamedTuple):
+class StoredSuccess(NamedTuple):
     id: str
     state_id: str
     replies: list[str]
 
     @classmethod
-    def of(cls, episode: Episode) -> "Replayable":
+    def of(cls, episode: Episode) -> "StoredSuccess":
         return cls(episode.id, str(episode.state_id), replies_of(episode))
 
 
-def reach(
+def success_shares(
     world: World,
-    groups: Sequence[Sequence[Replayable]],
+    groups: Sequence[Sequence[StoredSuccess]],
     origins: Mapping[str, State],
     worlds: Sequence[State],
 ) -> list[float]:

@@ -9,7 +9,7 @@ from winnow.config.settings import RolloutSettings
 from winnow.records import Episode, State
 from winnow.rollout.agent import Agent, attempt_groups
 from winnow.rollout.episode import Round
-from winnow.rollout.execute import check_errors, play, replies_of, rows_in
+from winnow.rollout.execute import check_errors, play, replies_of, row_count
 from winnow.util.seeds import derive_seed
 from winnow.worlds import World
 
@@ -53,7 +53,7 @@ def run_rounds(
 
     def is_last(new: list[Episode]) -> bool:
         nonlocal rounds, episodes, rows, done
-        rounds, episodes, rows = rounds + 1, episodes + len(new), rows + rows_in(new)
+        rounds, episodes, rows = rounds + 1, episodes + len(new), rows + row_count(new)
         enough = settings.rows is not None and rows >= settings.rows
         done = enough or (episodes >= most if most else rounds == settings.rounds)
         return done

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from winnow.records import Episode, State, TrainingRow
-from winnow.records.rollout import Verification, _corrected
-from winnow.rollout.execute import play_all, replies_of, rows_in
+from winnow.records.rollout import Verification, corrected_episode
+from winnow.rollout.execute import play_all, replies_of, row_count
 from winnow.worlds import World
 
 
@@ -16,7 +16,7 @@ def verify(world: World, episodes: Sequence[Episode], states: Mapping[str, State
     for claim, rerun in zip(claims, reruns, strict=True):
         if not rerun.outcome.success:
             (not_replayed if rerun.error else rejected)[claim.id] = str(rerun.outcome.reason)
-    corrected = (_corrected(episode, rejected, not_replayed) for episode in episodes)
+    corrected = (corrected_episode(episode, rejected, not_replayed) for episode in episodes)
     counted = [episode for episode in corrected if episode.counts]
     held = [episode for episode in counted if episode.success]
     niches = [episode.task_type for episode in held if episode.task_type]
@@ -29,7 +29,7 @@ def verify(world: World, episodes: Sequence[Episode], states: Mapping[str, State
         freed_bytes_mean=mean_gain(counted, "freed_bytes"),
         freed_share_mean=mean_gain(counted, "freed_share"),
         code_ran=code_ran(counted),
-        rows=rows_in(held),
+        rows=row_count(held),
         rejected=rejected,
         not_replayed=not_replayed,
     )

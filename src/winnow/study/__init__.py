@@ -1,7 +1,5 @@
-"""Running a study."""
+"""Running a study. The rules in `workflow/rules/` plan it, and the modules of `stages` compute it.
 
-from winnow.config.load import ROOT
-from winnow.study.job import Job
-from winnow.study.plan import Plan
-
-__all__ = ["ROOT", "Job", "Plan"]
+The Snakefile imports the other modules, except `doctor` and `dvc`, so they may need nothing that
+Snakemake does not itself install.
+"""

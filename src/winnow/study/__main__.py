@@ -1,14 +1,12 @@
-"""What each rule runs: `python -m winnow.study LOG`, with the job on standard input."""
+"""What each rule runs: `python -m winnow.study PROVENANCE`, where that file names the job."""
 
-import json
 import sys
 
-from winnow.study.fork_server import delegated
+from winnow.study.fork_server import run_in_fork
 
-arguments = [sys.argv[1], sys.stdin.read()]
-code = delegated(json.loads(arguments[1])["stage"], arguments)
+code = run_in_fork(sys.argv[1])
 if code is None:
     from winnow.study.runner import main
 
-    code = main(*arguments)
+    code = main(sys.argv[1])
 sys.exit(code)

@@ -1,28 +1,38 @@
-"""How an endpoint is reached changes no result, so it travels beside a job and not in it.
+"""How an endpoint is reached changes no result, so it reaches a job through the environment.
 
-A new address or a longer time-out then reruns nothing, and a failed job keeps its journal.
+A new address or a longer time-out then reruns nothing, and no stored file holds the address.
 """
 
+import copy
 import json
 import os
-from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
+
+from winnow.config.settings import Connection, Study
 
 VARIABLE = "WINNOW_CONNECTIONS"
-SECTIONS = ("server", "summariser", "labeler")
-_OF_THE_CONNECTION = ("url", "key_variable", "concurrency", "seconds", "retries", "startup_seconds")
+_SECTIONS = ("server", "summariser", "labeler")
+_KEYS = {*Connection.model_fields, "startup_seconds"}
 
 
-def without_connection(section: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in section.items() if key not in _OF_THE_CONNECTION}
+def connections(study: Study) -> str:
+    """The value of the environment variable."""
+    return json.dumps(study.model_dump(include=dict.fromkeys(_SECTIONS, _KEYS)))
 
 
-def connections(settings: Mapping[str, Any]) -> str:
-    """The value of the variable."""
-    return json.dumps(
-        {s: {k: v for k, v in settings[s].items() if k in _OF_THE_CONNECTION} for s in SECTIONS}
-    )
+def without_connection(section: Connection) -> dict[str, Any]:
+    return section.model_dump(exclude=_KEYS)
 
 
-def with_connection(name: str, section: Mapping[str, Any]) -> dict[str, Any]:
-    return {**json.loads(os.environ.get(VARIABLE, "{}")).get(name, {}), **section}
+def with_connection(name: str, section: Any) -> Any:
+    connection = json.loads(os.environ.get(VARIABLE, "{}")).get(name)
+    return connection | section if connection else section
+
+
+def without_url_paths(study: dict[str, Any]) -> dict[str, Any]:
+    """The settings as they may be stored. The path of a URL can hold a token."""
+    settings = copy.deepcopy(study)
+    for section in (settings[name] for name in _SECTIONS if settings[name]["url"]):
+        section["url"] = urlsplit(section["url"])._replace(path="").geturl()
+    return settings

@@ -23,11 +23,11 @@ from winnow.rollout.dialogue import most_replies
 from winnow.rollout.execute import play
 from winnow.sandbox.python_tests import failure_of
 from winnow.sandbox.registry import sandbox_of
-from winnow.study import Plan
 from winnow.study.gpus import visible_gpus
+from winnow.study.lineages import LineageTree
 from winnow.util import datasets
 from winnow.util.hub import explained, model_folder
-from winnow.util.openai_client import Endpoint
+from winnow.util.openai_client import Endpoint, origin_of
 from winnow.worlds.registry import benchmark_world, build_world
 
 _GB = 1e9
@@ -97,7 +97,11 @@ def _model(study: Study) -> str:
     if study.training.four_bit:
         loading.need_bitsandbytes()
     model = _skeleton(study.model)
-    slower = "" if loading.takes_trees(model) else "; its attention cannot share prompts: slower"
+    slower = (
+        ""
+        if loading.supports_tree_attention(model)
+        else "; its attention cannot share prompts: slower"
+    )
     return f"{study.model.name}, {model.num_parameters() / 1e6:,.0f}M parameters{slower}"
 
 
@@ -128,7 +132,7 @@ def _server(study: Study) -> str:
     if server.url:
         body = {"model": server.model or study.model.name, "prompt": "Hello", "max_tokens": 1}
         Endpoint(server.url, server).choice("completions", body, lambda choice: choice["text"])
-        return f"{server.url} answers"
+        return f"{origin_of(server.url)} answers"
     program = server.command[0] if server.command else server.kind
     beside_python = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     if not shutil.which(program, path=beside_python):
@@ -142,7 +146,7 @@ def _server(study: Study) -> str:
 
 def _labeler(study: Study) -> str:
     labeler = study.labeler
-    if not any(job.stage == "search" for job in Plan(study.model_dump()).jobs()):
+    if not study.archives:
         return "none is needed"
     _built(study).features("")
     if labeler.url:
@@ -162,7 +166,7 @@ def _summariser(study: Study) -> str:
 def _greeted(url: str, model: str | None, connection: Connection) -> str:
     body = {"model": model, "messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
     Endpoint(url, connection).choice("chat/completions", body, lambda c: c["message"])
-    return f"{url} answers"
+    return f"{origin_of(url)} answers"
 
 
 def _data(study: Study) -> str:
@@ -183,7 +187,7 @@ def _disk(study: Study) -> str:
     unseen = len(study.world.regrowth) * study.evaluation.hosts_per_niche
     turns = most_replies(study.agent)
     tokens = (episodes + unseen * study.evaluation.attempts) * turns * study.training.pack_tokens
-    models = sum(job.stage == "rollout" for job in Plan(study.model_dump()).jobs())
+    models = len({generation.folder for generation in LineageTree(study).folders()})
     full = study.rl.weights == "full"
     weights = _skeleton(study.model).num_parameters() if full else study.training.rank * sides
     copies = 3 if any(it.objective for it in study.lineages.values()) else 1  # with AdamW's two

@@ -14,6 +14,7 @@ from dvc.scm import SCMError
 from dvc_data.index import DataIndexDirError
 
 from winnow.errors import WinnowError
+from winnow.study.gitignore import keep_out_of_git
 from winnow.util.files import replacing
 
 
@@ -27,6 +28,7 @@ def _repository() -> Iterator[Any]:
         except SCMError:  # unpacked from an archive, not cloned
             repository = Repo(config={"core": {"no_scm": True}})
         with repository:
+            keep_out_of_git(Path(repository.dvc_dir))
             yield repository
     except DvcException as error:
         raise WinnowError(f"DVC: {error}") from error
@@ -35,7 +37,7 @@ def _repository() -> Iterator[Any]:
 def snapshot(runs: Path) -> None:
     with _repository() as repository:
         repository.scm_context.quiet = True  # it would advise committing the pointer
-        # Relinking would touch the files, and Snakemake would take them for new.
+        # Relinking would copy every file again, or make it read-only.
         repository.add(str(runs), relink=False)
 
 

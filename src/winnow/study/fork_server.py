@@ -15,6 +15,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,18 +23,30 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from winnow.study.run import WARM
 from winnow.util.seeds import digest
 
+_SERVERS = "WINNOW_WARM"  # the run's process id, and the folder of its servers' sockets
+COLD = "WINNOW_COLD_JOBS"  # if it is set, each job imports its own libraries
 # What the stages that load a model import only later.
 _WITH_TORCH = ("peft", "transformers.models.llama.modeling_llama", "transformers.generation")
 _LATER = {"embed": ("sentence_transformers",)}
 _DECLINED = 255
 
 
-def delegated(stage: str, arguments: list[str]) -> int | None:
-    """The job's exit code, or None if it has to run in this process."""
-    if not (place := os.environ.get(WARM)):
+def allow_forks() -> None:
+    if not os.environ.get(COLD):
+        os.environ[_SERVERS] = f"{os.getpid()} {tempfile.mkdtemp(prefix='winnow-run-')}"
+
+
+def stop_forks() -> None:
+    """End the servers, by removing their folder."""
+    if place := os.environ.pop(_SERVERS, None):
+        shutil.rmtree(place.partition(" ")[2], ignore_errors=True)
+
+
+def run_in_fork(provenance: str) -> int | None:
+    """Run a job, and return its exit code, or None if it has to run in this process."""
+    if not (place := os.environ.get(_SERVERS)):
         return None
     run, _, folder = place.partition(" ")
     address = Path(folder, digest(sys.executable, os.environ.get("OMP_NUM_THREADS")))
@@ -44,7 +57,7 @@ def delegated(stage: str, arguments: list[str]) -> int | None:
             socket.send_fds(line, [b"."], [1, 2])
         except OSError:
             return None
-        line.sendall(json.dumps([stage, arguments, dict(os.environ)]).encode() + b"\n")
+        line.sendall(json.dumps([provenance, dict(os.environ)]).encode() + b"\n")
         if code := line.recv(1):
             return None if code[0] == _DECLINED else code[0]
     print("error: the job's process died. It may have run out of memory.", file=sys.stderr)
@@ -78,15 +91,15 @@ def _serve(listener: socket.socket, run: int, main: Callable[..., int]) -> None:
             streams = socket.recv_fds(line, 1, 2)[1]
             try:
                 with line.makefile("rb") as said:
-                    stage, arguments, variables = json.loads(said.readline())
-                _import_for(stage)
+                    provenance, variables = json.loads(said.readline())
+                _import_for(provenance)
                 if _cuda_has_started():
                     line.send(bytes([_DECLINED]))
                 elif os.fork() == 0:
                     listener.close()
                     os.environ.clear()
                     os.environ.update(variables)
-                    _work(line, streams, lambda: main(*arguments))  # noqa: B023
+                    _work(line, streams, lambda: main(provenance))  # noqa: B023
             finally:
                 for stream in streams:
                     os.close(stream)
@@ -102,7 +115,7 @@ def _is_alive(process: int) -> bool:
 
 
 def _cuda_has_started() -> bool:
-    """Until it has, the driver answers every question with an error."""
+    """Whether CUDA has started. Until it has, its driver answers every call with an error."""
     try:
         driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
     except OSError:
@@ -110,8 +123,11 @@ def _cuda_has_started() -> bool:
     return bool(driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == 0)
 
 
-def _import_for(stage: str) -> None:
+def _import_for(provenance: str) -> None:
+    from winnow.study.job import job_file  # here, so that a job's client need not import it
+
     with suppress(Exception):  # the job meets the same error, and reports it
+        stage = json.loads(job_file(Path(provenance)).read_bytes())["module"]
         import_module(f"winnow.study.stages.{stage}")
         for name in (*_LATER.get(stage, ()), *(_WITH_TORCH if "torch" in sys.modules else ())):
             import_module(name)

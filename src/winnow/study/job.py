@@ -1,60 +1,121 @@
-"""One job: all that a stage needs to know, as plain JSON."""
+"""One job of the workflow: the inputs, outputs and params that its rule declares."""
 
-import json
-from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self, get_type_hints
 
+from pydantic import BaseModel, TypeAdapter
+
+from winnow.config import settings as config
+from winnow.study.connections import with_connection
+from winnow.study.lineages import GenerationFolder
 from winnow.util.files import known_hash
 from winnow.util.seeds import digest
 
 
-@dataclass(frozen=True)
-class Job:
-    stage: str
-    version: int
-    code: str
-    settings: dict[str, Any]
-    inputs: dict[str, list[str]]
-    outputs: dict[str, str]
-    provenance: str  # the file that records what the outputs were made from
-    label: str
-    log: str
+class JobSettings(BaseModel):
+    """A rule's params, with their types. One that the rule does not declare is absent."""
+
+    model: config.ModelSettings
+    embedder: config.EmbedderSettings
+    labeler: config.LabelerSettings
+    summariser: config.SummariserSettings
+    server: config.ServerSettings
+    sampling: config.SamplingSettings
+    agent: config.AgentSettings
+    sandbox: config.SandboxSettings
+    world: config.WorldSettings
+    rollout: config.RolloutSettings
+    rehearsal: config.RehearsalSettings
+    retention: config.Retention
+    guard: config.Guard | None
+    guard_since: int | None
+    training: config.TrainingSettings
+    objective: config.Objective
+    rl: config.RlSettings
+    search: config.SearchSettings
+    evaluation: config.EvaluationSettings
+    benchmarks: dict[config.BenchmarkName, config.Benchmark]
+    offline: config.OfflineSettings
+    humaneval: config.HumanEvalSettings
+    diversity: config.DiversitySettings
+    loop: Literal["rl", "rejection"]
+    study: config.Study
+    name: str
+    seeds: list[int]
+    lineages: list[str]
+    generations: int
+    folders: list[GenerationFolder]
 
     @classmethod
-    def from_json(cls, text: str) -> "Job":
-        return cls(**json.loads(text))
+    def of(cls, params: dict[str, Any]) -> Self:
+        values = {name: _type_of(name).validate_python(value) for name, value in params.items()}
+        return cls.model_construct(**values)
 
-    def to_json(self) -> str:
-        return json.dumps(vars(self), sort_keys=True)
+
+@cache
+def _type_of(param: str) -> TypeAdapter[Any]:
+    return TypeAdapter(get_type_hints(JobSettings)[param])
+
+
+class Job(BaseModel):
+    """`code` and `data_files` hold the hashes that those files had when the run was planned."""
+
+    rule: str
+    module: str
+    version: int
+    params: dict[str, Any]
+    inputs: dict[str, list[Path]]
+    outputs: dict[str, list[Path]]
+    provenance: Path
+    log: Path
+    label: str
+    code: dict[str, str] = {}
+    data_files: dict[str, str] = {}
+    facts: dict[str, Any] = {}
+    # The wildcards. A job for a whole seed or study leaves the rest as they are here.
+    seed: int = 0
+    lineage: str = ""
+    generation: int = 0
+    shard: int = 0
+
+    @cached_property
+    def settings(self) -> JobSettings:
+        return JobSettings.of({name: with_connection(name, it) for name, it in self.params.items()})
 
     def input(self, name: str) -> Path:
         (path,) = self.inputs[name]
-        return Path(path)
+        return path
 
     def input_list(self, name: str) -> list[Path]:
-        return [Path(path) for path in self.inputs.get(name, [])]
+        return self.inputs.get(name, [])
+
+    def by_folder(self, name: str) -> dict[Path, Path]:
+        """An input that has one file for each generation, by that generation's folder."""
+        return {path.parent: path for path in self.input_list(name)}
 
     def output(self, name: str) -> Path:
-        return Path(self.outputs[name])
+        (path,) = self.outputs[name]
+        return path
 
     @property
-    def input_files(self) -> list[str]:
+    def input_files(self) -> list[Path]:
         return list(dict.fromkeys(path for paths in self.inputs.values() for path in paths))
 
     @property
-    def output_files(self) -> list[str]:
-        return [*self.outputs.values(), self.provenance]
+    def output_files(self) -> list[Path]:
+        return [path for paths in self.outputs.values() for path in paths]
 
     @property
-    def recipe(self) -> str:
-        return digest(self.stage, self.version, self.code, self.settings)
+    def input_hashes(self) -> dict[str, list[str]]:
+        return {name: list(map(known_hash, paths)) for name, paths in self.inputs.items()}
 
-    def journal(self, fingerprint: str) -> Path:
-        """Where a job that fails leaves what it has finished, for one of the same fingerprint."""
-        return Path(".snakemake", "journals", f"{digest(self.provenance, fingerprint)}.journal")
 
-    def fingerprint(self) -> str:
-        """Its recipe, and the content of its inputs. No path or time."""
-        contents = {name: list(map(known_hash, self.input_list(name))) for name in self.inputs}
-        return digest(self.recipe, contents)
+def job_file(provenance: Path) -> Path:
+    """Where the workflow leaves a job for the process that runs it."""
+    return Path(".snakemake", "jobs", f"{digest(str(provenance))}.json")
+
+
+def spent_file(log: Path) -> Path:
+    """The file that says when a job worked, when it loaded models, and its peak memory."""
+    return log.with_suffix(".spent.json")

@@ -1,22 +1,40 @@
-"""The Snakemake command for some settings, from a checkout or from an installed package."""
+"""Start Snakemake on a study, from a checkout or from an installed package."""
 
+import os
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from winnow.config.load import ROOT
+from winnow.config.settings import Study
+from winnow.errors import WinnowError
+from winnow.study.reruns.plan import PLAN_FILE, Plan
 from winnow.util.files import replacing
 from winnow.util.seeds import digest
 
 
-def snakemake_command(settings: dict[str, Any], cores: int | str | None) -> list[str]:
+def snakemake_command(study: Study, cores: int | str | None) -> list[str]:
     """A cluster's jobs read the config again, so other settings get another file."""
-    text = yaml.safe_dump(settings, sort_keys=False)
-    config = Path(".snakemake", "studies", f"{settings['name']}-{digest(text)[:8]}.yaml")
+    text = yaml.safe_dump(study.model_dump(), sort_keys=False)
+    config = Path(".snakemake", "studies", f"{study.name}-{digest(text)[:8]}.yaml")
     with replacing(config) as draft:
+        draft.touch(mode=0o600)  # its URLs may hold tokens
         draft.write_text(text, encoding="utf-8")
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
     command += ["--configfile", str(config), "--quiet", "rules", "host"]
     return [*command, *(["--cores", str(cores)] if cores else [])]
+
+
+def plan_of(study: Study) -> Plan:
+    """Ask Snakemake, in a dry run, for the study's jobs and for which of them would run."""
+    with tempfile.NamedTemporaryFile() as file:
+        command = [*snakemake_command(study, 1), "--dry-run"]
+        variables = os.environ | {PLAN_FILE: file.name}
+        result = subprocess.run(command, env=variables, capture_output=True, text=True)
+        if result.returncode:
+            said = f"{result.stdout}{result.stderr}"
+            raise WinnowError(said.rpartition("error: ")[2].strip()[-2000:])
+        return Plan.model_validate_json(file.read())

@@ -1,37 +1,87 @@
-"""Which lineages are still the same model at a generation."""
+"""The tree of a study's lineages: how each generation is made, and which lineages share it."""
 
-from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
-from winnow.config.retention_spec import parse_generations
+from winnow.config.retention_spec import rule_in_effect
+from winnow.config.settings import Guard, Lineage, Objective, Retention, Study, TrainingSettings
 
-Settings = Mapping[str, Any]
 _FIRST_GUARDED = 3  # generation 1 has no verdict but `inconclusive`
 
 
-def rule_at(settings: Settings, name: str, generation: int) -> dict[str, Any]:
-    """The rule or objective that makes a generation, spelt alike where it is known to be alike."""
-    lineage = settings["lineages"][name]
-    fork = lineage["fork"]
-    if fork and generation < fork["generation"]:
-        return rule_at(settings, fork["lineage"], generation)
-    if lineage["objective"]:
-        return dict(lineage["objective"])
-    steps = None if settings["training"]["epochs"] else settings["training"]["steps"]
-    rule = {"rehearsal": settings["rehearsal"]["share"], "steps": steps}
-    rule |= {key: value for key, value in lineage["retention"].items() if value is not None}
-    if lineage["guard"] and generation >= _FIRST_GUARDED:
-        since = max(fork["generation"] if fork else 0, _FIRST_GUARDED) - 1  # its first verdict
-        return rule | {"guard": lineage["guard"] | {"since": since}}
-    kind, size = parse_generations(rule["generations"])
-    whole = {"window": size, "top": size, "timescales": size, "adaptive": 1}.get(kind, 0)
-    return rule | {"generations": "all"} if generation - 1 <= whole else rule
+class GenerationFolder(NamedTuple):
+    """Lineages that share a generation have the same folder for it."""
+
+    seed: int
+    lineage: str
+    generation: int
+    folder: Path
 
 
-def sharers(settings: Settings, name: str, generation: int) -> list[str]:
-    """The lineages that have picked the same rows as this one so far, itself included."""
-    names = list(settings["lineages"])
-    for earlier in range(generation, 1, -1):
-        own = rule_at(settings, name, earlier)
-        names = [other for other in names if rule_at(settings, other, earlier) == own]
-    return names
+class LineageTree:
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._folders: dict[tuple[int, str, int], Path] = {}
+
+    def objective(self, name: str, generation: int) -> Objective | None:
+        return self._maker(name, generation).objective
+
+    def retention(self, name: str, generation: int) -> Retention:
+        """The rule with its share of rehearsal filled in. Its `steps` are part of `training`."""
+        rule = self._maker(name, generation).retention or Retention()
+        share = self._study.rehearsal.share if rule.rehearsal is None else rule.rehearsal
+        return rule.model_copy(update={"rehearsal": share, "steps": None})
+
+    def guard(self, name: str, generation: int) -> Guard | None:
+        return self._maker(name, generation).guard if generation >= _FIRST_GUARDED else None
+
+    def guard_since(self, name: str, generation: int) -> int | None:
+        """The generation of the first verdict that the guard acts on."""
+        fork = self._maker(name, generation).fork
+        first = max(fork.generation if fork else 0, _FIRST_GUARDED)
+        return first - 1 if self.guard(name, generation) else None
+
+    def training(self, name: str, generation: int) -> TrainingSettings:
+        rule, shared = self._maker(name, generation).retention, self._study.training
+        own = {"steps": rule.steps, "epochs": None} if rule and rule.steps else {}
+        return shared.model_copy(update=own)
+
+    def folder(self, seed: int, name: str, generation: int) -> Path:
+        """A shared generation lies with the first lineage that has it, or else the first listed."""
+        if (seed, name, generation) not in self._folders:
+            runs = Path("results", self._study.name, "runs", f"seed_{seed}")
+            sharers = self._sharers(name, generation)
+            folders = [runs / sharer / f"generation_{generation:02}" for sharer in sharers]
+            owner = next(filter(Path.exists, folders), folders[0])
+            self._folders |= {(seed, sharer, generation): owner for sharer in sharers}
+        return self._folders[seed, name, generation]
+
+    def folders(self) -> list[GenerationFolder]:
+        """Every generation, by seed, then lineage, then number."""
+        return [
+            GenerationFolder(seed, name, generation, self.folder(seed, name, generation))
+            for seed in self._study.seeds
+            for name in self._study.lineages
+            for generation in range(1, self._study.generations + 1)
+        ]
+
+    def _maker(self, name: str, generation: int) -> Lineage:
+        """The lineage whose rule or objective makes a generation: before a fork, its parent."""
+        lineage = self._study.lineages[name]
+        if lineage.fork and generation < lineage.fork.generation:
+            return self._maker(lineage.fork.lineage, generation)
+        return lineage
+
+    def _sharers(self, name: str, generation: int) -> list[str]:
+        """The lineages that have been trained as this one so far, itself included."""
+        names = list(self._study.lineages)
+        for earlier in range(generation, 1, -1):
+            own = self._recipe(name, earlier)
+            names = [other for other in names if self._recipe(other, earlier) == own]
+        return names
+
+    def _recipe(self, name: str, generation: int) -> object:
+        guard = self.guard(name, generation)
+        rule = rule_in_effect(self.retention(name, generation), guard, generation)
+        since, training = self.guard_since(name, generation), self.training(name, generation)
+        return self.objective(name, generation) or (rule, guard, since, training)

@@ -10,13 +10,20 @@ import time
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from winnow.errors import FULL_DISK, WinnowError, says_disk_is_full
-from winnow.study import Job
 from winnow.study.gpus import claim_gpu
-from winnow.study.progress import spent_file
-from winnow.study.provenance import check_unchanged, record
+from winnow.study.job import Job, job_file, spent_file
+from winnow.study.reruns.format_1 import take_over_journal
+from winnow.study.reruns.provenance import (
+    check_as_planned,
+    check_inputs_undamaged,
+    journal_file,
+    write_provenance,
+)
 from winnow.util import timing
+from winnow.util.files import remove_drafts
 
 log = logging.getLogger("winnow")
 _NO_ROOM = 1 << 20
@@ -31,19 +38,25 @@ class _Warnings(logging.Handler):
         self.said[record.getMessage()] = None
 
 
-def main(log_file: str, job_json: str) -> int:
-    job, warnings = Job.from_json(job_json), _Warnings()
+def main(provenance: str) -> int:
+    """Run the job that writes a provenance file, and return its exit code."""
+    file, warnings = job_file(Path(provenance)), _Warnings()
+    job, planned_at = Job.model_validate_json(file.read_bytes()), file.stat().st_mtime
     try:
-        _log_to(log_file, job, warnings)
+        _log_to(job, warnings)
         claim_gpu()
-        stage = import_module(f"winnow.study.stages.{job.stage}")
+        stage = import_module(f"winnow.study.stages.{job.module}")
         started = time.time()
-        check_unchanged(map(Path, job.input_files))
-        fingerprint = job.fingerprint()
-        facts = stage.run(job) or {}
-        record(job, fingerprint, facts | {"warnings": list(warnings.said)})
-        job.journal(fingerprint).unlink(missing_ok=True)
-        _note_spent(Path(log_file), started)
+        check_inputs_undamaged(job.input_files)
+        check_as_planned(job, planned_at)
+        take_over_journal(job)
+        for output in (*job.output_files, job.provenance):
+            remove_drafts(output)
+            remove_drafts(output.parent)  # an adapter is written as a folder
+        stage.run(job)
+        _finish(job, planned_at, job.facts | {"warnings": list(warnings.said)})
+        _note_spent(job.log, started)
+        file.unlink()
     except Exception as error:
         if _is_a_full_disk(error, job):
             log.error("error: %s", FULL_DISK)
@@ -56,11 +69,21 @@ def main(log_file: str, job_json: str) -> int:
     return 0
 
 
-def _log_to(file: str, job: Job, warnings: _Warnings) -> None:
-    """The lock on the file tells `winnow status` that the job is running."""
+def _finish(job: Job, planned_at: float, facts: dict[str, Any]) -> None:
+    try:
+        check_as_planned(job, planned_at)
+    except WinnowError:
+        journal_file(job).unlink(missing_ok=True)  # its episodes may have met either version
+        raise
+    write_provenance(job, facts)
+    journal_file(job).unlink(missing_ok=True)
+
+
+def _log_to(job: Job, warnings: _Warnings) -> None:
+    """Log to the terminal and the job's file, whose lock tells `winnow status` that it runs."""
     log.setLevel(logging.INFO)
     log.propagate = logging.raiseExceptions = False
-    stored = logging.FileHandler(file, "w", "utf-8")
+    stored = logging.FileHandler(job.log, "w", "utf-8")
     for handler in (logging.StreamHandler(), stored, warnings):
         handler.setFormatter(logging.Formatter(f"%(asctime)s [{job.label}] %(message)s", "%X"))
         log.addHandler(handler)
@@ -69,10 +92,10 @@ def _log_to(file: str, job: Job, warnings: _Warnings) -> None:
 
 
 def _is_a_full_disk(error: Exception, job: Job) -> bool:
-    """torch reports one as a position that it did not expect."""
+    """Whether the disk is full, which torch reports only as an unexpected position."""
     if says_disk_is_full(error):
         return True
-    folder = next(folder for folder in Path(job.provenance).parents if folder.exists())
+    folder = next(folder for folder in job.provenance.parents if folder.exists())
     return not isinstance(error, WinnowError) and shutil.disk_usage(folder).free < _NO_ROOM
 
 

@@ -2,24 +2,33 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+
+_DOCUMENTS = ("readme", "license", "licence", "notice", "notes", "changelog", "citation")
+_DOCUMENT_SUFFIXES = (".md", ".rst", ".pdf", ".html", ".png", ".jpg", ".svg")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft for a file or folder, which takes the place of `path` only if all went well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{path.name}")
-    _remove(draft)
+    draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")  # two may write at once
     try:
         yield draft
         if draft.is_dir():
             _remove(path)
         draft.replace(path)
     finally:
+        _remove(draft)
+
+
+def remove_drafts(path: Path) -> None:
+    """Delete what a killed process left of its drafts for a file or folder."""
+    for draft in path.parent.glob(f".draft-*{path.name}"):
         _remove(draft)
 
 
@@ -30,14 +39,21 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def content_hash(path: Path) -> str:
+def content_hash(path: Path, ignore: Callable[[Path], bool] | None = None) -> str:
     """The SHA-256 of a file, or of the names and hashes of a folder's visible files."""
     if path.is_dir():
         children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
-        listing = "".join(f"{content_hash(child)} {child.name}\n" for child in children)
+        counted = (child for child in children if not (ignore and ignore(child)))
+        listing = "".join(f"{content_hash(child, ignore)} {child.name}\n" for child in counted)
         return hashlib.sha256(listing.encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_documentation(path: Path) -> bool:
+    """Whether a file of a model's folder is for people, and so changes no result."""
+    name = path.name.lower()
+    return name.startswith(_DOCUMENTS) or name.endswith(_DOCUMENT_SUFFIXES)
 
 
 def known_hash(path: Path) -> str:

@@ -8,7 +8,7 @@ from huggingface_hub import snapshot_download
 
 from winnow.errors import WinnowError
 from winnow.util import timing
-from winnow.util.files import content_hash
+from winnow.util.files import content_hash, is_documentation
 
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
 _UNWANTED = ["onnx/*", "openvino/*", "runs/*", "original/*"]
@@ -25,7 +25,7 @@ def fetch(name: str, revision: str | None, setting: str) -> str:
     Returns the commit, or the hash of a folder's content.
     """
     if Path(name).is_dir():
-        return content_hash(Path(name))
+        return content_hash(Path(name), is_documentation)
     revision = revision or _usual_revision(name)
     with explained(name, f"{setting} in the config", f"a model with a revision {revision!r}"):
         return _download(name, revision, offline=False).name

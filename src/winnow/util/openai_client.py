@@ -118,7 +118,7 @@ class Endpoint:
         with ThreadPoolExecutor(self._settings.concurrency) as pool:
             return list(pool.map(attempt, questions)), next(iter(errors), None)
 
-    def without_key(self, text: str) -> str:
+    def without_secrets(self, text: str) -> str:
         """Blank the key and the URL's path in a reply, since a server may quote them back."""
         if len(self._key) >= _SHORTEST_IN_A_REPLY:
             text = text.replace(self._key, "[key]")
@@ -127,7 +127,7 @@ class Endpoint:
 
     def _safe(self, text: str) -> str:
         """Make the words of a server or a library fit for a one-line message."""
-        text = _without_path(self.without_key(text), self._path)
+        text = _without_path(self.without_secrets(text), self._path)
         return " ".join(strip_control_chars(text[:300]).split())
 
 

@@ -34,7 +34,7 @@ def section(
         diagnosis=diagnosis.model_copy(update={"examples": {}}),
         points=shown,
         steps=_step_uses(maps),
-        examples=examples(wanted, episodes, summaries),
+        examples=episode_excerpts(wanted, episodes, summaries),
     )
 
 
@@ -65,7 +65,7 @@ def _step_uses(maps: Sequence[Sequence[Point]]) -> list[StepUse]:
     ]
 
 
-def examples(
+def episode_excerpts(
     wanted: Iterable[str], episodes: Mapping[str, Episode], summaries: Mapping[str, str]
 ) -> dict[str, EpisodeExcerpt]:
     """Excerpts of the wanted episodes, by id. The more there are, the shorter each is."""

@@ -18,19 +18,19 @@ def print_diagnosis(diagnosis: Diagnosis) -> None:
         warnings.append(f"{rest} more are in the report.")
     evaluated = " The table is of the evaluation runs." * (diagnosis.judged_on == "evaluation")
     lines = [
-        *listed("Input", diagnosis.read),
-        *listed("Warnings", warnings),
+        *bullet_list("Input", diagnosis.read),
+        *bullet_list("Warnings", warnings),
         *aligned(generation_table(diagnosis)),
         f"  {LEGEND}{evaluated}\n",
-        *listed(f"Verdict: {diagnosis.verdict}. {dated(diagnosis)}", diagnosis.reasons),
-        *listed("What happened", diagnosis.highlights),
-        *listed("What to change", diagnosis.advice),
-        *listed("What to log", diagnosis.to_log),
+        *bullet_list(f"Verdict: {diagnosis.verdict}. {dated(diagnosis)}", diagnosis.reasons),
+        *bullet_list("What happened", diagnosis.highlights),
+        *bullet_list("What to change", diagnosis.advice),
+        *bullet_list("What to log", diagnosis.to_log),
     ]
     print(strip_control_chars("\n".join(lines)).rstrip())
 
 
-def listed(heading: str, items: Sequence[str]) -> list[str]:
+def bullet_list(heading: str, items: Sequence[str]) -> list[str]:
     wrapper = textwrap.TextWrapper(
         min(100, shutil.get_terminal_size((100, 24)).columns),
         initial_indent="  - ",

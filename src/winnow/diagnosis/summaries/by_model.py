@@ -61,7 +61,7 @@ def _ask_model(pieces: list[str], settings: SummariserSettings) -> dict[str, str
     cache = Cache(cache_folder() / _FILE, f"{endpoint.url} {settings.model} {_INSTRUCTION}")
 
     def read(choice: Any) -> str:
-        return endpoint.without_key(choice["message"]["content"] or "")
+        return endpoint.without_secrets(choice["message"]["content"] or "")
 
     def ask(piece: str) -> bytes:
         messages = [{"role": "user", "content": f"{_INSTRUCTION}\n\n{piece}"}]

@@ -41,10 +41,10 @@ def _steps(action: Action) -> list[str]:
     if action.tool not in _LANGUAGES:
         return [action.tool]
     if len(action.input) < _CACHED_LENGTH:
-        return _parse_once(action.tool, action.input)
+        return cached_steps(action.tool, action.input)
     return _LANGUAGES[action.tool](action.input)
 
 
 @lru_cache(maxsize=20_000)
-def _parse_once(language: str, code: str) -> list[str]:
+def cached_steps(language: str, code: str) -> list[str]:
     return _LANGUAGES[language](code)

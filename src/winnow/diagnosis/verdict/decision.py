@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from winnow.diagnosis.verdict import series_signals
 from winnow.diagnosis.verdict.finding import Finding
-from winnow.diagnosis.verdict.run import Measured
+from winnow.diagnosis.verdict.run import SeriesPoint
 from winnow.diagnosis.verdict.split_history import SplitHistory
 from winnow.diagnosis.verdict.thresholds import ENOUGH_SUCCESSES
 from winnow.records.diagnosis import Verdict
@@ -33,8 +33,8 @@ def decide_each(
     numbers: Sequence[int],
     for_diversity: Sequence[SplitHistory],
     for_pass_at_k: Sequence[SplitHistory],
-    held_out: Sequence[Measured],
-    entropy: Sequence[Measured],
+    held_out: Sequence[SeriesPoint],
+    entropy: Sequence[SeriesPoint],
 ) -> Iterator[Decision]:
     """Decide each generation from what was known by then. The preferred split is listed first."""
     fell_in: int | None = None
@@ -126,7 +126,7 @@ class _KnownBy(NamedTuple):
         return replace(best, note=f"In the {split.name} runs: {best.note}", estimate=shown)
 
     def from_series(
-        self, points: Sequence[Measured], read: Callable[[Sequence[Measured]], Finding]
+        self, points: Sequence[SeriesPoint], read: Callable[[Sequence[SeriesPoint]], Finding]
     ) -> Finding:
         known = [point for point in points if point.generation <= self.number]
         return self._dated(read(known), known[-1].generation if known else self.number)

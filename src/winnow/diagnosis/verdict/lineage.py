@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from winnow.config.settings import DiversitySettings
 from winnow.diagnosis.diversity import projection
 from winnow.diagnosis.verdict.analysis import Analysis
-from winnow.diagnosis.verdict.run import Loop, Measured, Run
+from winnow.diagnosis.verdict.run import Loop, Run, SeriesPoint
 from winnow.records import Split
 from winnow.records.diagnosis import Diversity, EpisodeSummary, SampleMeasures, Spread
 from winnow.records.evaluation import Evaluation
@@ -58,10 +58,10 @@ def diversity(
     )
 
 
-def _held_out(generation: int, evaluation: Evaluation) -> Measured:
+def _held_out(generation: int, evaluation: Evaluation) -> SeriesPoint:
     score = evaluation.held_out
     error = ((score.high or 0) - (score.low or 0)) / (2 * 1.96)
-    return Measured(generation, score.value or 0, error, evaluation.held_out_scores)
+    return SeriesPoint(generation, score.value or 0, error, evaluation.held_out_scores)
 
 
 def _notes(successes: int, components: int) -> list[str]:

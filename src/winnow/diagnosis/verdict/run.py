@@ -9,7 +9,7 @@ from winnow.records.diagnosis import EpisodeSummary
 Loop = Literal["rejection", "rl"]
 
 
-class Measured(NamedTuple):
+class SeriesPoint(NamedTuple):
     """A value of entropy or a benchmark, with its standard error or item scores if known."""
 
     generation: int
@@ -35,8 +35,8 @@ class Run:
     judge_evaluations: bool = False  # prefer their diversity too, and not only their pass@k
     live_worlds: bool = False  # the agent changes its training tasks, so they carry no verdict
     totals: Mapping[int, Totals] = field(default_factory=dict)
-    entropy: Sequence[Measured] = ()
-    held_out: Sequence[Measured] = ()
+    entropy: Sequence[SeriesPoint] = ()
+    held_out: Sequence[SeriesPoint] = ()
     prompts: Mapping[str, str] = field(default_factory=dict)  # by task
     families: Mapping[str, str] = field(default_factory=dict)  # by task type
     task_types: int | None = None  # their number, if the user declared it

@@ -8,14 +8,14 @@ import numpy as np
 
 from winnow.diagnosis.verdict import thresholds
 from winnow.diagnosis.verdict.finding import Finding, of_trend
-from winnow.diagnosis.verdict.run import Measured
+from winnow.diagnosis.verdict.run import SeriesPoint
 from winnow.diagnosis.verdict.significance import Change, trend
 from winnow.util.stats import Estimate
 
 _PRIOR_WEIGHT = 3  # the assumed noise counts as this many observations
 
 
-def held_out(points: Sequence[Measured]) -> Finding:
+def held_out(points: Sequence[SeriesPoint]) -> Finding:
     """Read a benchmark from its scores so far, of which a higher one is better."""
     if not points:
         wanted = "A general benchmark's score at 3 or more generations (--signals, `held_out`)."
@@ -42,7 +42,7 @@ def held_out(points: Sequence[Measured]) -> Finding:
     )
 
 
-def _noise(points: Sequence[Measured]) -> tuple[float, float]:
+def _noise(points: Sequence[SeriesPoint]) -> tuple[float, float]:
     """One score's standard error and its degrees of freedom, from how jagged the series is.
 
     Second differences ignore a trend, and clipping them ignores one sudden drop, once there are
@@ -57,7 +57,7 @@ def _noise(points: Sequence[Measured]) -> tuple[float, float]:
     return math.sqrt(squares / (_PRIOR_WEIGHT + len(bends))), _PRIOR_WEIGHT + len(bends) / 2
 
 
-def _change(then: Measured, now: Measured, noise: tuple[float, float]) -> Change:
+def _change(then: SeriesPoint, now: SeriesPoint, noise: tuple[float, float]) -> Change:
     """Compare two scores: item by item if possible, else by their own errors, else by `noise`."""
     error, dof = math.sqrt(2) * noise[0], noise[1]
     if len(now.items) == len(then.items) > 1:
@@ -68,7 +68,7 @@ def _change(then: Measured, now: Measured, noise: tuple[float, float]) -> Change
     return Change(then.generation, then.value, now.value, error, dof)
 
 
-def entropy(points: Sequence[Measured]) -> Finding:
+def entropy(points: Sequence[SeriesPoint]) -> Finding:
     """Read entropy from its values so far. Only a fast or unbroken fall is an alarm."""
     if not points:
         wanted = "The policy's mean token entropy at each generation (--signals, `entropy`)."
@@ -97,7 +97,7 @@ def entropy(points: Sequence[Measured]) -> Finding:
     return Finding("healthy", f"Entropy is not falling fast: it went {moved}.", estimate)
 
 
-def _fast_fall(points: Sequence[Measured]) -> Measured | None:
+def _fast_fall(points: Sequence[SeriesPoint]) -> SeriesPoint | None:
     """Where an unbroken fall began that has halved entropy, and is still going on.
 
     One step counts only if it leaves a quarter. The first never does: fine-tuning always takes it.
@@ -116,7 +116,7 @@ def _fast_fall(points: Sequence[Measured]) -> Measured | None:
     return then if long and fast and still and sure else None
 
 
-def _estimate(point: Measured, assumed: float | None) -> Estimate:
+def _estimate(point: SeriesPoint, assumed: float | None) -> Estimate:
     error = assumed if point.error is None else point.error
     if error is None:
         return Estimate(value=point.value)

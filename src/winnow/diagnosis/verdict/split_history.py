@@ -14,7 +14,7 @@ from winnow.diagnosis.verdict import episode_signals
 from winnow.diagnosis.verdict.basin_history import BasinHistory
 from winnow.diagnosis.verdict.comparison import Comparison
 from winnow.diagnosis.verdict.finding import Finding
-from winnow.diagnosis.verdict.run import Measured, Run
+from winnow.diagnosis.verdict.run import Run, SeriesPoint
 from winnow.diagnosis.verdict.sample import GenerationSample
 from winnow.diagnosis.verdict.thresholds import LEAST_K
 from winnow.records.diagnosis import EpisodeSummary
@@ -84,7 +84,7 @@ class SplitHistory:
     def latest(self, generation: int) -> GenerationSignals | None:
         return next((s for n, s in reversed(self.signals.items()) if n <= generation), None)
 
-    def entropy(self) -> list[Measured]:
+    def entropy(self) -> list[SeriesPoint]:
         """Each generation's entropy as a mean over tasks, where the episodes record it."""
         points = []
         for number, signals in self.signals.items():
@@ -94,7 +94,7 @@ class SplitHistory:
                     by_task[episode.task_id].append(episode.entropy)
             if len(means := np.array([np.mean(by_task[task]) for task in sorted(by_task)])):
                 error = float(means.std() / np.sqrt(len(means) - 1)) if len(means) > 1 else None
-                points.append(Measured(number, float(means.mean()), error))
+                points.append(SeriesPoint(number, float(means.mean()), error))
         return points
 
     def _read(

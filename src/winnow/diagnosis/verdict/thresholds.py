@@ -17,7 +17,6 @@ HELD_OUT = Effect(least=0.05, margin=0.10)
 # z-scores. Each generation is set against all earlier ones, hence the high bars.
 Z_CONSECUTIVE = 2.6  # a doubt in one generation, and an alarm in two consecutive ones
 Z_SINGLE = 4.0  # an alarm at once, with twice the least effect
-ONCE = Z_SINGLE  # the name that logs/downsample.py imports
 Z_RULED_OUT = 1.645  # one-sided 95%, for "holds"
 
 LEAST_SUCCESSES = 10  # to measure variance at all

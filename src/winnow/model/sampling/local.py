@@ -11,7 +11,7 @@ from winnow.config.settings import ModelSettings, SamplingSettings
 from winnow.model.chat import prompt_text, token_ids
 from winnow.model.loading import adapter_hash, load_model, load_tokenizer
 from winnow.model.oom import OomBackoff
-from winnow.model.policy import Choice, Reply, Request
+from winnow.model.policy import Choice, Reply, SampleRequest
 from winnow.model.sampling.sampler import PromptGroup, SampledSequence, sample
 from winnow.records import Message, Tokens
 
@@ -47,7 +47,7 @@ class LocalPolicy:
     def longest(self, messages: Sequence[Message], prefill: str) -> int:
         return len(self.encode(messages, prefill)) + self._sampling.max_new_tokens
 
-    def sample(self, requests: Sequence[Request]) -> list[list[Reply]]:
+    def sample(self, requests: Sequence[SampleRequest]) -> list[list[Reply]]:
         groups = [self._group(request) for request in requests]
         temperature, length = self._sampling.temperature, self._sampling.max_new_tokens
         self._sample_in_batches(groups, temperature, lambda _: length)
@@ -104,14 +104,14 @@ class LocalPolicy:
 
         self._backoff.run(work, lambda: len(begun) > 1)
 
-    def _group(self, request: Request) -> PromptGroup:
+    def _group(self, request: SampleRequest) -> PromptGroup:
         def complete(ids: list[int]) -> bool:
             return request.stop is not None and request.stop in self.tokenizer.decode(ids)
 
         draws = [SampledSequence(Random(seed)) for seed in request.seeds]
         return PromptGroup(self.encode(request.messages, request.prefill), draws, complete)
 
-    def _reply(self, request: Request, group: PromptGroup, draw: SampledSequence) -> Reply:
+    def _reply(self, request: SampleRequest, group: PromptGroup, draw: SampledSequence) -> Reply:
         text = self.tokenizer.decode(draw.ids[:-1] if draw.finished else draw.ids)
         tokens = Tokens(
             prompt=list(group.prompt),

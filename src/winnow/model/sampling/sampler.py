@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from winnow.model.loading import takes_trees
+from winnow.model.loading import supports_tree_attention
 from winnow.model.sampling.tree_cache import ATTENTION, TreeCache
 
 _UNSHARED_TOKENS = 65_536  # in one batch
@@ -58,7 +58,7 @@ def sample(
     max_new_tokens: int,
 ) -> None:
     """Sample or score every sequence, in place. `end_ids` starts with the end-of-turn token."""
-    if not takes_trees(model):
+    if not supports_tree_attention(model):
         for group in groups:
             _sample_unshared(model, group, end_ids, temperature, max_new_tokens)
         return

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import torch
 
 from winnow.model.chat import prompt_text, token_ids
-from winnow.model.loading import merged
+from winnow.model.loading import merge_adapter
 from winnow.records import Message
 
 _TEXTS, _WORDS, _CANARIES = 12, 32, 24
@@ -45,7 +45,7 @@ def choose_canaries(
     """Return the canaries and the merged model, which takes the place of `base`."""
     texts = [token_ids(tokenizer, text) for text in _random_chats(tokenizer)] + _trained_on(adapter)
     before = [_top_tokens(base, ids) for ids in texts]
-    model = merged(base, adapter)
+    model = merge_adapter(base, adapter)
     after = [_top_tokens(model, ids) for ids in texts] if adapter else before
     candidates = set()
     for ids, old, new in zip(texts, before, after, strict=True):

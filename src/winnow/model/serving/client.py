@@ -11,7 +11,7 @@ from typing import Any
 from winnow.config.settings import SamplingSettings, ServerSettings
 from winnow.errors import WinnowError
 from winnow.model.chat import prompt_text, token_ids
-from winnow.model.policy import Reply, Request, Unanswered
+from winnow.model.policy import Reply, SampleRequest, Unanswered
 from winnow.model.serving.canary import CanaryPrompt, enough_agree
 from winnow.records import Message, Tokens
 from winnow.util.openai_client import Endpoint
@@ -67,7 +67,7 @@ class ServerPolicy:
         prompt = prompt_text(self._tokenizer, messages, prefill)
         return len(token_ids(self._tokenizer, prompt)) + self._sampling.max_new_tokens
 
-    def sample(self, requests: Sequence[Request]) -> list[list[Reply]]:
+    def sample(self, requests: Sequence[SampleRequest]) -> list[list[Reply]]:
         """Send a request for each reply, since servers differ in what `n` does."""
         prompts = [prompt_text(self._tokenizer, r.messages, r.prefill) for r in requests]
         draws = [(n, seed) for n, request in enumerate(requests) for seed in request.seeds]
@@ -108,14 +108,19 @@ class ServerPolicy:
         body |= _DIALECTS.get(self._server.kind, {}) | self._server.extra | options
 
         def read(choice: Any) -> tuple[str, bool, list[int] | None]:
-            text = self._endpoint.without_key(choice["text"] + "")
+            text = self._endpoint.without_secrets(choice["text"] + "")
             ids = choice.get("token_ids") if text == choice["text"] else None  # they spell it too
             return text, choice["finish_reason"] == "stop", ids
 
         return self._endpoint.choice("completions", body, read)
 
     def _reply(
-        self, request: Request, prompt: list[int], text: str, ended: bool, sampled: list[int] | None
+        self,
+        request: SampleRequest,
+        prompt: list[int],
+        text: str,
+        ended: bool,
+        sampled: list[int] | None,
     ) -> Reply:
         """Build a reply that ends as the local sampler's do: the end token follows `stop`."""
         ids, decode = list(sampled or token_ids(self._tokenizer, text)), self._tokenizer.decode

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from winnow.model.loading import takes_trees
+from winnow.model.loading import supports_tree_attention
 from winnow.model.training.packing import ROOT, Pack, TokenizedRow
 
 
@@ -20,7 +20,7 @@ def _logits(model: Any, pack: Pack) -> tuple[Tensor, Tensor, Tensor]:
     tokens = torch.tensor(pack.tokens, device=model.device)
     nodes, wanted = torch.tensor(list(pack.targets), device=model.device).unbind(1)
     distinct, row = nodes.unique(return_inverse=True)
-    if not takes_trees(model):
+    if not supports_tree_attention(model):
         return _path_by_path(model, tokens, mask, distinct).float(), row, wanted
     logits: Tensor = model(
         input_ids=tokens[None],

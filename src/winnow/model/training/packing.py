@@ -27,7 +27,7 @@ class TokenizedRow:
         return (self.prompt + self.reply)[:-1]
 
 
-def examples(rows: Iterable[TrainingRow], pack_tokens: int) -> list[TokenizedRow]:
+def tokenized_rows(rows: Iterable[TrainingRow], pack_tokens: int) -> list[TokenizedRow]:
     """Return the rows that can be trained on. One that is too long is dropped whole, never cut."""
     found = (
         TokenizedRow(tuple(row.tokens.prompt), tuple(row.tokens.reply), row.weight)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from winnow.results.claims.studies import NotRun, Studies
-from winnow.results.tables.student import over_repeats
+from winnow.results.tables.student import mean_with_t_interval
 
 MIN_SEEDS = 3  # with fewer nothing is decided, so that no study stops at a lucky seed
 Status = Literal["replicated", "contradicted", "inconclusive", "not run"]
@@ -87,7 +87,7 @@ def judge(paper: str, claim: Claim, studies: Studies) -> Judgement:
         values, note = claim.by_seed(studies).dropna(), ""
     except NotRun as reason:
         values, note = pd.Series(), str(reason)
-    mean, low, high = over_repeats(values).model_dump().values()
+    mean, low, high = mean_with_t_interval(values).model_dump().values()
     status: Status
     if values.empty:
         status, note = "not run", note or "no seed defines the measure"

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from winnow.results.figures.canvas import COLOURS, MARKERS, Canvas, generation_axis
-from winnow.results.tables.student import over_repeats
+from winnow.results.tables.student import mean_with_t_interval
 
 _RATES = ("pass_at_1", "pass_at_k", "success_rate", "still_works", "reach", "freed_share")
 _SIGNED = ("composite", "likelihood")
@@ -69,7 +69,10 @@ def _points(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     """Give the mean and Student's interval over seeds, or with one seed the table's own."""
     rows, names = rows.dropna(subset=column), ["value", "low", "high"]
     if rows.seed.nunique() > 1:
-        means = {g: over_repeats(own).model_dump() for g, own in rows.groupby("generation")[column]}
+        means = {
+            g: mean_with_t_interval(own).model_dump()
+            for g, own in rows.groupby("generation")[column]
+        }
         return pd.DataFrame.from_dict(means, orient="index").astype(float)
     stored = rows.set_index("generation").sort_index().reindex(columns=list(with_bounds(column)))
     return stored.set_axis(names, axis=1).astype(float)

@@ -14,7 +14,7 @@ from winnow.results.figures.canvas import COLOURS, MARKERS, Canvas
 from winnow.results.figures.curves import lineage_colours, with_bounds
 from winnow.results.figures.published import is_published, published
 from winnow.results.tables.io import Tables
-from winnow.results.tables.student import over_repeats
+from winnow.results.tables.student import mean_with_t_interval
 
 _START = "generation 1"
 _TITLES = {
@@ -138,7 +138,7 @@ def _models(tables: Tables, column: str) -> tuple[pd.DataFrame, Styles, str]:
         return table, styles, "questions"
     merged = []
     for _, rows in table.groupby(["model", *keys], sort=False):
-        mean = over_repeats(rows.y)
+        mean = mean_with_t_interval(rows.y)
         merged.append({**rows.iloc[0], "y": mean.value, "low": mean.low, "high": mean.high})
     numbers = dict.fromkeys(("y", "low", "high"), float)
     return pd.DataFrame(merged).astype(numbers), styles, f"{seeds} seeds"

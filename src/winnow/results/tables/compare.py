@@ -7,7 +7,7 @@ import pandas as pd
 
 from winnow.errors import WinnowError
 from winnow.results.tables.io import KEY, Tables, require_known
-from winnow.results.tables.student import over_repeats
+from winnow.results.tables.student import mean_with_t_interval
 
 MEASURES = (
     "pass_at_1",
@@ -78,7 +78,7 @@ def _paired(rows: pd.DataFrame, name: str, baseline: str, label: str, measure: s
     pairs = by_lineage.reindex(columns=[name, baseline]).dropna().groupby("seed").mean()
     if pairs.empty:
         return found
-    gap = over_repeats(pairs[name] - pairs[baseline])
+    gap = mean_with_t_interval(pairs[name] - pairs[baseline])
     return found._replace(
         seeds=len(pairs),
         mean=float(pairs[name].mean()),

@@ -25,7 +25,7 @@ _EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "<na>"}
 _LARGE = ("rows", "episodes", "successes", "bytes", "bytes_mean")  # columns that may pass 1,000
 
 
-class About(Record):
+class StudyInfo(Record):
     """study.json, which says what made the tables beside it. Its `format` is theirs too."""
 
     settings: dict[str, Any]
@@ -63,7 +63,7 @@ class Tables:
                 "results/reference/quick or results/quick/tables."
             )
         if (self._folder / "study.json").exists():
-            read_record(self._folder / "study.json", About)  # refuses a newer format
+            read_record(self._folder / "study.json", StudyInfo)  # refuses a newer format
 
     def path(self, name: str) -> Path:
         return self._folder / f"{name}.csv"

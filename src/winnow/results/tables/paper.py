@@ -6,7 +6,7 @@ from statistics import stdev
 
 from winnow.records.evaluation import OfflineMetrics
 from winnow.results.tables.generations import GenerationFiles, Row, interval
-from winnow.results.tables.student import over_repeats
+from winnow.results.tables.student import mean_with_t_interval
 
 _DIVISOR = 5  # as published, though there are four terms
 _OFFLINE = ("success_rate", "code_ran", "freed_share", "freed_bytes")
@@ -89,7 +89,9 @@ def _offline(lineage: Sequence[GenerationFiles]) -> Iterator[Row]:
     for own in runs:
         values = {name: [getattr(run, name) for run in own] for name in _OFFLINE}
         values["composite"] = [next(series) for series in composites if own]
-        columns = (interval(f"offline_{name}", over_repeats(each)) for name, each in values.items())
+        columns = (
+            interval(f"offline_{name}", mean_with_t_interval(each)) for name, each in values.items()
+        )
         yield {name: value for column in columns for name, value in column.items()} if own else {}
 
 

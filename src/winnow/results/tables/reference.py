@@ -9,13 +9,13 @@ import pandas as pd
 from winnow.config.settings import Study
 from winnow.errors import WinnowError, explain
 from winnow.records import read_record, write_record
-from winnow.results.tables.io import About, Tables, read_cells
+from winnow.results.tables.io import StudyInfo, Tables, read_cells
 from winnow.util.files import replacing
 
 
 def add_seeds(tables: Path, kept: Path) -> list[int]:
     """Add a study's seeds to the kept tables, replacing any that are there. List all now kept."""
-    about = read_record(tables / "study.json", About)
+    about = read_record(tables / "study.json", StudyInfo)
     _check_whole(tables, about)
     others = _other_seeds(kept, about) if any(kept.glob("*")) else []
     merged = {file.name: _merged(file, kept / file.name, others) for file in tables.glob("*.csv")}
@@ -27,7 +27,7 @@ def add_seeds(tables: Path, kept: Path) -> list[int]:
     return list(about.settings["seeds"])
 
 
-def _check_whole(tables: Path, about: About) -> None:
+def _check_whole(tables: Path, about: StudyInfo) -> None:
     study = about.settings
     models = len(study["seeds"]) * len(study["lineages"]) * study["generations"]
     if len(Tables(tables).read("generations", {})) != models:
@@ -36,9 +36,9 @@ def _check_whole(tables: Path, about: About) -> None:
         )
 
 
-def _other_seeds(kept: Path, about: About) -> list[int]:
+def _other_seeds(kept: Path, about: StudyInfo) -> list[int]:
     name = about.settings["name"]
-    before = read_record(file, About) if (file := kept / "study.json").exists() else None
+    before = read_record(file, StudyInfo) if (file := kept / "study.json").exists() else None
     if before is None or before.settings["name"] != name:
         raise WinnowError(f"{kept} holds something else than `{name}`. Name a folder of its own.")
     others = [seed for seed in before.settings["seeds"] if seed not in about.settings["seeds"]]
@@ -51,7 +51,7 @@ def _other_seeds(kept: Path, about: About) -> list[int]:
     return others
 
 
-def _as_run(about: About) -> dict[str, Any]:
+def _as_run(about: StudyInfo) -> dict[str, Any]:
     """The settings but for the seeds, with each model's commit in place of its revision's name."""
     settings = Study(**about.settings).model_dump()
     for section in ("model", "embedder"):

@@ -9,7 +9,7 @@ from scipy import stats
 from winnow.util.stats import Estimate
 
 
-def over_repeats(values: Iterable[float | None]) -> Estimate:
+def mean_with_t_interval(values: Iterable[float | None]) -> Estimate:
     """The mean of the values that are defined, with Student's 95% interval."""
     known = [float(value) for value in values if value is not None and not math.isnan(value)]
     if len(known) < 2:

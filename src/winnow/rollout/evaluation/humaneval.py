@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from winnow.config.settings import SandboxSettings
-from winnow.model.policy import Reply, Request
+from winnow.model.policy import Reply, SampleRequest
 from winnow.records import Message
 from winnow.rollout.execute import FAULTS, check_error_share, workers
 from winnow.sandbox import Sandbox
@@ -14,16 +14,16 @@ from winnow.util.seeds import derive_seed
 _OPENING, _FENCE = "```python\n", "```"
 
 
-def roomy(limits: SandboxSettings) -> SandboxSettings:
+def with_higher_limits(limits: SandboxSettings) -> SandboxSettings:
     """Raise the sandbox's limits, since those for shell commands could fail a right solution."""
     room = {"seconds": max(limits.seconds, 10.0), "memory_mb": max(limits.memory_mb, 512)}
     return limits.model_copy(update=room)
 
 
-def request(problem: Problem, seed: int) -> Request:
+def request(problem: Problem, seed: int) -> SampleRequest:
     asked = f"Complete this Python function.\n\n{_OPENING}{problem.prompt.strip()}\n{_FENCE}"
     seeds = [derive_seed(seed, problem.task_id)]
-    return Request([Message(role="user", content=asked)], seeds, _prefill(problem), _FENCE)
+    return SampleRequest([Message(role="user", content=asked)], seeds, _prefill(problem), _FENCE)
 
 
 def reference(problem: Problem) -> str:

@@ -6,7 +6,7 @@ from itertools import chain, cycle, islice, zip_longest
 
 from winnow.records import Episode, State
 from winnow.records.evaluation import OfflineMetrics
-from winnow.rollout.execute import rows_in
+from winnow.rollout.execute import row_count
 from winnow.rollout.verify import code_ran, mean_gain
 from winnow.worlds import World
 
@@ -29,6 +29,6 @@ def offline_metrics(episodes: Sequence[Episode], seconds: float) -> OfflineMetri
         code_ran=code_ran(counted),
         freed_share=mean_gain(counted, "freed_share"),
         freed_bytes=mean_gain(counted, "freed_bytes"),
-        rows=rows_in(won),
+        rows=row_count(won),
         seconds=seconds,
     )

@@ -8,15 +8,14 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from winnow.config.settings import AgentSettings, SamplingSettings, ServerSettings
-from winnow.model.policy import Policy, Reply, Request
+from winnow.model.policy import Policy, Reply, SampleRequest
 from winnow.model.sampling.local import LocalPolicy
 from winnow.records import Message, State
 from winnow.rollout.agent import Agent
 from winnow.rollout.episode import Round
 from winnow.rollout.journal import Journal
-from winnow.study import Job
-from winnow.study.connections import with_connection
+from winnow.study.job import Job
+from winnow.study.reruns.provenance import journal_file
 from winnow.study.stages._model import adapter_of, local_policy, model_of
 from winnow.util.files import replacing
 
@@ -24,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class _OnDemand:
-    """So that a job which finds all its episodes in journals starts no server."""
+    """A policy that loads on first use, so a job whose shards did all the work starts no server."""
 
     def __init__(self, job: Job, cleanup: ExitStack) -> None:
         self._job, self._cleanup = job, cleanup
@@ -37,7 +36,7 @@ class _OnDemand:
     def adapter_hash(self) -> str | None:
         return self._policy.adapter_hash
 
-    def sample(self, requests: Sequence[Request]) -> list[list[Reply]]:
+    def sample(self, requests: Sequence[SampleRequest]) -> list[list[Reply]]:
         return self._policy.sample(requests)
 
     def longest(self, messages: Sequence[Message], prefill: str) -> int:
@@ -47,40 +46,41 @@ class _OnDemand:
 @contextmanager
 def policy_of(job: Job) -> Iterator[Policy]:
     with ExitStack() as cleanup:
+        model_of(job)  # for the provenance, even if no model is loaded
         gathers = bool(job.inputs.get("journals"))
         yield _OnDemand(job, cleanup) if gathers else cleanup.enter_context(_opened(job))
 
 
 def _opened(job: Job) -> AbstractContextManager[Policy]:
-    server = ServerSettings(**with_connection("server", job.settings["server"]))
+    server = job.settings.server
     if server.kind == "none":
         return nullcontext(local_policy(job))
     from winnow.model.serving.launch import served
 
-    sampling = SamplingSettings(**job.settings["sampling"])
-    return served(model_of(job), adapter_of(job), server, sampling)
+    return served(model_of(job), adapter_of(job), server, job.settings.sampling)
 
 
 def scorer_after(policy: Policy, job: Job) -> LocalPolicy:
-    """Likelihoods come from the model itself, loaded once any server has given back its memory."""
+    """The model that gives likelihoods. Call this once any server has given back its memory."""
     return policy if isinstance(policy, LocalPolicy) else local_policy(job)
 
 
 def agent_of(job: Job, policy: Policy) -> tuple[Agent, Journal]:
-    journal = Journal(job.journal(job.fingerprint()), job.input_list("journals"))
+    journal = Journal(journal_file(job), job.input_list("journals"))
     if journal:
         whence = "its shards" if job.inputs.get("journals") else "an earlier try"
         log.info("%d episodes are kept from %s", len(journal), whence)
-    return Agent(policy, AgentSettings(**job.settings["agent"]), journal), journal
+    return Agent(policy, job.settings.agent, journal), journal
 
 
 def shard_of(job: Job, states: list[State], at: Round, shards: int) -> tuple[list[State], Round]:
-    """The worlds take turns, and keep their numbers, from which their randomness derives."""
-    own = range(job.settings["shard"] - 1, len(states), shards)
+    """A shard's worlds. They keep their numbers, from which their randomness derives."""
+    own = range(job.shard - 1, len(states), shards)
     return [states[number] for number in own], replace(at, worlds=own)
 
 
 def hand_over(journal: Journal, output: Path) -> None:
+    """Write a shard's journal as its output."""
     journal.add([])
     with replacing(output) as draft:
         shutil.copyfile(journal.file, draft)

@@ -1,25 +1,26 @@
 """The model that a job's inputs name."""
 
 from pathlib import Path
-from typing import Any
 
-from winnow.config.settings import ModelSettings, SamplingSettings
+from winnow.config.settings import ModelSettings
 from winnow.model.loading import pick_device, pick_dtype
 from winnow.model.sampling.local import LocalPolicy
 from winnow.records import read_record
-from winnow.study import Job
-from winnow.study.stages._pin import Pin
+from winnow.records.study import Pin
+from winnow.study.dtype import settle_dtype
+from winnow.study.job import Job
 
 
 def model_of(job: Job) -> ModelSettings:
-    """The pinned model, with `auto` settled for this machine."""
-    pin = read_record(job.input("model"), Pin)
-    asked = ModelSettings(name=pin.name, revision=pin.revision, **job.settings["model"])
-    return asked.model_copy(update={"device": pick_device(asked), "dtype": pick_dtype(asked)})
-
-
-def model_facts(job: Job) -> dict[str, Any]:
-    return {"model": model_of(job).model_dump()}
+    """The pinned model, on this machine's device and in the study's dtype."""
+    pin, asked = read_record(job.input("model"), Pin), job.settings.model
+    dtype: str = asked.dtype
+    if dtype == "auto":
+        dtype = settle_dtype(job.input("model").parent, lambda: pick_dtype(asked))
+    settled = {"name": pin.name, "revision": pin.revision, "dtype": dtype}
+    model = asked.model_copy(update=settled | {"device": pick_device(asked)})
+    job.facts["model"] = model.model_dump()
+    return model
 
 
 def adapter_of(job: Job) -> Path | None:
@@ -27,5 +28,4 @@ def adapter_of(job: Job) -> Path | None:
 
 
 def local_policy(job: Job) -> LocalPolicy:
-    sampling = SamplingSettings(**job.settings["sampling"])
-    return LocalPolicy.load(model_of(job), sampling, adapter_of(job))
+    return LocalPolicy.load(model_of(job), job.settings.sampling, adapter_of(job))

@@ -7,13 +7,13 @@ from winnow.records import TrainingRow, iter_records, read_record, read_records,
 from winnow.records.archive import Archive, Elite
 from winnow.records.diagnosis import Diversity, EpisodeSummary
 from winnow.retention.archive import best_of_each_cell
-from winnow.study import Job
+from winnow.study.job import Job
 
 log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
-    generation = job.settings["generation"]
+    generation = job.generation
     points = {p.summary: p for p in read_record(job.input("diversity"), Diversity).points}
     summaries = {
         s.episode: s.summary for s in read_records(job.input("strategies"), EpisodeSummary)

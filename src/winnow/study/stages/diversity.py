@@ -2,14 +2,13 @@
 
 import logging
 
-from winnow.config.settings import DiversitySettings
 from winnow.diagnosis.diversity.clustering import SCATTERED_NAME
 from winnow.diagnosis.diversity.projection import Projection
 from winnow.diagnosis.verdict.lineage import diversity
 from winnow.records import read_record, read_records, write_record
 from winnow.records.diagnosis import EpisodeSummary, VerdictSummary
 from winnow.records.evaluation import Evaluation
-from winnow.study import Job
+from winnow.study.job import Job
 from winnow.util.arrays import read_vectors
 
 log = logging.getLogger(__name__)
@@ -20,10 +19,8 @@ def run(job: Job) -> None:
     vectors = {s: v for path in job.input_list("embeddings") for s, v in read_vectors(path).items()}
     projection = Projection.read(job.input("projection"))
     evaluations = [read_record(path, Evaluation) for path in job.input_list("evaluation")]
-    settings = DiversitySettings(**job.settings["diversity"])
-    result = diversity(
-        generations, evaluations, vectors, projection, settings, job.settings["loop"]
-    )
+    settings = job.settings.diversity
+    result = diversity(generations, evaluations, vectors, projection, settings, job.settings.loop)
     write_record(job.output("diversity"), result)
     basins = {point.summary: point.basin for point in result.points}
     standing = VerdictSummary(

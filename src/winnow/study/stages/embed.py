@@ -1,30 +1,28 @@
 """Summarise and embed every attempt of a generation."""
 
 import logging
-from typing import Any
 
-from winnow.config.settings import EmbedderSettings, SummariserSettings
+from winnow.config.settings import EmbedderSettings
 from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.diagnosis.summaries.by_model import summarise_all
 from winnow.records import iter_episodes_without_tokens, read_record, write_records
 from winnow.records.diagnosis import EpisodeSummary
 from winnow.records.rollout import Verification
-from winnow.study import Job
-from winnow.study.connections import with_connection
-from winnow.study.stages._pin import Pin
+from winnow.records.study import Pin
+from winnow.study.job import Job
 from winnow.util.arrays import write_vectors
 
 log = logging.getLogger(__name__)
 
 
-def run(job: Job) -> dict[str, Any]:
+def run(job: Job) -> None:
     verification = read_record(job.input("verification"), Verification)
     episodes = [
         verification.applied_to(e) for e in iter_episodes_without_tokens(job.input("episodes"))
     ]
     episodes += iter_episodes_without_tokens(job.input("evaluation_episodes"))
     counted = [episode for episode in episodes if episode.counts]
-    summariser = SummariserSettings(**with_connection("summariser", job.settings["summariser"]))
+    summariser = job.settings.summariser
     strategies = list(map(EpisodeSummary.of, counted, summarise_all(counted, summariser)))
     pin = read_record(job.input("embedder"), Pin)
     settings = EmbedderSettings(name=pin.name, revision=pin.revision)
@@ -32,4 +30,4 @@ def run(job: Job) -> dict[str, Any]:
     write_records(job.output("strategies"), strategies)
     write_vectors(job.output("embeddings"), Embedder(settings).embed(summaries))
     log.info("%d distinct strategies in %d attempts", len(summaries), len(strategies))
-    return {"embedder": settings.model_dump()}
+    job.facts["embedder"] = settings.model_dump()

@@ -1,32 +1,35 @@
-"""Score a generation on unseen worlds and on the held-out probe."""
+"""Score a generation on unseen worlds and on the held-out probe, or play a shard of the worlds."""
 
 import logging
-from typing import Any
 
-from winnow.config.settings import EvaluationSettings
 from winnow.records import write_record, write_records
-from winnow.rollout.agent import attempt_groups
+from winnow.rollout.agent import attempt_groups, judged_groups
 from winnow.rollout.episode import Round
 from winnow.rollout.evaluation.probe import held_out
 from winnow.rollout.evaluation.scores import evaluation
 from winnow.rollout.execute import check_errors
-from winnow.study import Job
-from winnow.study.stages._acting import agent_of, policy_of, scorer_after
-from winnow.study.stages._model import model_facts
+from winnow.study.job import Job
+from winnow.study.stages._acting import agent_of, hand_over, policy_of, scorer_after, shard_of
 from winnow.study.stages._world import world_of
 
 log = logging.getLogger(__name__)
 _MEASURED = 2  # attempts in each world whose entropy is taken afterwards, where a server sampled
 
 
-def run(job: Job) -> dict[str, Any]:
-    settings, seed = EvaluationSettings(**job.settings["evaluation"]), job.settings["seed"]
+def run(job: Job) -> None:
+    settings, seed = job.settings.evaluation, job.seed
     world = world_of(job)
     states = world.evaluation_states(seed, settings.hosts_per_niche)
+    at = Round(seed, job.generation, "evaluation")
+    if job.shard:
+        states, at = shard_of(job, states, at, settings.shards)
     log.info("%d attempts on each of %d unseen worlds", settings.attempts, len(states))
-    at = Round(seed, job.settings["generation"], "evaluation")
     with policy_of(job) as policy:
-        agent, _ = agent_of(job, policy)
+        agent, journal = agent_of(job, policy)
+        if job.shard:
+            judged_groups(agent, world, states, settings.attempts, at)
+            hand_over(journal, job.output("journal"))
+            return
         played = attempt_groups(agent, world, states, settings.attempts, at)
         groups = [[episode for episode, _ in group] for group in played]
         episodes = [episode for group in groups for episode in group]
@@ -42,4 +45,3 @@ def run(job: Job) -> dict[str, Any]:
     log.info("success on unseen worlds: %.1f%%", 100 * (result.overall.pass_at_1.value or 0))
     if result.worlds_below_k:
         log.warning("pass@k leaves out %d worlds with under k attempts", result.worlds_below_k)
-    return model_facts(job)

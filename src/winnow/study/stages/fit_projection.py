@@ -4,7 +4,7 @@ from winnow.diagnosis.diversity.projection import Projection
 from winnow.diagnosis.diversity.space import Space
 from winnow.records import read_records
 from winnow.records.diagnosis import EpisodeSummary
-from winnow.study import Job
+from winnow.study.job import Job
 from winnow.util.arrays import read_vectors
 
 

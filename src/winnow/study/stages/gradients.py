@@ -1,29 +1,29 @@
 """Project the gradient of each success in a generation's export."""
 
 import logging
-from typing import Any
 
 import numpy as np
 
-from winnow.config.settings import TrainingSettings
 from winnow.model.loading import load_model
 from winnow.model.training.gradients import CountSketch, gradient, warm_adapter
-from winnow.model.training.packing import examples
+from winnow.model.training.packing import tokenized_rows
 from winnow.records import TrainingRow, read_records
 from winnow.retention.success import successes_in
-from winnow.study import Job
-from winnow.study.stages._model import model_facts, model_of
+from winnow.study.job import Job
+from winnow.study.stages._model import model_of
 from winnow.util.arrays import write_arrays
 from winnow.util.seeds import derive_seed
 
 log = logging.getLogger(__name__)
 
 
-def run(job: Job) -> dict[str, Any]:
-    """All generations of a seed share the adapter and the projection, so their gradients add up."""
-    settings = TrainingSettings(**job.settings["training"])
-    seed = derive_seed(job.settings["seed"], "gradients")
-    first = examples(read_records(job.input("first_export"), TrainingRow), settings.pack_tokens)
+def run(job: Job) -> None:
+    """Write the gradients. All of a seed share one adapter and projection, so they add up."""
+    settings = job.settings.training
+    seed = derive_seed(job.seed, "gradients")
+    first = tokenized_rows(
+        read_records(job.input("first_export"), TrainingRow), settings.pack_tokens
+    )
     model = warm_adapter(
         load_model(model_of(job), four_bit=settings.four_bit), first, settings, seed
     )
@@ -31,7 +31,7 @@ def run(job: Job) -> dict[str, Any]:
     trainable = {
         success.source: tuple(rows)
         for success in successes_in(read_records(job.input("export"), TrainingRow))
-        if (rows := examples(success.rows, settings.pack_tokens))
+        if (rows := tokenized_rows(success.rows, settings.pack_tokens))
     }
     distinct = {rows: index for index, rows in enumerate(dict.fromkeys(trainable.values()))}
     log.info("%d distinct gradients in %d successes", len(distinct), len(trainable))
@@ -41,4 +41,3 @@ def run(job: Job) -> dict[str, Any]:
         rows=np.array([distinct[rows] for rows in trainable.values()], dtype=int),
         vectors=np.array([sketch(gradient(model, rows)).numpy() for rows in distinct]),
     )
-    return model_facts(job)

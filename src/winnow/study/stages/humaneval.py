@@ -1,13 +1,12 @@
 """Score a generation on HumanEval."""
 
 import logging
-from typing import Any
 
 import torch
 
-from winnow.config.settings import SandboxSettings
+from winnow.config.settings import SamplingSettings
 from winnow.model.chat import token_ids
-from winnow.model.policy import Request
+from winnow.model.policy import SampleRequest
 from winnow.model.sampling.local import LocalPolicy
 from winnow.model.training.losses import target_logprobs
 from winnow.model.training.packing import Pack, TokenizedRow
@@ -15,19 +14,22 @@ from winnow.records import write_record
 from winnow.records.evaluation import HumanEval
 from winnow.rollout.evaluation import humaneval
 from winnow.sandbox.registry import sandbox_of
-from winnow.study import Job
+from winnow.study.job import Job
 from winnow.study.stages._acting import policy_of, scorer_after
-from winnow.study.stages._model import model_facts
 from winnow.util import datasets
 from winnow.util.stats import mean_over_worlds
 
 log = logging.getLogger(__name__)
 
 
-def run(job: Job) -> dict[str, Any]:
-    problems = datasets.humaneval()[: job.settings["problems"]]
-    sandbox = sandbox_of(humaneval.roomy(SandboxSettings(**job.settings["sandbox"])))
-    requests = [humaneval.request(problem, job.settings["seed"]) for problem in problems]
+def run(job: Job) -> None:
+    asked = job.settings.humaneval
+    problems = datasets.humaneval()[: asked.problems]
+    job.settings.sampling = SamplingSettings(
+        temperature=asked.temperature, max_new_tokens=asked.max_new_tokens
+    )
+    sandbox = sandbox_of(humaneval.with_higher_limits(job.settings.sandbox))
+    requests = [humaneval.request(problem, job.seed) for problem in problems]
     with policy_of(job) as policy:
         replies = [reply for (reply,) in policy.sample(requests)]
     failures = humaneval.failures(sandbox, problems, replies)
@@ -43,11 +45,10 @@ def run(job: Job) -> dict[str, Any]:
     )
     write_record(job.output("humaneval"), result)
     log.info("%d of %d problems passed", sum(passed), len(passed))
-    return model_facts(job)
 
 
 @torch.inference_mode()
-def _likelihood(scorer: LocalPolicy, request: Request, solution: str) -> float:
+def _likelihood(scorer: LocalPolicy, request: SampleRequest, solution: str) -> float:
     prompt = scorer.encode(request.messages, request.prefill)
     pack = Pack.of([TokenizedRow(tuple(prompt), tuple(token_ids(scorer.tokenizer, solution)))])
     return float(target_logprobs(scorer.model, pack).mean())

@@ -2,33 +2,30 @@
 
 import logging
 from itertools import pairwise
-from typing import Any
 
-from winnow.config.settings import OfflineSettings
 from winnow.records import Episode, write_record, write_records
 from winnow.records.evaluation import Offline
 from winnow.rollout.agent import attempt_groups
 from winnow.rollout.episode import Round
 from winnow.rollout.evaluation.offline import offline_metrics, unseen_states
 from winnow.rollout.execute import check_errors
-from winnow.study import Job
+from winnow.study.job import Job
 from winnow.study.stages._acting import agent_of, policy_of
-from winnow.study.stages._model import model_facts
 from winnow.study.stages._world import world_of
 from winnow.util.seeds import derive_seed
 
 log = logging.getLogger(__name__)
 
 
-def run(job: Job) -> dict[str, Any]:
-    settings, seed = OfflineSettings(**job.settings["offline"]), job.settings["seed"]
+def run(job: Job) -> None:
+    settings, seed = job.settings.offline, job.seed
     world, runs, episodes = world_of(job), list[list[Episode]](), list[Episode]()
     with policy_of(job) as policy:
         agent, journal = agent_of(job, policy)
         resumed, marks = bool(journal), [0.0]
         for number in range(1, settings.runs + 1):
             states = unseen_states(world, derive_seed(seed, "offline", number), settings.episodes)
-            at = Round(seed, job.settings["generation"], "evaluation", number)
+            at = Round(seed, job.generation, "evaluation", number)
             runs.append(
                 [episode for ((episode, _),) in attempt_groups(agent, world, states, 1, at)]
             )
@@ -42,4 +39,3 @@ def run(job: Job) -> dict[str, Any]:
         seconds = [marks[-1] / len(runs) if resumed else b - a for a, b in pairwise(marks)]
         write_records(job.output("offline_episodes"), episodes)
         write_record(job.output("offline"), Offline(runs=list(map(offline_metrics, runs, seconds))))
-    return model_facts(job)

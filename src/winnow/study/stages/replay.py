@@ -14,8 +14,8 @@ from winnow.records import (
 )
 from winnow.records.rollout import Fleet, Replayed, Replays
 from winnow.retention.row_store import RowHead
-from winnow.rollout.revalidate import Replayable, reach
-from winnow.study import Job
+from winnow.rollout.revalidate import StoredSuccess, success_shares
+from winnow.study.job import Job
 from winnow.study.stages._world import world_of
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,9 @@ def run(job: Job) -> None:
     }
     new = [key for key in groups if key not in then]
     own_worlds = [stored.state for stored in met[-1]]
-    then |= zip(new, reach(world, [groups[key] for key in new], origins, own_worlds), strict=True)
+    then |= zip(
+        new, success_shares(world, [groups[key] for key in new], origins, own_worlds), strict=True
+    )
     strategies = [
         Replayed(
             generation=key[0],
@@ -43,7 +45,9 @@ def run(job: Job) -> None:
             then=then[key],
             today=share,
         )
-        for key, share in zip(groups, reach(world, [*groups.values()], origins, today), strict=True)
+        for key, share in zip(
+            groups, success_shares(world, [*groups.values()], origins, today), strict=True
+        )
     ]
     niches = {niche for state in today for niche, count in world.census(state).items() if count}
     write_record(job.output("replays"), Replays(strategies=strategies, niches=sorted(niches)))
@@ -51,8 +55,8 @@ def run(job: Job) -> None:
     log.info("%d of %d successes so far still work", working, sum(map(len, groups.values())))
 
 
-def _strategies(job: Job) -> dict[tuple[int, str, str | None], list[Replayable]]:
-    """Of an episode, only what a replay needs is kept."""
+def _strategies(job: Job) -> dict[tuple[int, str, str | None], list[StoredSuccess]]:
+    """The verified successes so far, by generation, summary and niche."""
     groups = defaultdict(list)
     for attempts, export in zip(job.input_list("episodes"), job.input_list("export"), strict=True):
         verified = {row.source for row in iter_records(export, RowHead)}
@@ -60,5 +64,5 @@ def _strategies(job: Job) -> dict[tuple[int, str, str | None], list[Replayable]]
             episode for episode in iter_episodes_without_tokens(attempts) if episode.id in verified
         ):
             key = (episode.generation, summarise(episode), episode.task_type)
-            groups[key].append(Replayable.of(episode))
+            groups[key].append(StoredSuccess.of(episode))
     return dict(groups)

@@ -1,40 +1,41 @@
 """Write the study's report, with a view for each seed and lineage."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import groupby
 
 from winnow.diagnosis.report.page import Section, Trained, write_report
 from winnow.diagnosis.report.section import section
 from winnow.records import iter_episodes_without_tokens, read_record, read_records
 from winnow.records.diagnosis import Diversity, EpisodeSummary
 from winnow.retention.select import Retained
-from winnow.study import Job
+from winnow.study.job import Job
 
 
 def run(job: Job) -> None:
-    title = f"study {job.settings['name']}"
+    title = f"study {job.settings.name}"
     write_report(job.output("report"), title, list(_sections(job)), study=True)
 
 
 def _sections(job: Job) -> Iterator[Section]:
-    """The inputs come by seed, then lineage, then generation."""
-    seeds, length = job.settings["seeds"], job.settings["generations"]
-    for index, (seed, lineage) in enumerate(product(seeds, job.settings["lineages"])):
-        files = {name: job.input_list(name)[index * length :][:length] for name in job.inputs}
+    by_folder = {name: job.by_folder(name) for name in job.inputs}
+    for (seed, lineage), own in groupby(job.settings.folders, lambda it: (it.seed, it.lineage)):
+        folders = [generation.folder for generation in own]
+        files = {name: [of[it] for it in folders if it in of] for name, of in by_folder.items()}
         measured = [read_record(path, Diversity) for path in files["diversity"]]
         attempts = (
             e for path in files["evaluation_episodes"] for e in iter_episodes_without_tokens(path)
         )
         strategies = (s for path in files["strategies"] for s in read_records(path, EpisodeSummary))
-        trained = job.input_list("retained")[index * (length - 1) :][: length - 1]
         shown = section(
-            f"{lineage}, seed {seed}" if len(seeds) > 1 else lineage,
+            f"{lineage}, seed {seed}" if len(job.settings.seeds) > 1 else lineage,
             measured[-1].diagnosis,
             [[point for point in m.points if point.split == "evaluation"] for m in measured],
             {episode.id: episode for episode in attempts},
             {strategy.episode: strategy.summary for strategy in strategies},
         )
-        shown.training = [_trained(n, read_record(p, Retained)) for n, p in enumerate(trained, 2)]
+        shown.training = [
+            _trained(n, read_record(p, Retained)) for n, p in enumerate(files["retained"], 2)
+        ]
         yield shown
 
 

@@ -3,7 +3,7 @@
 import logging
 
 from winnow.config import plugins
-from winnow.config.settings import Guard, Retention
+from winnow.config.retention_spec import rule_in_effect
 from winnow.records import TrainingRow, read_record, read_records, write_record, write_records
 from winnow.records.archive import Archive
 from winnow.records.diagnosis import VerdictSummary
@@ -11,7 +11,7 @@ from winnow.records.rollout import Replays, Verification
 from winnow.retention.history import Export, History
 from winnow.retention.row_store import light_rows, whole_rows
 from winnow.retention.select import select
-from winnow.study import Job
+from winnow.study.job import Job
 from winnow.util.arrays import Array, read_arrays
 from winnow.util.seeds import derive_seed
 
@@ -19,11 +19,10 @@ log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
-    guard = dict(job.settings["guard"] or {})
-    since = guard.pop("since", None)
     pool = [row for path in job.input_list("rehearsal") for row in read_records(path, TrainingRow)]
-    rule = Retention(**job.settings["retention"])
-    rows, account = select(rule, _history(job), pool, Guard(**guard) if guard else None, since)
+    guard = job.settings.guard
+    rule = rule_in_effect(job.settings.retention, guard, job.generation)
+    rows, account = select(rule, _history(job), pool, guard, job.settings.guard_since)
     write_records(job.output("training_set"), whole_rows(rows))
     write_record(job.output("retained"), account)
     if account.guard:
@@ -40,9 +39,9 @@ def run(job: Job) -> None:
 
 
 def _history(job: Job) -> History:
-    """It holds just what the rule needs. A user's own may read the rows' text."""
-    own = plugins.is_dotted(job.settings["retention"]["generations"])
-    generation = job.settings["generation"]
+    """What the rule reads of the lineage. Only a user's own rule gets the rows' text."""
+    own = plugins.is_dotted(job.settings.retention.generations)
+    generation = job.generation
     rates = [read_record(p, Verification).success_rate for p in job.input_list("verification")]
     verdicts = [read_record(path, VerdictSummary) for path in job.input_list("standing")]
     replays = [read_record(path, Replays) for path in job.input_list("replays")]
@@ -62,7 +61,7 @@ def _history(job: Job) -> History:
             )
             for index, path in enumerate(job.input_list("export"))
         ],
-        derive_seed(job.settings["seed"], generation, "retain"),
+        derive_seed(job.seed, generation, "retain"),
         basins={name: basin for standing in verdicts for name, basin in standing.basins.items()},
         verdicts=verdicts,
         archive=[

@@ -1,7 +1,5 @@
 """Gather what a study of objectives measures into its tables."""
 
-from itertools import product
-
 from winnow.records import read_record
 from winnow.records.archive import Archive
 from winnow.records.evaluation import BenchmarkCounts, StrategyCounts
@@ -9,31 +7,29 @@ from winnow.records.training import Steps
 from winnow.results.tables.generations import Row
 from winnow.results.tables.io import write_table
 from winnow.results.tables.rl import measure_rows, search_rows
-from winnow.study import Job
+from winnow.study.job import Job
 
 
 def run(job: Job) -> None:
-    """The inputs come by seed, then lineage, then generation."""
-    seeds, last = job.settings["seeds"], job.settings["generations"]
-    files = {name: iter(job.input_list(name)) for name in job.inputs}
+    files = {name: job.by_folder(name) for name in job.inputs}
     measures: list[Row] = []
     steps: list[Row] = []
     first: dict[str, BenchmarkCounts] = {}
-    for seed, lineage, generation in product(seeds, job.settings["lineages"], range(1, last + 1)):
+    for seed, lineage, generation, folder in job.settings.folders:
         key, step = {"seed": seed, "lineage": lineage, "generation": generation}, 0
-        benchmarks = read_record(next(files["tallies"]), StrategyCounts).benchmarks
-        if job.inputs["transfer"] and generation in (1, last):
-            benchmarks |= read_record(next(files["transfer"]), StrategyCounts).benchmarks
+        benchmarks = read_record(files["tallies"][folder], StrategyCounts).benchmarks
+        if folder in files["transfer"]:
+            benchmarks |= read_record(files["transfer"][folder], StrategyCounts).benchmarks
         if generation == 1:
             first = benchmarks
         else:
-            taken = read_record(next(files["steps"]), Steps).steps
+            taken = read_record(files["steps"][folder], Steps).steps
             steps, step = steps + [key | own.model_dump() for own in taken], taken[-1].step
         for name, now in benchmarks.items():
             rows = measure_rows(now, first[name])
             measures += [key | {"step": step, "benchmark": name} | row for row in rows]
     write_table(job.output("measures"), measures)
-    write_table(job.output("step_table"), steps)
+    write_table(job.output("steps"), steps)
     write_table(job.output("growth"), _growth(job))
     left_out = [
         {"benchmark": name, "question": question, "reason": reason}
@@ -47,7 +43,7 @@ def _growth(job: Job) -> list[Row]:
     return [
         {"seed": seed, "archive": name} | row
         for name in ("searched", "sampled")
-        for seed, path in zip(job.settings["seeds"], job.input_list(name), strict=False)
+        for seed, path in zip(job.settings.seeds, job.input_list(name), strict=False)
         if (search := read_record(path, Archive).search)
         for row in search_rows(search)
     ]

@@ -2,8 +2,8 @@
 
 import logging
 
-from winnow.study import Job
 from winnow.study.dvc import snapshot
+from winnow.study.job import Job
 
 log = logging.getLogger(__name__)
 

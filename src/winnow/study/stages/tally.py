@@ -4,8 +4,8 @@ from itertools import groupby
 
 from winnow.records import iter_episodes_without_tokens, write_record
 from winnow.records.evaluation import UNSEEN, StrategyCounts
-from winnow.rl.counting import tallied
-from winnow.study import Job
+from winnow.rl.counting import count_strategies
+from winnow.study.job import Job
 from winnow.study.stages._world import task_world_of
 
 
@@ -14,5 +14,5 @@ def run(job: Job) -> None:
         e for e in iter_episodes_without_tokens(job.input("evaluation_episodes")) if e.counts
     )
     groups = [list(group) for _, group in groupby(episodes, lambda episode: episode.group_id)]
-    unseen = tallied(task_world_of(job), groups)
+    unseen = count_strategies(task_world_of(job), groups)
     write_record(job.output("tallies"), StrategyCounts(benchmarks={UNSEEN: unseen}))

@@ -3,19 +3,16 @@
 import logging
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
 
-from winnow.config.settings import Benchmark, SandboxSettings
 from winnow.records import Episode, write_record, write_records
 from winnow.records.evaluation import BenchmarkCounts, StrategyCounts
-from winnow.rl.counting import tallied
+from winnow.rl.counting import count_strategies
 from winnow.rollout.agent import Agent, judged_groups
 from winnow.rollout.episode import Round
 from winnow.rollout.journal import Journal
-from winnow.study import Job
+from winnow.study.job import Job
+from winnow.study.reruns.provenance import journal_file
 from winnow.study.stages._acting import policy_of
-from winnow.study.stages._model import model_facts
 from winnow.util.seeds import digest
 from winnow.worlds.registry import benchmark_world
 
@@ -23,33 +20,36 @@ log = logging.getLogger(__name__)
 _EPISODES_AT_ONCE = 4096
 
 
-def run(job: Job) -> dict[str, Any]:
+def run(job: Job) -> None:
     results: dict[str, BenchmarkCounts] = {}
     write_records(job.output("transfer_episodes"), _episodes(job, results))
     write_record(job.output("transfer"), StrategyCounts(benchmarks=results))
-    return model_facts(job)
 
 
 def _episodes(job: Job, results: dict[str, BenchmarkCounts]) -> Iterator[Episode]:
-    """They lose their token ids, which nothing reads, and which are most of their size."""
-    seed, limits = job.settings["seed"], SandboxSettings(**job.settings["sandbox"])
-    journal = Journal(job.journal(job.fingerprint()))
-    asked = {name: Benchmark(**given) for name, given in job.settings["benchmarks"].items()}
+    """Play each benchmark. Its episodes lose their token ids, which are most of their size."""
+    seed, limits = job.seed, job.settings.sandbox
+    journal = Journal(journal_file(job))
+    asked, sampling = job.settings.benchmarks, job.settings.sampling
     worlds = {name: benchmark_world(name, settings, limits) for name, settings in asked.items()}
     posed = {name: world.evaluation_states(seed, sys.maxsize) for name, world in worlds.items()}
     for name, world in worlds.items():
         settings, groups = asked[name], []
         drawn = sorted(posed[name], key=lambda state: digest(seed, state))[: settings.questions]
         drawn.sort(key=lambda state: str(state["task"]["prompt"]))  # so that batches share schemas
-        sampling = job.settings["sampling"] | {"max_new_tokens": settings.max_new_tokens}
+        job.settings.sampling = sampling.model_copy(
+            update={"max_new_tokens": settings.max_new_tokens}
+        )
         size = max(1, _EPISODES_AT_ONCE // settings.attempts)
-        with policy_of(replace(job, settings=job.settings | {"sampling": sampling})) as policy:
+        with policy_of(job) as policy:
             for start in range(0, len(drawn), size):
-                at = Round(seed, job.settings["generation"], "evaluation", start)
+                at = Round(seed, job.generation, "evaluation", start)
                 agent, states = Agent(policy, journal=journal), drawn[start : start + size]
                 for group in judged_groups(agent, world, states, settings.attempts, at):
                     groups.append([_light(episode, name) for episode in group])
-        results[name] = tallied(world, groups).model_copy(update={"ambiguous": name == "ambiqt"})
+        results[name] = count_strategies(world, groups).model_copy(
+            update={"ambiguous": name == "ambiqt"}
+        )
         episodes = [episode for group in groups for episode in group]
         log.info("%s: %d of %d succeeded", name, sum(e.success for e in episodes), len(episodes))
         yield from episodes

@@ -13,7 +13,7 @@ from winnow.records import (
 )
 from winnow.rollout.execute import check_errors
 from winnow.rollout.verify import export, verify
-from winnow.study import Job
+from winnow.study.job import Job
 from winnow.study.stages._world import world_of
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,134 @@
+"""The one place where winnow steps into Snakemake: after it has built the DAG, before any job.
+
+Snakemake has no public hook there, so this wraps `Workflow._build_dag` and `_onstart`.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from winnow.config.plugins import dotted_paths_in
+from winnow.errors import WinnowError, explain
+from winnow.study.gitignore import keep_out_of_git
+from winnow.study.job import Job, job_file
+from winnow.study.locks import lock_study
+from winnow.study.reruns.code import stage_code, user_code
+from winnow.study.reruns.data_files import data_files_of
+from winnow.study.reruns.plan import PLAN_FILE, REPLACE, Plan, make_plan
+from winnow.study.reruns.replaced import set_aside
+from winnow.util.files import replacing
+
+
+def decide_reruns_by_provenance(workflow: Any, results: Path) -> None:
+    """Have Snakemake run just the jobs that are unfinished, or whose provenance is out of date."""
+    build_dag = workflow._build_dag
+
+    def build_dag_and_decide() -> None:
+        workflow.dag_settings.rerun_triggers = frozenset()
+        workflow.dag.ignore_incomplete = True
+        build_dag()
+        if workflow.executor_plugin and not workflow.touch:  # --rulegraph and the like run nothing
+            _decide(workflow, results)
+
+    if workflow.is_main_process:  # on a cluster's node, Snakemake runs the job that it is given
+        workflow._build_dag = build_dag_and_decide
+
+
+@contextmanager
+def _errors_end_the_run() -> Iterator[None]:
+    try:
+        yield
+    except (WinnowError, OSError) as error:
+        print(f"error: {explain(error)}", file=sys.stderr, flush=True)
+        os._exit(1)  # Snakemake would bury the message in a traceback
+
+
+@_errors_end_the_run()
+def _decide(workflow: Any, results: Path) -> None:
+    if not workflow.dryrun:
+        lock_study(results)
+    dag = workflow.dag
+    dag.cleanup()  # which drops the jobs that --until leaves out
+    jobs = [job for level in dag.toposorted() for job in sorted(level, key=str) if job.output]
+    forced = {job for job in jobs if job.rule in dag.forcerules or dag.forcefiles & {*job.output}}
+    plan = make_plan(results, ((_job(it), it in forced, [*map(Path, it.input)]) for it in jobs))
+    if file := os.environ.get(PLAN_FILE):
+        Path(file).write_text(plan.model_dump_json(), encoding="utf-8")
+        os._exit(0)
+    _force(workflow, [it for it, planned in zip(jobs, plan.jobs, strict=True) if planned.is_due])
+    consented = bool(os.environ.get(REPLACE))
+    for line in plan.warnings(consented) if workflow.dryrun else plan.notices():
+        print(line, file=sys.stderr, flush=True)
+    if workflow.dryrun:
+        return
+    if obstacles := plan.obstacles(consented):
+        raise WinnowError("\n".join(obstacles))
+    if workflow.execution_settings.no_hooks:
+        workflow.iocache.deactivate()
+        _begin(plan)
+    else:  # nothing is moved until Snakemake has passed its own checks and built its environments
+        on_start = workflow._onstart
+        workflow._onstart = lambda log: (_begin(plan), on_start(log))
+
+
+def _force(workflow: Any, due: list[Any]) -> None:
+    dag = workflow.dag
+    for job in due:
+        dag.forcefiles.add(job.output.provenance)
+        # Snakemake does not pass a rerun on through ancient inputs, so give it one that is not.
+        for files in dag.depending[job].values():
+            files.add(job.output.provenance)
+    workflow.async_run(dag.update_needrun())
+    if {job for job in dag.needrun_jobs() if job.output} != set(due):
+        raise WinnowError(
+            "This Snakemake would run other jobs than winnow's provenance files ask for. Install "
+            "the version that winnow's requirements.lock names."
+        )
+
+
+@_errors_end_the_run()
+def _begin(plan: Plan) -> None:
+    if Path(".dvc").is_dir():
+        keep_out_of_git(Path(".dvc"))
+    for job in plan.due:
+        with replacing(job_file(job.provenance)) as draft:
+            draft.write_text(job.model_dump_json(), encoding="utf-8")
+    if kept := set_aside(plan):
+        print(f"That work is kept, and `winnow undo {kept}` puts it back.", file=sys.stderr)
+
+
+def _job(planned: Any) -> Job:
+    """One of Snakemake's jobs as winnow's, with its params as plain JSON in a fixed order."""
+    params = to_jsonable_python(dict(planned.params.items()))
+    params = json.loads(json.dumps(params, sort_keys=True))
+    outputs, at = _paths(planned.output), planned.wildcards_dict
+    module = params.pop("module", planned.name)
+    label = [f"seed {at['seed']}"] if "seed" in at else []
+    label += [f"{at['lineage']} generation {int(at['generation'])}"] if "lineage" in at else []
+    job = Job(
+        rule=planned.name,
+        module=module,
+        version=params.pop("version"),
+        params=params,
+        inputs=_paths(planned.input),
+        provenance=outputs.pop("provenance")[0],
+        outputs=outputs,
+        log=Path(planned.log[0]),
+        label=" ".join([*label, planned.name, at.get("shard", "")]).strip(),
+        **at,
+    )
+    job.code, job.data_files = stage_code(module), data_files_of(job)
+    for dotted_path in dotted_paths_in(params):
+        job.code = job.code | user_code(dotted_path)
+    return job
+
+
+def _paths(files: Any) -> dict[str, list[Path]]:
+    named = ((name, [it] if isinstance(it, str) else it) for name, it in files.items())
+    return {name: [Path(str(path)) for path in paths] for name, paths in named}

@@ -1,0 +1,27 @@
+"""Studies as commit 23c58dc stored them. Their model has random weights, and says digits.
+
+`finished` ran to its end, and `half` was killed while it evaluated generation 2. `objectives` has
+a warm start, a search, shards and `dtype: auto`. Their figures, reports and DVC caches are left
+out for their size. `configs` has that commit's configs, each with the settings that it read.
+"""
+
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+
+
+def unpack(name, folder):
+    with tarfile.open(Path(__file__).with_name("format_1") / f"{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+def assert_same_tables(one, other, **tolerance):
+    """Compare the tables of two studies' results, apart from their timings."""
+    names = [file.name for file in one.glob("tables/*.csv")]
+    assert len(names) >= 5
+    for name in names:
+        tables = (pd.read_csv(results / "tables" / name) for results in (one, other))
+        untimed = (table.drop(columns=["hours", "composite"], errors="ignore") for table in tables)
+        pd.testing.assert_frame_equal(*untimed, **tolerance or {"check_exact": True})
