@@ -1,5 +1,5 @@
 # The retention paper's three lineages in worlds that keep what the agent did, sized for 2 CPU cores.
-# retention_reset.yaml is its control, and src/winnow/claims/ holds the tests that decide the claims.
+# retention_reset.yaml is its control, and src/winnow/results/claims/ decides the claims.
 # The world is the default study's, and the sizes were tried on seed 100. Seed 0 is left out, since
 # the default study has shown its first generations.
 format: 1

@@ -15,6 +15,7 @@ from winnow.config.load import ROOT
 from winnow.records import read_record
 from winnow.records.diagnosis import Diagnosis
 from winnow.study.reruns.replaced import set_aside
+from winnow.util.files import content_hash
 
 pytestmark = pytest.mark.study
 RESULTS = Path("results/study")
@@ -156,6 +157,39 @@ def test_documents_comments_and_other_spellings_rerun_nothing(study):
     edit("helper.py", "def ", "# A comment.\ndef ")
     plan = planned("model.name=./model", "world.options.folder=./data/")
     assert plan.due == []
+
+
+def test_a_model_and_data_that_have_moved_rerun_nothing_and_are_read_where_they_are(study):
+    planned()
+    Path("moved").mkdir()
+    for name in ("model", "data"):
+        shutil.move(name, "moved")
+    (obstacle,) = planned().obstacles(consented=False)
+    assert "is missing, so the run stops" in obstacle
+    moved = [f"model.name={Path.cwd()}/moved/model", "world.options.folder=moved/data"]
+    plan = planned(*moved)
+    assert due(plan) == set()
+    job = next(it.job for it in plan.jobs if it.job.rule == "rollout")
+    assert job.pin("model").name == f"{Path.cwd()}/moved/model"
+    edit("moved/data/prompts.txt", "5", "6")
+    assert rules_with(planned(*moved), "moved/data/prompts.txt has changed") == JUDGING
+
+
+def test_a_rule_that_was_tried_and_taken_back_does_not_take_over_a_shared_generation(today, enter):
+    enter(today)
+    both = "lineages={all: {retention: all}, recent: {retention: 'window:3'}}"
+    tried = RESULTS / "runs/seed_0/all/generation_02/training_set.jsonl"
+    winnow("run", "--set", both, "--set", "lineages.all.retention.rows=5", str(tried))
+    assert due(planned(both)) == set()
+
+
+def test_a_readme_beside_a_licence_changes_no_model_of_the_first_release(untouched):
+    Path("model/LICENSE").write_text("MIT")
+    stored = json.loads((file := RESULTS / "runs/provenance/pin_model.json").read_text())
+    stored["settings"]["content"] = content_hash(Path("model"))
+    file.write_text(json.dumps(stored))
+    Path("model/README.md").write_text("notes")
+    assert due(planned()) == set()
 
 
 def test_an_upgrade_of_python_or_a_package_or_a_new_setting_reruns_nothing(study):

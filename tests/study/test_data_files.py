@@ -28,13 +28,21 @@ def of_world(kind="own.World", **options):
     return hashes(world={"kind": kind, "options": options})
 
 
-def test_files_and_folders_are_found_at_any_depth_of_the_options_however_they_are_spelt(tmp_path):
-    found = of_world(sets=[{"train": {"files": ["./a.txt"]}}], more=f"{tmp_path}/data/")
+def test_files_and_folders_are_found_at_any_depth_of_the_options_however_they_are_spelt():
+    found = of_world(sets=[{"train": {"files": ["./a.txt"]}}], more="./data/")
     assert set(found) == {"a.txt", "data/b.txt", "data/deep/c.txt"}
 
 
+def test_a_file_may_be_named_by_a_key_or_a_pattern():
+    found = of_world(mix={"a.txt": 0.5, "data": 1}, more="data/**/c.*")
+    assert set(found) == {"a.txt", "data/deep/c.txt"}
+
+
 def test_other_text_names_no_file():
-    assert of_world(a="", b="/", c="..", d="x" * 5000, e="a\0b", f=3, g="absent.txt") == {}
+    assert (
+        of_world(a="", b="/", c="..", d="x" * 5000, e="a\0b", f=3, g="absent.txt", h=".", i="*")
+        == {}
+    )
 
 
 def test_the_studys_own_folder_counts_without_its_results_and_its_configs():

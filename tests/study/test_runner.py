@@ -1,6 +1,7 @@
 """One job in its own process, with a stage that the test writes."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -31,11 +32,11 @@ sys.exit(main("provenance/own.json"))
 @pytest.fixture
 def job(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("helper.py").write_text("LIMIT = 1")
+    Path("helper.py").write_text("import shared")
     Path("tasks.txt").write_text("one")
     job = Job(
         **dict.fromkeys(("rule", "module", "label", "log"), "own"),
-        params={},
+        params={"world": {"kind": "helper.World"}},
         inputs={},
         outputs={},
         version=1,
@@ -71,10 +72,17 @@ def test_a_job_is_not_finished_if_its_code_or_data_changes_while_it_runs(job, fi
     assert result.returncode == 2 and not job.provenance.exists()
 
 
-def test_a_module_that_is_loaded_by_name_joins_the_provenance(job):
-    Path("checker.py").touch()
-    run("__import__('check' + 'er')")
-    assert set(json.loads(job.provenance.read_text())["code"]) == {"helper.py", "checker.py"}
+def test_modules_loaded_by_name_or_through_sys_path_join_the_provenance(job, tmp_path_factory):
+    common = tmp_path_factory.mktemp("common")
+    for file in (Path("checker.py"), common / "shared.py", common / "unused.py"):
+        file.touch()
+        os.utime(file, (0, 0))
+    work = (
+        f"sys.path.append('{common}'); import helper, numpy; sys.path.pop(); __import__('checker')"
+    )
+    assert run(work).returncode == 0
+    expected = {"helper.py", "checker.py", os.path.relpath(common / "shared.py")}
+    assert set(json.loads(job.provenance.read_text())["code"]) == expected
 
 
 def test_the_drafts_of_a_killed_job_are_removed(job):

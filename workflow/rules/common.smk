@@ -73,7 +73,7 @@ inputflags:
     ancient
 
 
-decide_reruns_by_provenance(workflow, Path(RESULTS))
+decide_reruns_by_provenance(workflow, study)
 
 # This calls `run(job)` in winnow/study/stages/<rule>.py, or in the `module` of the rule's params.
 # The job holds the rule's inputs, outputs and params, by their names.

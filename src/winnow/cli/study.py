@@ -114,13 +114,14 @@ def fetch(
     from winnow.worlds.sql.published import LOADERS
 
     study = study_of(config, assignments)
-    pins = [it.job.output("pin") for it in plan_of(study).jobs if it.job.module == "pin"]
-    run_snakemake(study, 1, "--", *pins)
+    pins = [it.job for it in plan_of(study).jobs if it.job.module == "pin"]
+    run_snakemake(study, 1, "--", *(job.provenance for job in pins))
     if use_conda:
         run_snakemake(study, 1, "--use-conda", "--conda-create-envs-only")
-    for file in pins:  # a pin that was restored names files that this machine may lack
-        pin = read_record(file, Pin)
-        print(f"{pin.name} is in {model_folder(pin.name, pin.revision)}")
+    for job in pins:  # a pin that was restored names files that this machine may lack
+        pin = read_record(job.output("pin"), Pin)
+        name = job.local_models.get(job.rule.removeprefix("pin_"), pin.name)
+        print(f"{name} is in {model_folder(name, pin.revision)}")
     for name in datasets.fetch(study):
         print(f"{name} is at hand.")
     options_of_world = study.world.options if study.world.kind == "sql" else {}

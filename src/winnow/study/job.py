@@ -7,6 +7,8 @@ from typing import Any, Literal, Self, get_type_hints
 from pydantic import BaseModel, TypeAdapter
 
 from winnow.config import settings as config
+from winnow.records import read_record
+from winnow.records.study import Pin
 from winnow.study.connections import with_connection
 from winnow.study.lineages import GenerationFolder
 from winnow.util.files import known_hash
@@ -72,6 +74,7 @@ class Job(BaseModel):
     label: str
     code: dict[str, str] = {}
     data_files: dict[str, str] = {}
+    local_models: dict[str, str] = {}  # where the config says that each now lies, by its section
     facts: dict[str, Any] = {}
     # The wildcards. A job for a whole seed or study leaves the rest as they are here.
     seed: int = 0
@@ -93,6 +96,11 @@ class Job(BaseModel):
     def by_folder(self, name: str) -> dict[Path, Path]:
         """An input that has one file for each generation, by that generation's folder."""
         return {path.parent: path for path in self.input_list(name)}
+
+    def pin(self, section: str) -> Pin:
+        """A pinned input. A local folder is pinned by its content, and so may have moved."""
+        pin = read_record(self.input(section), Pin)
+        return pin.model_copy(update={"name": self.local_models.get(section, pin.name)})
 
     def output(self, name: str) -> Path:
         (path,) = self.outputs[name]

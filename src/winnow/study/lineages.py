@@ -1,5 +1,7 @@
 """The tree of a study's lineages: how each generation is made, and which lineages share it."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,12 +49,15 @@ class LineageTree:
         return shared.model_copy(update=own)
 
     def folder(self, seed: int, name: str, generation: int) -> Path:
-        """A shared generation lies with the first lineage that has it, or else the first listed."""
+        """A shared generation lies with the lineage that has got furthest in it under today's rule.
+
+        If there is none, it lies with the first that has such a folder, or else the first listed.
+        """
         if (seed, name, generation) not in self._folders:
             runs = Path("results", self._study.name, "runs", f"seed_{seed}")
             sharers = self._sharers(name, generation)
             folders = [runs / sharer / f"generation_{generation:02}" for sharer in sharers]
-            owner = next(filter(Path.exists, folders), folders[0])
+            owner = max(folders, key=lambda it: (self._finished(it, name, generation), it.exists()))
             self._folders |= {(seed, sharer, generation): owner for sharer in sharers}
         return self._folders[seed, name, generation]
 
@@ -64,6 +69,21 @@ class LineageTree:
             for name in self._study.lineages
             for generation in range(1, self._study.generations + 1)
         ]
+
+    def _finished(self, folder: Path, name: str, generation: int) -> int:
+        """The number of finished jobs in a generation's folder, if today's rule began it."""
+        guard = self.guard(name, generation)
+        with suppress(OSError, ValueError, KeyError):
+            stored = json.loads((folder / "provenance/retain.json").read_bytes())["settings"]
+            rules = (Retention(**stored["retention"]), self.retention(name, generation))
+            then, now = (rule_in_effect(rule, guard, generation) for rule in rules)
+            if (then, bool(stored["guard"])) != (now, bool(guard)):
+                return 0
+        with suppress(OSError, ValueError, KeyError):
+            stored = json.loads((folder / "provenance/train_rl.json").read_bytes())["settings"]
+            if Objective(**stored["objective"]) != self.objective(name, generation):
+                return 0
+        return len(list(folder.glob("provenance/*.json")))
 
     def _maker(self, name: str, generation: int) -> Lineage:
         """The lineage whose rule or objective makes a generation: before a fork, its parent."""

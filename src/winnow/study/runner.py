@@ -19,6 +19,7 @@ from winnow.study.reruns.format_1 import take_over_journal
 from winnow.study.reruns.provenance import (
     check_as_planned,
     check_inputs_undamaged,
+    code_found_at_run_time,
     journal_file,
     write_provenance,
 )
@@ -72,10 +73,11 @@ def main(provenance: str) -> int:
 def _finish(job: Job, planned_at: float, facts: dict[str, Any]) -> None:
     try:
         check_as_planned(job, planned_at)
+        more_code = code_found_at_run_time(job, planned_at)
     except WinnowError:
         journal_file(job).unlink(missing_ok=True)  # its episodes may have met either version
         raise
-    write_provenance(job, facts)
+    write_provenance(job, more_code, facts)
     journal_file(job).unlink(missing_ok=True)
 
 

@@ -44,7 +44,10 @@ def content_hash(path: Path, ignore: Callable[[Path], bool] | None = None) -> st
     if path.is_dir():
         children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
         counted = (child for child in children if not (ignore and ignore(child)))
-        listing = "".join(f"{content_hash(child, ignore)} {child.name}\n" for child in counted)
+        hashes = {
+            it.name: content_hash(it, ignore) if it.is_dir() else known_hash(it) for it in counted
+        }
+        listing = "".join(f"{value} {name}\n" for name, value in hashes.items())
         return hashlib.sha256(listing.encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

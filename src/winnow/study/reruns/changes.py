@@ -1,20 +1,20 @@
 """What has changed since a job finished, in words for the user."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from winnow.config.retention_spec import rule_in_effect
+from winnow.config.retention_spec import generations_in_effect
 from winnow.study.dtype import settled_dtype
 from winnow.study.job import Job, JobSettings
 from winnow.study.reruns.code import code_hash, is_winnows, unreleased
-from winnow.study.reruns.data_files import PUBLIC, data_path, portable
+from winnow.study.reruns.data_files import PUBLIC, data_path, normalised
 from winnow.study.reruns.provenance import Provenance
 
 UNKNOWN = "unknown"  # in place of a hash that an older format did not record
 _IF_EDITED = "If the edit changes no result, say so with `make versions` in winnow's checkout"
-_IF_UNMOUNTED = "If the data lies elsewhere, set WINNOW_DATA to its folder"
 _PATH_SETTINGS = ("model.name", "embedder.name", "labeler.name", "world.options.")
 
 
@@ -34,22 +34,31 @@ def changes_since(stored: Provenance, job: Job, runs: Path) -> Iterator[Change]:
     settings = list(changed_settings(stored, job, runs))
     yield from map(Change, settings)
     for name in sorted(stored.code.keys() | unreleased(job.code).keys()):
-        if stored.code.get(name) == (job.code.get(name) or code_hash(name)):
-            continue
-        if is_winnows(name):
+        now = job.code.get(name) or code_hash(name)
+        if is_winnows(name) and stored.code.get(name) != now:
             yield Change(f"winnow's own code has changed, by a local edit to {name}", _IF_EDITED)
-        elif not settings or (name in stored.code and name in job.code):
+        elif stored.code.get(name) != now and (
+            not settings or name in stored.code.keys() & job.code
+        ):
             yield _edited(name, stored.code.get(name))
-    for name in sorted(stored.data_files.keys() | job.data_files.keys()):
-        before, now = stored.data_files.get(name), job.data_files.get(name)
-        if before and now and before != now:
-            yield _edited(name, before)
-        elif before != now and not settings:  # other settings may well name other files
-            is_there = data_path(name).exists()
-            state = "is new" if not before else "has changed" if is_there else "is missing"
-            yield Change(
-                f"{name} {state}", _IF_UNMOUNTED * (name.startswith(PUBLIC) and not is_there)
-            )
+    were = stored.data_files
+    for _, old, new in _different_params(stored, job):
+        were = _as_if_moved(were, old, new)
+    for name in sorted(were.keys() | job.data_files.keys()):
+        if were.get(name) == job.data_files.get(name):
+            continue
+        if name in were and name in job.data_files:
+            yield _edited(name, were[name])
+        elif not settings:  # other settings may well name other files
+            yield _new_or_gone(name, is_new=name not in were)
+
+
+def _new_or_gone(name: str, is_new: bool) -> Change:
+    if is_new or (path := data_path(name)).exists():
+        return Change(f"{name} {'is new' if is_new else 'has changed'}")
+    if name.startswith(PUBLIC):
+        return Change(f"{name} is missing", "If it lies elsewhere, set WINNOW_DATA to its folder")
+    return Change(f"{name} is missing", "" if path.parent.exists() else "Put its folder back")
 
 
 def _edited(name: str, stored_hash: str | None) -> Change:
@@ -61,24 +70,28 @@ def _edited(name: str, stored_hash: str | None) -> Change:
 
 def changed_settings(stored: Provenance, job: Job, runs: Path) -> Iterator[str]:
     """Each setting that differs in effect. One that a later release added has its default."""
-    params = {name: value for name, value in job.params.items() if name != "folders"}
-    if stored.settings == params:
-        return
-    before, now = JobSettings.of(stored.settings), JobSettings.of(params)
-    for name, old, new in _differences("", before.model_dump(), now.model_dump()):
-        name = name.removeprefix("study.")
+    for name, old, new in _different_params(stored, job):
         if name.startswith(_PATH_SETTINGS):
-            is_same = _with_portable_paths(old) == _with_portable_paths(new)
+            is_same = _is_same_data(name, old, new, stored, job)
         elif name == "model.dtype" and "auto" in (old, new):
             ran_in = (stored.model or {}).get("dtype") or settled_dtype(runs)
             is_same = new == ran_in if old == "auto" else old == settled_dtype(runs)
         elif name == "retention.generations":
-            rules = [rule_in_effect(it.retention, it.guard, job.generation) for it in (before, now)]
-            is_same = rules[0].generations == rules[1].generations
+            in_effect = {generations_in_effect(it, job.generation) for it in (old, new)}
+            is_same = len(in_effect) == 1 and not job.params["guard"]
         else:
             is_same = False
         if not is_same:
             yield f"`{_in_the_config(name, job)}` was {_shown(old)} and is now {_shown(new)}"
+
+
+def _different_params(stored: Provenance, job: Job) -> Iterator[tuple[str, Any, Any]]:
+    params = {name: value for name, value in job.params.items() if name != "folders"}
+    if stored.settings != params:
+        added: dict[str, Any] = {name: {} for name, it in params.items() if isinstance(it, dict)}
+        before, now = JobSettings.of(added | stored.settings), JobSettings.of(params)
+        for name, old, new in _differences("", before.model_dump(), now.model_dump()):
+            yield name.removeprefix("study."), old, new
 
 
 def _differences(prefix: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
@@ -92,10 +105,34 @@ def _differences(prefix: str, old: Any, new: Any) -> Iterator[tuple[str, Any, An
         yield prefix[:-1], old, new
 
 
-def _with_portable_paths(value: Any) -> str:
-    if isinstance(value, list):
-        return repr(list(map(_with_portable_paths, value)))
-    return repr(portable(value) if isinstance(value, str) else value)
+def _is_same_data(setting: str, old: Any, new: Any, stored: Provenance, job: Job) -> bool:
+    """Whether two paths are spelt differently, or the same files have moved to another folder."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        pairs = zip(old, new, strict=True)
+        return all(a == b or _is_same_data(setting, a, b, stored, job) for a, b in pairs)
+    if not (isinstance(old, str) and isinstance(new, str) and os.path.exists(new)):  # noqa: PTH110
+        return False
+    if normalised(old) == normalised(new) or (job.module == "search" and setting == "labeler.name"):
+        return True  # the labeler's pin is among a search's inputs
+    were, are = _under(old, stored.data_files), _under(new, job.data_files)
+    keeps_its_name = job.module == "pin" or Path(old).name == Path(new).name
+    return bool(were) and were == are and keeps_its_name
+
+
+def _under(path: str, files: dict[str, str]) -> dict[Path, str]:
+    top = normalised(path)
+    return {Path(n).relative_to(top): it for n, it in files.items() if Path(n).is_relative_to(top)}
+
+
+def _as_if_moved(files: dict[str, str], old: Any, new: Any) -> dict[str, str]:
+    """The stored hashes, under the names that they have if a setting's path has changed."""
+    if isinstance(old, list) and isinstance(new, list):
+        for pair in zip(old, new, strict=False):
+            files = _as_if_moved(files, *pair)
+    elif isinstance(old, str) and isinstance(new, str) and old and new:
+        moved = {normalised(str(new / name)): it for name, it in _under(old, files).items()}
+        return {n: it for n, it in files.items() if not _under(old, {n: it})} | moved
+    return files
 
 
 def _in_the_config(name: str, job: Job) -> str:

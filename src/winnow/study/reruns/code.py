@@ -9,6 +9,7 @@ not match is a local edit.
 import ast
 import json
 import sys
+import sysconfig
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -49,16 +50,25 @@ def user_code(dotted_path: str) -> dict[str, str]:
     return {name: code_hash(name) for name in sorted(names)}
 
 
-def loaded_user_code() -> dict[str, str]:
-    """The modules of this folder that are now loaded, some perhaps by no `import` statement."""
-    here, names = Path.cwd(), []
-    for module in list(sys.modules.values()):
-        path = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        is_library = "site-packages" in path.parts or path.is_relative_to(sys.base_prefix)
-        is_winnow = path.resolve().is_relative_to(_SOURCE / "winnow")
-        if path.is_relative_to(here) and path.is_file() and not (is_library or is_winnow):
-            names.append(str(path.relative_to(here)))
-    return {name: code_hash(name) for name in names}
+def loaded_user_code(dotted_paths: Iterable[str]) -> set[Path]:
+    """The user's modules that this process has loaded, also by name or from a changed `sys.path`.
+
+    They are those of the working folder, and of any folder from which the user's code imports.
+    """
+    loaded = (getattr(it, "__dict__", {}).get("__file__") for it in list(sys.modules.values()))
+    files = {Path(file).resolve() for file in loaded if file and Path(file).is_file()}
+    files = {it for it in files if not any(map(_is_a_librarys, it.parents))}
+    roots = tuple({it.parents[it.stem == "__init__"] for it in files} | {Path.cwd()})
+    names = {name for it in dotted_paths for name in _imported_by(it.rpartition(".")[0], roots)}
+    project = [Path.cwd(), *(root for root in roots if any((root / n).exists() for n in names))]
+    return {file for file in files if any(map(file.is_relative_to, project))}
+
+
+@cache
+def _is_a_librarys(folder: Path) -> bool:
+    standard = Path(sysconfig.get_path("stdlib")).resolve()
+    is_installed = folder != Path.cwd() and any(folder.glob("*.dist-info"))
+    return is_installed or folder in (standard, _SOURCE / "winnow")
 
 
 def unreleased(code: dict[str, str]) -> dict[str, str]:

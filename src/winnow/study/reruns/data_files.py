@@ -1,10 +1,11 @@
 """The local data behind a job's results: model folders, data sets, and what world.options names.
 
-A file is named by its path from the study's folder, or from `$WINNOW_DATA`, so that a study or its
-data can move.
+A file is named by its path as the config gives it, or by its path from `$WINNOW_DATA`.
 """
 
+import glob
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -19,6 +20,7 @@ PUBLIC = "$WINNOW_DATA"
 _MOST_LISTED = 100  # a folder with more files gets one hash for all
 _QUICK_TO_READ = 1 << 20  # bytes
 _SCRATCH = ("__pycache__", "-journal", "-shm", "-wal", "~")  # of Python, SQLite and editors
+_KEY_OF_A_FOLDER = re.compile("data|dir|folder|path|root", re.I)  # under any other, "." is a word
 _BESIDE_A_STUDY = ("results", "figures", ".yaml", ".md", ".log", ".out")
 
 
@@ -26,7 +28,7 @@ def data_files_of(job: Job) -> dict[str, str]:
     """The hash of each file that the job's settings name."""
     if job.module == "pin":
         (model,) = job.params.values()
-        files = _hashes(portable(model["name"])) if Path(model["name"]).is_dir() else {}
+        files = _hashes(normalised(model["name"])) if Path(model["name"]).is_dir() else {}
         return {name: it for name, it in files.items() if not is_documentation(Path(name))}
     names = [f"{PUBLIC}/{name}" for name in job.params.get("benchmarks", ()) if name != "math500"]
     if world := job.params.get("world"):
@@ -34,7 +36,7 @@ def data_files_of(job: Job) -> dict[str, str]:
         if world["kind"] == "sql":  # its other options are words, and name no file
             data, folder = options.get("data", "own"), options.get("folder")
             options = {"folder": folder or (None if data == "own" else f"{PUBLIC}/{data}")}
-        names += [portable(text) for text in _texts(options) if _names_a_file(text)]
+        names += [normalised(text) for text in _paths_in(options) if _names_a_file(text)]
     if job.params.get("rehearsal", {}).get("source") == "stack_exchange":
         names.append(f"{PUBLIC}/rehearsal/stackexchange_qa.jsonl")
     return {file: value for name in names for file, value in _hashes(name).items()}
@@ -58,22 +60,24 @@ def data_hash(name: str) -> str:
     return value
 
 
-def portable(text: str) -> str:
-    """One spelling for `model`, `./model/` and its absolute path. Other text stays as it is."""
-    if text.startswith(PUBLIC) or not _names_a_file(text):
-        return text
-    path = Path(os.path.abspath(text))  # noqa: PTH100 (it must not follow links)
-    return (
-        str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else text.rstrip("/")
-    )
+def normalised(path: str) -> str:
+    """One spelling for `model` and `./model/`."""
+    return os.path.normpath(path)
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-    elif isinstance(value, str):
+def _paths_in(value: Any, key: str = "") -> Iterator[str]:
+    """The texts in some options that may be paths, with patterns such as `data/*.txt` expanded."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _paths_in(name) if re.search(r"\w[./]\w", name) else ()
+            yield from _paths_in(item, name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _paths_in(item, key)
+    elif isinstance(value, str) and (value != "." or _KEY_OF_A_FOLDER.search(key)):
         yield value
+        if "*" in value and re.search(r"\w", value) and not re.search(r"\s", value):
+            yield from sorted(glob.glob(value, recursive=True))  # noqa: PTH207 (it may be absolute)
 
 
 def _names_a_file(text: str) -> bool:

@@ -10,10 +10,10 @@ later edit, and are watched from then on.
 import ast
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +23,10 @@ from winnow.study.connections import without_url_paths
 from winnow.study.job import Job, spent_file
 from winnow.study.reruns import code
 from winnow.study.reruns.changes import UNKNOWN, changed_settings
-from winnow.study.reruns.data_files import PUBLIC, data_path, files_in, portable
+from winnow.study.reruns.data_files import PUBLIC, data_path, files_in, normalised
 from winnow.study.reruns.provenance import Provenance, input_digests, journal_file
 from winnow.util.files import content_hash, is_documentation, known_hash, replacing
-from winnow.util.seeds import digest
+from winnow.util.seeds import T, digest
 
 # The section that each of these settings now stands in.
 _MOVED = {
@@ -38,6 +38,7 @@ _MOVED = {
     "preserve": {"rl": "questions attempts"},
     "humaneval": {"humaneval": "problems"},
 }
+_MOST_DOCUMENTS = 8
 _SAME_TIME = 5  # seconds between a job's provenance file and its note of when it ended
 _NOT_SETTINGS = ("seed", "generation", "shard", "world_files", "content", "questions")
 
@@ -87,7 +88,7 @@ def take_over_journal(job: Job) -> None:
     settings |= {"shard": job.shard} if job.shard else {}
     options = job.params.get("world", {}).get("options", {})
     named = (it for value in options.values() for it in (value if type(value) is list else [value]))
-    files = {it: known_hash(Path(it)) for it in named if portable(str(it)) in job.data_files}
+    files = {it: known_hash(Path(it)) for it in named if normalised(str(it)) in job.data_files}
     settings |= {"world_files": files} if files else {}
     used = [*map(code.code_path, code.unreleased(job.code)), *map(data_path, job.data_files)]
     last_edit = max((path.stat().st_mtime for path in used), default=0)
@@ -112,10 +113,14 @@ def _settings(old: Provenance) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key not in _NOT_SETTINGS}
 
 
+def _subsets(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return chain.from_iterable(combinations(items, size) for size in range(len(items) + 1))
+
+
 def _fingerprints(recipe: str, inputs: Mapping[str, list[str]]) -> Iterator[str]:
     """Format 1 listed some of the inputs that have no files, and left out the others."""
     empty = [name for name in inputs if not inputs[name]]
-    for left_out in (names for n in range(len(empty) + 1) for names in combinations(empty, n)):
+    for left_out in _subsets(empty):
         yield digest(recipe, {name: it for name, it in inputs.items() if name not in left_out})
 
 
@@ -166,9 +171,11 @@ def _verified_data(old: Provenance, job: Job) -> dict[str, bool]:
     """Whether each data file whose hash was among the settings is still the same."""
     settings = old.settings
     if "content" in settings and (model := Path(settings["name"])).is_dir():
-        hashes = (content_hash(model, ignore) for ignore in (None, is_documentation))
+        documents = [file for file in files_in(model) if is_documentation(file)]
+        added = chain([documents], _subsets(documents[:_MOST_DOCUMENTS]))  # perhaps since then
+        hashes = (content_hash(model, since.__contains__) for since in added)
         is_same = settings["content"] in hashes
-        return dict.fromkeys(job.data_files, True) | {portable(str(model)): is_same}
+        return dict.fromkeys(job.data_files, True) | {normalised(str(model)): is_same}
     world, folder = settings.get("world", {}), ""
     if world.get("kind") == "sql":
         folder = world["options"].get("folder") or f"{PUBLIC}/{world['options'].get('data')}"
@@ -176,7 +183,7 @@ def _verified_data(old: Provenance, job: Job) -> dict[str, bool]:
     if "benchmarks" in settings:
         by_folder = {f"{PUBLIC}/{name}": files for name, files in settings["questions"].items()}
     return {
-        portable(name): data_path(name).is_file() and known_hash(data_path(name)) == value
+        normalised(name): data_path(name).is_file() and known_hash(data_path(name)) == value
         for folder, files in by_folder.items()
         for name, value in ((str(Path(folder, file)), it) for file, it in files.items())
     }

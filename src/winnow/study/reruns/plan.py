@@ -117,8 +117,8 @@ def make_plan(results: Path, jobs: Iterable[tuple[Job, bool, list[Path]]]) -> Pl
         changes += [Change("the command line forces them")] * is_forced
         changes += [_missing(file) for file in job.output_files if not file.exists()][:1]
         if not changes and waiting:
-            lost = [it.provenance for it in waiting if not it.provenance.exists()]
-            changes.append(_missing(lost[0]) if lost and plan.is_costly(job) else _DOWNSTREAM)
+            lost = [it for it in waiting if not it.provenance.exists()]
+            changes.append(_unfinished(lost[0]) if lost and plan.is_costly(job) else _DOWNSTREAM)
         if not changes and not has_same_inputs:
             changes.append(Change("they were made from other inputs than the study now holds"))
         plan.jobs.append(PlannedJob(job=job, is_due=bool(changes), changes=changes))
@@ -147,6 +147,10 @@ def _read(provenance: Path) -> Provenance:
 
 def _missing(file: Path) -> Change:
     return Change(f"{file} is missing, which `winnow restore` may bring back")
+
+
+def _unfinished(job: Job) -> Change:
+    return Change(f"they read from {job.provenance.parents[1]}, where `{job.rule}` has yet to run")
 
 
 def _damage(job: Job, written: dict[Path, str]) -> list[str]:

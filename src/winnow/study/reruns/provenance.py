@@ -1,6 +1,7 @@
 """A job's provenance file: what its outputs were made from. A job that has one is finished."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import Any, ClassVar
 from pydantic import ConfigDict, Field
 
 from winnow import __version__
+from winnow.config.plugins import dotted_paths_in
 from winnow.errors import WinnowError
 from winnow.records import Record, write_record
 from winnow.study.job import Job
@@ -64,15 +66,25 @@ def journal_file(job: Job, of_fingerprint: str | None = None) -> Path:
     return Path(".snakemake", "journals", f"{name}.journal")
 
 
-def write_provenance(job: Job, facts: dict[str, Any]) -> None:
-    code, folder = unreleased(job.code), job.provenance.parents[1]
+def code_found_at_run_time(job: Job, planned_at: float) -> dict[str, str]:
+    """The user's modules that the job has loaded, and that no `import` statement had shown."""
+    planned = {code_path(name).resolve() for name in unreleased(job.code)}
+    own = dotted_paths_in(job.params)
+    found = sorted(loaded_user_code(own) - planned) if own else []
+    if edited := next((file for file in found if file.stat().st_mtime >= planned_at), None):
+        raise _changed_meanwhile(os.path.relpath(edited))
+    return {name: code_hash(name) for name in map(os.path.relpath, found)}
+
+
+def write_provenance(job: Job, more_code: dict[str, str], facts: dict[str, Any]) -> None:
+    folder = job.provenance.parents[1]
     provenance = Provenance(
         stage=job.rule,
         version=job.version,
         fingerprint=fingerprint(job),
         settings={name: value for name, value in job.params.items() if name != "folders"},
         packages=packages(),
-        code=(loaded_user_code() if code else {}) | code,
+        code=more_code | unreleased(job.code),
         data_files=job.data_files,
         inputs=input_digests(job.input_hashes),
         outputs={str(path.relative_to(folder)): known_hash(path) for path in job.output_files},
@@ -88,11 +100,15 @@ def check_as_planned(job: Job, planned_at: float) -> None:
         for name, value in planned.items():
             is_old = (path := path_of(name)).is_file() and path.stat().st_ctime < planned_at
             if not is_old and hash_of(name) != value:
-                raise WinnowError(
-                    f"{name} changed while the study was running, and one study must not mix two "
-                    "versions of it. Change it back, or run again to replace what it affects. "
-                    "If your world itself writes there, do not name that path in world.options."
-                )
+                raise _changed_meanwhile(name)
+
+
+def _changed_meanwhile(name: str) -> WinnowError:
+    return WinnowError(
+        f"{name} changed while the study was running, and one study must not mix two versions of "
+        "it. Change it back, or run again to replace what it affects. If your world itself writes "
+        "there, do not name that path in world.options."
+    )
 
 
 def check_inputs_undamaged(files: Iterable[Path]) -> None:

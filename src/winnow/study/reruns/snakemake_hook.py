@@ -14,6 +14,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from winnow.config.plugins import dotted_paths_in
+from winnow.config.settings import Study
 from winnow.errors import WinnowError, explain
 from winnow.study.gitignore import keep_out_of_git
 from winnow.study.job import Job, job_file
@@ -25,7 +26,7 @@ from winnow.study.reruns.replaced import set_aside
 from winnow.util.files import replacing
 
 
-def decide_reruns_by_provenance(workflow: Any, results: Path) -> None:
+def decide_reruns_by_provenance(workflow: Any, study: Study) -> None:
     """Have Snakemake run just the jobs that are unfinished, or whose provenance is out of date."""
     build_dag = workflow._build_dag
 
@@ -34,7 +35,7 @@ def decide_reruns_by_provenance(workflow: Any, results: Path) -> None:
         workflow.dag.ignore_incomplete = True
         build_dag()
         if workflow.executor_plugin and not workflow.touch:  # --rulegraph and the like run nothing
-            _decide(workflow, results)
+            _decide(workflow, study)
 
     if workflow.is_main_process:  # on a cluster's node, Snakemake runs the job that it is given
         workflow._build_dag = build_dag_and_decide
@@ -50,19 +51,23 @@ def _errors_end_the_run() -> Iterator[None]:
 
 
 @_errors_end_the_run()
-def _decide(workflow: Any, results: Path) -> None:
+def _decide(workflow: Any, study: Study) -> None:
+    results = Path("results", study.name)
     if not workflow.dryrun:
         lock_study(results)
     dag = workflow.dag
     dag.cleanup()  # which drops the jobs that --until leaves out
     jobs = [job for level in dag.toposorted() for job in sorted(level, key=str) if job.output]
     forced = {job for job in jobs if job.rule in dag.forcerules or dag.forcefiles & {*job.output}}
-    plan = make_plan(results, ((_job(it), it in forced, [*map(Path, it.input)]) for it in jobs))
+    names = {section: getattr(study, section).name for section in ("model", "embedder", "labeler")}
+    local = {section: name for section, name in names.items() if Path(name).is_dir()}
+    facts = ((_job(it, local), it in forced, [*map(Path, it.input)]) for it in jobs)
+    plan = make_plan(results, facts)
     if file := os.environ.get(PLAN_FILE):
         Path(file).write_text(plan.model_dump_json(), encoding="utf-8")
         os._exit(0)
     _force(workflow, [it for it, planned in zip(jobs, plan.jobs, strict=True) if planned.is_due])
-    consented = bool(os.environ.get(REPLACE))
+    consented = os.environ.get(REPLACE) == "1"
     for line in plan.warnings(consented) if workflow.dryrun else plan.notices():
         print(line, file=sys.stderr, flush=True)
     if workflow.dryrun:
@@ -103,7 +108,7 @@ def _begin(plan: Plan) -> None:
         print(f"That work is kept, and `winnow undo {kept}` puts it back.", file=sys.stderr)
 
 
-def _job(planned: Any) -> Job:
+def _job(planned: Any, local_models: dict[str, str]) -> Job:
     """One of Snakemake's jobs as winnow's, with its params as plain JSON in a fixed order."""
     params = to_jsonable_python(dict(planned.params.items()))
     params = json.loads(json.dumps(params, sort_keys=True))
@@ -121,6 +126,7 @@ def _job(planned: Any) -> Job:
         outputs=outputs,
         log=Path(planned.log[0]),
         label=" ".join([*label, planned.name, at.get("shard", "")]).strip(),
+        local_models=local_models,
         **at,
     )
     job.code, job.data_files = stage_code(module), data_files_of(job)

@@ -5,15 +5,13 @@ from pathlib import Path
 from winnow.config.settings import ModelSettings
 from winnow.model.loading import pick_device, pick_dtype
 from winnow.model.sampling.local import LocalPolicy
-from winnow.records import read_record
-from winnow.records.study import Pin
 from winnow.study.dtype import settle_dtype
 from winnow.study.job import Job
 
 
 def model_of(job: Job) -> ModelSettings:
     """The pinned model, on this machine's device and in the study's dtype."""
-    pin, asked = read_record(job.input("model"), Pin), job.settings.model
+    pin, asked = job.pin("model"), job.settings.model
     dtype: str = asked.dtype
     if dtype == "auto":
         dtype = settle_dtype(job.input("model").parent, lambda: pick_dtype(asked))

@@ -8,7 +8,6 @@ from winnow.diagnosis.summaries.by_model import summarise_all
 from winnow.records import iter_episodes_without_tokens, read_record, write_records
 from winnow.records.diagnosis import EpisodeSummary
 from winnow.records.rollout import Verification
-from winnow.records.study import Pin
 from winnow.study.job import Job
 from winnow.util.arrays import write_vectors
 
@@ -24,7 +23,7 @@ def run(job: Job) -> None:
     counted = [episode for episode in episodes if episode.counts]
     summariser = job.settings.summariser
     strategies = list(map(EpisodeSummary.of, counted, summarise_all(counted, summariser)))
-    pin = read_record(job.input("embedder"), Pin)
+    pin = job.pin("embedder")
     settings = EmbedderSettings(name=pin.name, revision=pin.revision)
     summaries = {strategy.summary for strategy in strategies}
     write_records(job.output("strategies"), strategies)

@@ -9,7 +9,6 @@ from winnow.config.settings import (
 from winnow.model.sampling.local import LocalPolicy
 from winnow.records import Episode, read_record, read_records, write_record, write_records
 from winnow.records.archive import Archive
-from winnow.records.study import Pin
 from winnow.rl.endpoint_labeler import EndpointLabeler
 from winnow.rl.labeler import Labeler, LikelihoodLabeler
 from winnow.rl.map_elites import Searcher
@@ -41,7 +40,7 @@ def run(job: Job) -> None:
 def _labeler(job: Job) -> Labeler:
     if not job.inputs["labeler"]:
         return EndpointLabeler(job.settings.labeler)
-    pin = read_record(job.input("labeler"), Pin)
+    pin = job.pin("labeler")
     model = model_of(job).model_copy(update={"name": pin.name, "revision": pin.revision})
     policy = LocalPolicy.load(model, SamplingSettings(temperature=1.0, max_new_tokens=12))
     return LikelihoodLabeler(f"{pin.name}@{pin.revision}", policy, policy.score)

@@ -8,7 +8,6 @@ from winnow.records.diagnosis import Diversity
 from winnow.records.episode import R
 from winnow.records.evaluation import Evaluation, HumanEval, Offline
 from winnow.records.rollout import Fleet, Replays, Timing, Verification
-from winnow.records.study import Pin
 from winnow.records.training import Steps, Training
 from winnow.results.tables.generations import (
     GenerationFiles,
@@ -42,8 +41,8 @@ def run(job: Job) -> None:
     write_table(job.output("basins"), [row for g in ends for row in basin_rows(g)])
     about = StudyInfo(
         settings=job.params["study"],
-        model_revision=read_record(job.input("model"), Pin).revision,
-        embedder_revision=read_record(job.input("embedder"), Pin).revision,
+        model_revision=job.pin("model").revision,
+        embedder_revision=job.pin("embedder").revision,
         packages=packages(),
     )
     write_record(job.output("study"), about)

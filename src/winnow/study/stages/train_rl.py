@@ -10,7 +10,6 @@ from winnow.model.loading import load_tokenizer
 from winnow.model.sampling.local import LocalPolicy
 from winnow.records import read_record, read_records, write_record
 from winnow.records.archive import Archive
-from winnow.records.study import Pin
 from winnow.records.training import Steps, Surveyed
 from winnow.rl import objectives
 from winnow.rl.learner import Learner, trainable
@@ -74,7 +73,7 @@ def _objective(job: Job) -> objectives.RlObjective:
                 log.warning("no task is solved often enough to be preserved, so this is grpo")
             return objectives.dph_f(objective, solved, seed)
         case "setpo":
-            pin = read_record(job.input("embedder"), Pin)
+            pin = job.pin("embedder")
             embedder = Embedder(EmbedderSettings(name=pin.name, revision=pin.revision))
             return objectives.setpo(objective, embedder.encode)
     return objectives.custom(objective.kind)
