@@ -17,7 +17,7 @@ class InfrastructureError(WinnowError):
 
 
 def strip_control_chars(text: str) -> str:
-    """Text from a log must not steer the terminal that it is printed on."""
+    """Replace control characters, so that text from a log cannot steer the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
@@ -26,7 +26,7 @@ def explain(error: Exception) -> str:
 
 
 def says_disk_is_full(error: Exception) -> bool:
-    """By its words, since some libraries wrap the system's error in one of their own."""
+    """Whether an error's text says so. Some libraries wrap the system's error in their own."""
     said = f"{error} {error.__context__}"
     return any(os.strerror(code) in said for code in (errno.ENOSPC, errno.EDQUOT))
 

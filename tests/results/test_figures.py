@@ -3,10 +3,12 @@ import shutil
 import pandas as pd
 import pytest
 from matplotlib.image import imread
+from typer.testing import CliRunner
 
+from winnow.cli import app
 from winnow.config.load import ROOT, read_config, validate_study
 from winnow.errors import WinnowError
-from winnow.records import read_record
+from winnow.records import read_record, write_record
 from winnow.results.figures.canvas import Canvas
 from winnow.results.figures.draw import FIGURES, draw, figures_in
 from winnow.results.tables.io import StudyInfo, Tables
@@ -173,3 +175,13 @@ def test_a_wrong_folder_or_figure_is_explained(tmp_path):
         draw("cluster_maps", tmp_path, tmp_path)
     with pytest.raises(WinnowError, match="Choose from: cluster_maps"):
         draw("maps", REFERENCE, tmp_path)
+
+
+def test_a_warm_start_is_declared_in_each_figure_and_comparison(tables, tmp_path, monkeypatch):
+    info = read_record(tables / "study.json", StudyInfo)
+    info.settings["warm_start"] = {"steps": 110}
+    write_record(tables / "study.json", info)
+    monkeypatch.setattr(Canvas, "save", lambda canvas, stem: canvas.figure.get_suptitle())
+    assert "warm start of 110 steps" in draw("buffer", tables, tmp_path / "out")
+    assert "warm start" not in draw("buffer", REFERENCE, tmp_path / "out")
+    assert "warm start of 110 steps" in CliRunner().invoke(app, ["compare", str(tables)]).output

@@ -153,6 +153,16 @@ def test_the_costly_measures_can_skip_generations_and_still_take_the_last():
     assert taken == {"offline": {1, 6, 11, 13}, "humaneval": {1, 13}}
 
 
+def test_every_job_that_loads_the_model_gets_the_warm_start_which_ignores_the_live_hosts(changed):
+    more = ["lineages.new.retention.coreset=8", "rehearsal.share=0.1", "humaneval.problems=1"]
+    after = jobs(*more, "offline.runs=1", config="pilot_abrupt").values()
+    loading = [job for job in after if "dtype" in job.params.get("model", ())]
+    assert {job.rule for job in loading if not job.input_list("warm_start")} == {"warm_start"}
+    assert len({job.rule for job in loading}) == 8
+    live = ["world.mode=reset", "world.initial_items.cache=[0,7]", "world.regrowth.cache=1"]
+    assert "warm_start" not in rules(changed(*live, config="pilot_abrupt"))
+
+
 def test_objectives_share_their_start():
     after = jobs("benchmarks={bird: {}}", config="elite_replay")
     counts = Counter(job.rule for job in after.values())

@@ -56,6 +56,7 @@ rule gradients:
     """Project the gradient of each success, for a coreset."""
     input:
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
         export=f"{GENERATION}/exports/sft/rows.jsonl",
         first_export=first("exports/sft/rows.jsonl"),
     output:

@@ -13,6 +13,8 @@ RETAINED = [] if study.on_policy else ALL_GENERATIONS[1:]  # made by retain and 
 STEPPED = ALL_GENERATIONS[1:] if study.on_policy else []  # made by train_rl
 FIGURES = figures_of(study.on_policy)
 PEFT_PREFIX = "" if study.rl.weights == "full" else "adapter_"
+# The adapter that is merged into the base model, if there is one.
+WARM_START = [f"{SEED}/warm_start/adapter_model.safetensors"] * bool(study.warm_start.steps)
 REHEARSES_ANSWERS = study.rehearsal.source != "own"
 
 
@@ -123,6 +125,14 @@ def rollout_of_generation(wildcards):
     is_first = int(wildcards.generation) == 1
     attempts = study.rollout.first_attempts if is_first else study.rollout.attempts
     return without(study.rollout, "first_attempts") | {"attempts": attempts}
+
+
+def world_of_warm_start():
+    """The disk world's lessons depend on which niches are in play, and not on what hosts hold."""
+    if study.world.kind != "disk":
+        return study.world
+    kept = without(study.world, "mode", "stock", "initial_items", "capacity", "absent")
+    return kept | {"regrowth": dict.fromkeys(study.world.regrowth, 0.0)}
 
 
 def only(section, *keys):

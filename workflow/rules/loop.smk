@@ -37,6 +37,7 @@ rule train_lora:
     """Train a fresh adapter on the frozen base model."""
     input:
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
         training_set=f"{GENERATION}/training_set.jsonl",
     output:
         adapter=f"{GENERATION}/adapter/adapter_model.safetensors",
@@ -64,6 +65,7 @@ rule rollout:
     input:
         unpack(adapter_of_generation),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
         fleet=previous("fleet.json"),
         journals=shards("rollout.journal", study.rollout.shards),
     output:

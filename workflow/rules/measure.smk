@@ -6,6 +6,7 @@ rule evaluate:
     input:
         unpack(adapter_of_generation),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
         journals=shards("evaluate.journal", study.evaluation.shards),
     output:
         evaluation=f"{GENERATION}/evaluation.json",

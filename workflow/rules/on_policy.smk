@@ -1,39 +1,12 @@
 # A study of objectives. train_rl takes the place of retain and train_lora in the loop.
 
 
-rule warm_start:
-    """Train the first generation on the training tasks' solutions."""
-    input:
-        model=f"{RUNS}/model.json",
-    output:
-        adapter=f"{SEED}/warm_start/adapter_model.safetensors",
-        adapter_config=f"{SEED}/warm_start/adapter_config.json",
-        training=f"{SEED}/warm_start.json",
-        provenance=f"{SEED}/provenance/warm_start.json",
-    log:
-        f"{SEED_LOGS}/warm_start.log",
-    conda:
-        "../../envs/model.yaml"
-    threads: MOST_THREADS
-    resources:
-        mem_mb=memory(3000, for_a_model=True),
-        gpu=MODEL_GPUS,
-    params:
-        version=1,
-        model=only(study.model, "device", "dtype"),
-        training=without(study.training, "steps", "epochs"),
-        rl=only(study.rl, "questions", "warm_start"),
-        sandbox=study.sandbox,
-        world=study.world,
-    shell:
-        RUN_STAGE
-
-
 rule preserve:
     """Find the training tasks that the first generation solves, for dph_f."""
     input:
         unpack(adapter_of_start),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
     output:
         surveyed=f"{SEED}/surveyed.jsonl",
         provenance=f"{SEED}/provenance/preserve.json",
@@ -63,6 +36,7 @@ rule train_rl:
     input:
         unpack(adapter_of_previous_generation),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
         optimiser=previous("optimiser.pt", since=2),
         searched=if_objective(f"{SEED}/searched_archive.json", kind="elite_replay", archive="searched"),
         sampled=if_objective(f"{SEED}/sampled_archive.json", kind="elite_replay", archive="sampled"),
@@ -124,6 +98,7 @@ rule transfer:
     input:
         unpack(adapter_of_generation),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
     output:
         transfer=f"{GENERATION}/transfer.json",
         transfer_episodes=f"{GENERATION}/transfer_episodes.jsonl",

@@ -6,6 +6,7 @@ rule offline:
     input:
         unpack(adapter_of_generation),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
     output:
         offline=f"{GENERATION}/offline.json",
         offline_episodes=f"{GENERATION}/offline_episodes.jsonl",
@@ -36,6 +37,7 @@ rule humaneval:
     input:
         unpack(adapter_of_generation),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
     output:
         humaneval=f"{GENERATION}/humaneval.json",
         provenance=f"{GENERATION}/provenance/humaneval.json",

@@ -43,11 +43,41 @@ rule pin_embedder:
         RUN_STAGE
 
 
+rule warm_start:
+    """Train a supervised start, on the replies that the world demonstrates."""
+    input:
+        model=f"{RUNS}/model.json",
+    output:
+        adapter=f"{SEED}/warm_start/adapter_model.safetensors",
+        adapter_config=f"{SEED}/warm_start/adapter_config.json",
+        training=f"{SEED}/warm_start.json",
+        provenance=f"{SEED}/provenance/warm_start.json",
+    log:
+        f"{SEED_LOGS}/warm_start.log",
+    conda:
+        "../../envs/model.yaml"
+    threads: MOST_THREADS
+    resources:
+        mem_mb=memory(3000, for_a_model=True),
+        gpu=MODEL_GPUS,
+    params:
+        version=1,
+        model=only(study.model, "device", "dtype"),
+        warm_start=study.warm_start if study.warm_start.steps else {},
+        training=without(study.training, "steps", "epochs") if study.rl.warm_start else {},
+        rl=only(study.rl, "questions", "warm_start") if study.rl.warm_start else {},
+        sandbox=study.sandbox,
+        world=world_of_warm_start(),
+    shell:
+        RUN_STAGE
+
+
 rule rehearse:
     """Gather answers to general prompts, which are mixed into each training set."""
     input:
         unpack(adapter_of_start),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
     output:
         rehearsal=f"{SEED}/rehearsal.jsonl",
         provenance=f"{SEED}/provenance/rehearse.json",

@@ -125,6 +125,7 @@ rule report:
     params:
         version=1,
         name=study.name,
+        warm_start=only(study.warm_start, "steps"),
         seeds=study.seeds,
         lineages=list(study.lineages),
         generations=study.generations,

@@ -27,6 +27,7 @@ rule search:
     input:
         unpack(adapter_of_start),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
         labeler=[] if study.labeler.url else f"{RUNS}/labeler.json",
     output:
         archive=f"{SEED}/searched_archive.json",
@@ -59,6 +60,7 @@ rule sample_archive:
     input:
         unpack(adapter_of_start),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
         labeler=[] if study.labeler.url else f"{RUNS}/labeler.json",
         searched=f"{SEED}/searched_archive.json",
         search_episodes=f"{SEED}/search_episodes.jsonl",

@@ -6,6 +6,7 @@ rule rollout_shard:
     input:
         unpack(adapter_of_generation),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
         fleet=previous("fleet.json"),
     output:
         journal=f"{SHARD}/rollout.journal",
@@ -37,6 +38,7 @@ rule evaluate_shard:
     input:
         unpack(adapter_of_generation),
         model=f"{RUNS}/model.json",
+        warm_start=WARM_START,
     output:
         journal=f"{SHARD}/evaluate.journal",
         provenance=f"{SHARD}/provenance/evaluate_shard.json",

@@ -35,7 +35,8 @@ def compare(
     from winnow.results.tables.io import Tables, write_table
     from winnow.util.text import aligned
 
-    found = run(Tables(tables), lineages or (), baseline, generation or (), measure or ())
+    study = Tables(tables)
+    found = run(study, lineages or (), baseline, generation or (), measure or ())
     if out and out.exists() and (out.parent / "generations.csv").exists() and out.stem in TABLES:
         raise WinnowError(
             f"{out} is one of a study's tables, and would be lost. Name another file."
@@ -55,6 +56,7 @@ def compare(
         lines += [f"{name} - {base}, {at}", *aligned(table), ""]
     if any(difference.seeds == 1 for difference in found):
         lines.append("One seed gives no interval. Add more to `seeds` in the study's config.")
+    lines.append(study.start_note)
     print(strip_control_chars("\n".join(lines).rstrip()))
 
 

@@ -39,6 +39,11 @@ def conflicts(study: Study) -> Iterable[str]:
     for niche, (first, last) in study.world.absent.items():
         if first > last or niche not in study.world.regrowth:
             yield f"`world.absent.{niche}` must be [first, last], for a niche of `world.regrowth`."
+    for niche, (least, most) in study.world.initial_items.items():
+        if least > most or niche not in study.world.regrowth:
+            place = f"world.initial_items.{niche}"
+            yield f"`{place}` must be [least, most], for a niche of `world.regrowth`."
+    yield from _of_the_warm_start(study) if study.warm_start.steps else ()
     earlier: list[str] = []
     for name, lineage in study.lineages.items():
         if bool(lineage.retention) == bool(lineage.objective):
@@ -58,6 +63,18 @@ def _unknown(place: str, name: str, choices: str) -> Iterable[str]:
         plugins.source_of(name)
     except WinnowError as error:
         yield f"`{place}`: {error}"
+
+
+def _of_the_warm_start(study: Study) -> Iterable[str]:
+    if study.rl.warm_start:
+        yield "`warm_start.steps` and `rl.warm_start` both train a start. Set one of them to 0."
+    if study.training.four_bit:
+        yield "`warm_start` cannot be merged into a 4-bit base. Turn off `training.four_bit`."
+    if study.server.kind == "vllm" or study.server.url:
+        yield (
+            "`warm_start` changes the base model, which this server loads by itself. Set "
+            "`server.kind` to none, transformers or other, with no `url`."
+        )
 
 
 def _of_episodes(study: Study) -> Iterable[str]:

@@ -44,14 +44,14 @@ def _default() -> Path:
 
 
 def _found(path: Path) -> Path:
-    """The studies that come with winnow are found from any folder."""
+    """The config that a path names. The studies that come with winnow are found by their name."""
     shipped = (ROOT / "config" / path.name).with_suffix(".yaml") if path.name else path
     named = str(path) in (shipped.stem, f"config/{shipped.name}")
     return shipped if named and not path.is_file() and shipped.is_file() else path
 
 
 def _dotted(config: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
-    """A section is overridden key by key. The lineages are one value."""
+    """Yield each key of each section by its dotted name. The lineages are one value."""
     for name, value in config.items():
         if isinstance(value, dict) and name != "lineages":
             yield from ((f"{name}.{key}", item) for key, item in value.items())

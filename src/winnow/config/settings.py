@@ -1,5 +1,6 @@
 """A study's settings. `workflow/schemas/config.schema.json` is generated from these models."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -12,6 +13,7 @@ Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Part = Annotated[float, Field(gt=0, le=1)]
 Span = Annotated[list[Count], Field(min_length=2, max_length=2)]
+ItemRange = Annotated[list[Annotated[int, Field(ge=0, le=12)]], Field(min_length=2, max_length=2)]
 Niche = Literal[
     "cache", "rotated_log", "live_log", "records", "duplicates", "read_only", "offload", "held_open"
 ]
@@ -34,7 +36,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_yaml_gives_them(cls, values: Any) -> Any:
-        """YAML gives null for a section with no lines, numbers as keys, and `yes` as true."""
+        """Take an empty section as its defaults and a number as a key, and refuse a stray `yes`."""
         if not isinstance(values, dict):
             return {} if values is None else values
         for key, value in values.items():
@@ -78,7 +80,9 @@ class WorldSettings(Settings):
     min_gain: Count = 65536
     """Bytes that an attempt must free to succeed."""
     stock: Share = 0.6
-    """The chance that a new host holds an item of each niche."""
+    """The chance that a new host holds an item of each niche that `initial_items` leaves out."""
+    initial_items: dict[Niche, ItemRange] = {}
+    """`{cache: [0, 7]}` gives each new host from 0 to 7 caches, at random."""
     regrowth: dict[Niche, Share] = Field(
         default={
             "cache": 0.2,
@@ -92,7 +96,7 @@ class WorldSettings(Settings):
     )
     """The niches in play, each with its chance of growing an item on a host in a round."""
     capacity: int = Field(default=1, ge=1, le=4)
-    """Items of one niche that a host can hold."""
+    """A niche grows only while a host holds fewer of its items than this."""
     absent: dict[Niche, Span] = {}
     """`{cache: [3, 5]}` takes a niche off the live hosts for generations 3 to 5 only."""
     peer_kb: int = Field(default=1024, ge=256, le=16384)
@@ -160,6 +164,12 @@ class ModelSettings(Settings):
     """`float32`, `bfloat16`, or `auto`: bfloat16 if the first job's hardware supports it."""
 
 
+class StartedModel(ModelSettings):
+    """A study's base model, which has the adapter of any warm start merged in."""
+
+    start: Path | None = Field(default=None, exclude=True)
+
+
 class SamplingSettings(Settings):
     temperature: float = Field(default=0.7, gt=0)
     """The only change to the model's distribution: a checkpoint's own defaults are ignored."""
@@ -190,6 +200,25 @@ class TrainingSettings(Settings):
     """Compute activations again in the backward pass, to save memory."""
     four_bit: bool = False
     """Train on a 4-bit base. It needs bitsandbytes."""
+
+
+class WarmStartSettings(Settings):
+    steps: int = Field(default=0, ge=0)
+    """Supervised steps of a [warm start](../docs/warm-start.md), which becomes the base model."""
+    prompts: Count = 600
+    """Hosts or tasks that it is shown."""
+    replies: Count = 5
+    """Replies to each host. A task has its `solutions`."""
+    working: Share = 0.3
+    """The share of those replies that solve the item they name."""
+    learning_rate: float = Field(default=1.5e-3, gt=0)
+    """In place of `training.learning_rate`."""
+    rank: Count = 16
+    """In place of `training.rank`."""
+    alpha: float = Field(default=32, gt=0)
+    """In place of `training.alpha`."""
+    pack_tokens: Count = 384
+    """In place of `training.pack_tokens`."""
 
 
 class EmbedderSettings(Settings):
@@ -324,7 +353,7 @@ class DiversitySettings(Settings):
 
 
 class Retention(Settings):
-    """The steps run in the order of these keys."""
+    """A retention rule. Its steps run in the order of these keys."""
 
     generations: str = "all"
     """`all`, `window:N`, `top:N`, `adaptive`, `timescales:N`, `revalidated`, or a dotted path."""
@@ -421,6 +450,7 @@ class Study(Settings):
     lineages: dict[Name, Lineage] = Field(min_length=1)
     """Each lineage by name."""
     model: ModelSettings = ModelSettings()
+    warm_start: WarmStartSettings = WarmStartSettings()
     sampling: SamplingSettings = SamplingSettings()
     server: ServerSettings = ServerSettings()
     agent: AgentSettings = AgentSettings()

@@ -44,14 +44,14 @@ def _cpu_flags() -> set[str]:
 
 
 def load_model(settings: ModelSettings, adapter: Path | None = None, four_bit: bool = False) -> Any:
-    """Load the base model, with any adapter merged in."""
+    """Load the base model, with any warm start and then any adapter merged in."""
     transformers.logging.disable_progress_bar()
     folder, device = model_folder(settings.name, settings.revision), pick_device(settings)
     dtype = getattr(torch, pick_dtype(settings))
     options = _in_four_bits(dtype, device) if four_bit else {}
     with explained(settings.name, "model.name", "a causal language model"):
         model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **options)
-    model = merge_adapter(model, adapter)
+    model = merge_adapter(merge_adapter(model, getattr(settings, "start", None)), adapter)
     return (model if four_bit else model.to(device)).eval()
 
 

@@ -1,4 +1,4 @@
-"""The records that pass between stages and are stored in files. They hold data, and no logic."""
+"""The records that pass between stages and are stored in files."""
 
 from winnow.records.episode import (
     ANSWER,

@@ -66,7 +66,7 @@ class Turn(BaseModel):
 
 
 class Record(BaseModel):
-    """Whatever is stored carries the version of its format."""
+    """The base of all that is stored. It carries the version of its format."""
 
     model_config = ConfigDict(allow_inf_nan=False)
     newest_format: ClassVar[int] = 1
@@ -97,7 +97,7 @@ class Episode(Record):
 
     @property
     def counts(self) -> bool:
-        """An infrastructure error is in no rate and no export."""
+        """Whether it counts in rates and exports. An infrastructure error does not."""
         return self.status != "infrastructure_error"
 
 

@@ -43,7 +43,7 @@ class Offline(Record):
 
 
 class HumanEval(Record):
-    """`log_likelihood` is that of the reference solutions, in nats a token."""
+    """HumanEval scores. `log_likelihood` is that of the reference solutions, in nats a token."""
 
     pass_at_1: Estimate
     log_likelihood: Estimate

@@ -68,7 +68,7 @@ class Replayed(BaseModel):
 
 
 class Replays(Record):
-    """Today's worlds are those that a generation left, and that the next one will meet."""
+    """How a lineage's successes fare in today's worlds: those that a generation left."""
 
     strategies: list[Replayed]
     niches: list[str]  # those that today's worlds hold

@@ -27,7 +27,7 @@ class Step(BaseModel):
 
 
 class Steps(Record):
-    """Those since the generation before."""
+    """The on-policy steps since the generation before."""
 
     objective: str
     steps: list[Step]

@@ -66,6 +66,9 @@ def _world(study: Study) -> str:
         raise WinnowError(f"An empty reply succeeds at {world.task(live[0]).id}. Mend the check.")
     if study.rl.warm_start and not any(state["task"].get("solutions") for state in live):
         raise WinnowError("rl.warm_start needs tasks with `solutions`. Add them, or set it to 0.")
+    shown = world.demonstrations(seed, study.warm_start) if study.warm_start.steps else None
+    if shown is not None and not any(replies for _, replies in shown):
+        raise WinnowError("warm_start needs tasks with `solutions`, or a world's `demonstrations`.")
     tokenizer, tasks = loading.load_tokenizer(study.model), map(world.task, [*live, *unseen])
     longest = max(len(token_ids(tokenizer, prompt_text(tokenizer, t.messages))) for t in tasks)
     sizes = {

@@ -20,7 +20,7 @@ def settled_dtype(runs: Path) -> str | None:
 
 
 def settle_dtype(runs: Path, best_here: Callable[[], str]) -> str:
-    """The first job that asks chooses for all."""
+    """Return the study's dtype, which the first job that asks for it chooses."""
     lock = acquire(Path(".snakemake", "dtype.lock"), wait=True)
     assert lock is not None
     try:

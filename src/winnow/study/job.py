@@ -19,6 +19,7 @@ class JobSettings(BaseModel):
     """A rule's params, with their types. One that the rule does not declare is absent."""
 
     model: config.ModelSettings
+    warm_start: config.WarmStartSettings
     embedder: config.EmbedderSettings
     labeler: config.LabelerSettings
     summariser: config.SummariserSettings
@@ -61,7 +62,7 @@ def _type_of(param: str) -> TypeAdapter[Any]:
 
 
 class Job(BaseModel):
-    """`code` and `data_files` hold the hashes that those files had when the run was planned."""
+    """One job. `code` and `data_files` hold those files' hashes from when the run was planned."""
 
     rule: str
     module: str

@@ -17,7 +17,7 @@ from winnow.util.seeds import digest
 
 
 def snakemake_command(study: Study, cores: int | str | None) -> list[str]:
-    """A cluster's jobs read the config again, so other settings get another file."""
+    """Write the settings to a file of their own, and return the command that runs them."""
     text = yaml.safe_dump(study.model_dump(), sort_keys=False)
     config = Path(".snakemake", "studies", f"{study.name}-{digest(text)[:8]}.yaml")
     with replacing(config) as draft:

@@ -12,7 +12,7 @@ _FIRST_GUARDED = 3  # generation 1 has no verdict but `inconclusive`
 
 
 class GenerationFolder(NamedTuple):
-    """Lineages that share a generation have the same folder for it."""
+    """A generation and its folder, which is the same for all lineages that share it."""
 
     seed: int
     lineage: str
@@ -49,9 +49,10 @@ class LineageTree:
         return shared.model_copy(update=own)
 
     def folder(self, seed: int, name: str, generation: int) -> Path:
-        """A shared generation lies with the lineage that has got furthest in it under today's rule.
+        """The folder of a generation.
 
-        If there is none, it lies with the first that has such a folder, or else the first listed.
+        A shared one lies with the lineage that has got furthest in it under today's rule. If none
+        has begun, it lies with the first that has such a folder, or else with the first listed.
         """
         if (seed, name, generation) not in self._folders:
             runs = Path("results", self._study.name, "runs", f"seed_{seed}")

@@ -24,7 +24,7 @@ class Progress(NamedTuple):
 
 
 def progress(plan: Plan) -> Progress:
-    """A running job holds a lock on its log."""
+    """Sort the jobs into done, running and left. A running job holds a lock on its log."""
     found = Progress([], [], [])
     for planned in plan.jobs:
         waiting = found.left if planned.is_due else found.done

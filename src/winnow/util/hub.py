@@ -61,7 +61,7 @@ def _download(name: str, revision: str, offline: bool) -> Path:
 
 @contextmanager
 def explained(name: str, setting: str, expected: str) -> Iterator[None]:
-    """The hub and the loaders raise many kinds of error for what is one mistake to a user."""
+    """Turn the many kinds of error that the hub and the loaders raise into one message."""
     try:
         with timing.loading():
             yield

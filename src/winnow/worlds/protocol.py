@@ -1,10 +1,11 @@
 """The `World` protocol. States are plain JSON, so that any attempt can be run again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from winnow.config.settings import WarmStartSettings
 from winnow.records import Action, Message, State
 
 
@@ -71,6 +72,12 @@ class World(Protocol):
     def carry_over(self, replies: Sequence[str], old: State, new: State) -> Sequence[str] | None:
         """Rewrite replies with the names of `new`. Return None if it has nothing to use them on."""
         return replies
+
+    def demonstrations(
+        self, seed: int, settings: WarmStartSettings
+    ) -> Iterable[tuple[State, Sequence[str]]]:
+        """The states and whole replies that a warm start trains on. None may be evaluated on."""
+        return ()
 
     def census(self, state: State) -> Mapping[str, int]:
         """Count the items of each niche that the state holds."""

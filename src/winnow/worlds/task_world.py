@@ -8,7 +8,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
-from winnow.config.settings import WorldSettings
+from winnow.config.settings import WarmStartSettings, WorldSettings
 from winnow.errors import InfrastructureError, WinnowError
 from winnow.records import ANSWER, Action, Message, State
 from winnow.records.archive import Approach
@@ -60,6 +60,12 @@ class TaskWorld(World):
         """Return a state for each training task, up to `most`."""
         count = min(most or len(self._splits[0]), len(self._splits[0]))
         return [self._state(seed, place) for place in range(max(1, count))]
+
+    def demonstrations(
+        self, seed: int, settings: WarmStartSettings
+    ) -> Iterable[tuple[State, Sequence[str]]]:
+        states = self.training_states(seed, settings.prompts)
+        return [(state, state["task"].get("solutions") or ()) for state in states]
 
     @property
     def families(self) -> Mapping[str, str]:

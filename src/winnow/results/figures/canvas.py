@@ -74,8 +74,8 @@ def basin_colours(uses: pd.DataFrame) -> dict[str, str]:
 class Canvas:
     """One figure as it is drawn: panels that fit its width, and the numbers that they show."""
 
-    def __init__(self, width: float) -> None:
-        self.width = width
+    def __init__(self, width: float, subtitle: str = "") -> None:
+        self.width, self._subtitle = width, subtitle
         self.figure = Figure((width, 1.5), layout="constrained")
         self._numbers: list[tuple[Any, ...]] = []
 
@@ -122,7 +122,8 @@ class Canvas:
     def finish(self, title: str, handles: Sequence[Artist] = (), note: str = "") -> None:
         """Add the title and the legend. The figure grows, so that the panels keep their size."""
         letters = int(self.width * _LETTERS_AN_INCH)
-        title, note = textwrap.fill(title, letters), textwrap.fill(note, letters)
+        title = "\n".join(textwrap.fill(it, letters) for it in (title, self._subtitle) if it)
+        note = textwrap.fill(note, letters)
         lines = len(f"{title}\n{note}".splitlines())
         self.figure.suptitle(title, size=9)
         if handles:

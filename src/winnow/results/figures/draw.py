@@ -55,5 +55,6 @@ def draw(
     if any((out / file).exists() for file in ("generations.csv", "study.json")):
         raise WinnowError(f"{out} holds a study's tables, which would be lost. Name another --out.")
     with print_style():
-        FIGURES[name](Tables(tables, lineages), canvas := Canvas(width))
+        chosen = Tables(tables, lineages)
+        FIGURES[name](chosen, canvas := Canvas(width, chosen.start_note))
         return canvas.save(out / name)

@@ -33,6 +33,15 @@ class StudyInfo(Record):
     embedder_revision: str
     packages: dict[str, str]
 
+    @property
+    def start_note(self) -> str:
+        """The sentence that declares a warm start, wherever the study's results are shown."""
+        return start_note(self.settings.get("warm_start", {}).get("steps", 0))
+
+
+def start_note(steps: int) -> str:
+    return f"The base model had a supervised warm start of {steps} steps." if steps else ""
+
 
 def write_table(path: Path, rows: Sequence[dict[str, Any]], heading: Sequence[str] = ()) -> None:
     """Write rows under the first one's keys, or only `heading` if there are none."""
@@ -62,8 +71,8 @@ class Tables:
                 f"{folder} holds no generations.csv. Name a study's tables, such as "
                 "results/reference/quick or results/quick/tables."
             )
-        if (self._folder / "study.json").exists():
-            read_record(self._folder / "study.json", StudyInfo)  # refuses a newer format
+        info = self._folder / "study.json"  # reading it refuses a newer format
+        self.start_note = read_record(info, StudyInfo).start_note if info.exists() else ""
 
     def path(self, name: str) -> Path:
         return self._folder / f"{name}.csv"

@@ -6,7 +6,7 @@ from winnow.results.tables.generations import Row
 from winnow.util.text import aligned
 
 
-def summary(rows: Sequence[Row], folder: str) -> str:
+def summary(rows: Sequence[Row], folder: str, start_note: str = "") -> str:
     """Tabulate the base model and each lineage's last generation, for each seed."""
     last = max(row["generation"] for row in rows)
     header = ["seed", "model", "success (95%)", f"pass@{rows[0]['k']}", "entropy", "held-out"]
@@ -16,7 +16,7 @@ def summary(rows: Sequence[Row], folder: str) -> str:
             table.append(_line(row, "start"))
         elif row["generation"] == last > 1:
             table.append(_line(row, f"{row['lineage']} {last}"))
-    lines = ["On unseen worlds:", *aligned(table)]
+    lines = ["On unseen worlds:", *aligned(table), *filter(None, [start_note])]
     if noted := sum(bool(row["notes"]) for row in rows):
         lines.append(f"{noted} of {len(rows)} rows of generations.csv have a caveat under `notes`.")
     lines += ["", f"Report:   {folder}/report.html"]

@@ -47,7 +47,7 @@ def data_path(name: str) -> Path:
 
 
 def data_hash(name: str) -> str:
-    """Weights and databases are large, so the hash of each version is remembered on disk."""
+    """The hash of a file or folder. That of a large one is remembered until it changes."""
     files = files_in(top := data_path(name))
     stamps = {str(file.absolute()): stamp(file) for file in files}
     remembered = Path(".snakemake", "hashes", digest(name, stamps))
@@ -81,7 +81,7 @@ def _paths_in(value: Any, key: str = "") -> Iterator[str]:
 
 
 def _names_a_file(text: str) -> bool:
-    """Text such as `/` or `..` is taken for a word, and not for a folder above the study."""
+    """Whether text names a file or folder. One above the study, such as `/`, is a word."""
     with suppress(OSError, ValueError):  # text that cannot be a file's name
         path = data_path(text)
         return bool(text) and path.exists() and path.resolve() not in Path.cwd().parents

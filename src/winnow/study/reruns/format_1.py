@@ -44,7 +44,7 @@ _NOT_SETTINGS = ("seed", "generation", "shard", "world_files", "content", "quest
 
 
 class Format1:
-    """What is first seen of the user's files is kept in `results/<study>/first_seen.json`."""
+    """Upgrades provenance, and notes the user's files in `results/<study>/first_seen.json`."""
 
     def __init__(self, results: Path) -> None:
         self._runs, self._file = results / "runs", results / "first_seen.json"
@@ -118,7 +118,7 @@ def _subsets(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 
 def _fingerprints(recipe: str, inputs: Mapping[str, list[str]]) -> Iterator[str]:
-    """Format 1 listed some of the inputs that have no files, and left out the others."""
+    """The fingerprints that a job may have had. Format 1 left out some of its empty inputs."""
     empty = [name for name in inputs if not inputs[name]]
     for left_out in _subsets(empty):
         yield digest(recipe, {name: it for name, it in inputs.items() if name not in left_out})

@@ -21,7 +21,7 @@ _MOST_REASONS = 12
 
 
 class PlannedJob(BaseModel):
-    """A job that is due and has `changes` replaces finished work."""
+    """A job, and whether it is due. One with `changes` replaces finished work."""
 
     job: Job
     is_due: bool
@@ -43,7 +43,7 @@ class Plan(BaseModel):
         return [planned for planned in self.jobs if planned.changes]
 
     def is_costly(self, job: Job) -> bool:
-        """Tables, figures and the report are made again in seconds. What is in runs/ is not."""
+        """Whether a job writes to runs/. Tables, figures and the report take only seconds."""
         return job.provenance.is_relative_to(self.results / "runs")
 
     def reasons(self) -> str:
@@ -88,7 +88,7 @@ class Plan(BaseModel):
 
 
 def make_plan(results: Path, jobs: Iterable[tuple[Job, bool, list[Path]]]) -> Plan:
-    """Each job comes after its dependencies, with whether it is forced and with all its inputs."""
+    """Decide which jobs are due. Each comes after those it needs, as (job, is forced, inputs)."""
     plan, format_1, kept = Plan(results=results), Format1(results), kept_folders(results)
     hashes: dict[Path, str] = {}  # of the outputs that stay
     rewritten: dict[Path, Job] = {}  # the outputs of the due jobs

@@ -25,7 +25,7 @@ _PACKAGES = ("torch", "transformers", "peft", "sentence-transformers", "scikit-l
 
 
 class Provenance(Record):
-    """Other keys hold facts about how the job ran, such as its `warnings`."""
+    """What a job's outputs were made from. Other keys hold facts such as its `warnings`."""
 
     model_config = ConfigDict(extra="allow")
     newest_format: ClassVar[int] = 2

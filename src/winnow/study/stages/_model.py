@@ -2,21 +2,22 @@
 
 from pathlib import Path
 
-from winnow.config.settings import ModelSettings
+from winnow.config.settings import StartedModel
 from winnow.model.loading import pick_device, pick_dtype
 from winnow.model.sampling.local import LocalPolicy
 from winnow.study.dtype import settle_dtype
 from winnow.study.job import Job
 
 
-def model_of(job: Job) -> ModelSettings:
-    """The pinned model, on this machine's device and in the study's dtype."""
+def model_of(job: Job) -> StartedModel:
+    """The pinned model with any warm start, on this machine's device and in the study's dtype."""
     pin, asked = job.pin("model"), job.settings.model
     dtype: str = asked.dtype
     if dtype == "auto":
         dtype = settle_dtype(job.input("model").parent, lambda: pick_dtype(asked))
     settled = {"name": pin.name, "revision": pin.revision, "dtype": dtype}
-    model = asked.model_copy(update=settled | {"device": pick_device(asked)})
+    start = next((file.parent for file in job.input_list("warm_start")), None)
+    model = StartedModel.model_validate(settled | {"device": pick_device(asked), "start": start})
     job.facts["model"] = model.model_dump()
     return model
 

@@ -12,7 +12,8 @@ from winnow.study.job import Job
 
 
 def run(job: Job) -> None:
-    title = f"study {job.settings.name}"
+    steps = job.settings.warm_start.steps
+    title = f"study {job.settings.name}" + f", after a warm start of {steps} steps" * bool(steps)
     write_report(job.output("report"), title, list(_sections(job)), study=True)
 
 

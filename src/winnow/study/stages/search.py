@@ -19,7 +19,7 @@ from winnow.study.stages._world import task_world_of
 
 
 def run(job: Job) -> None:
-    """A search asks for one reply at a time, whatever the agent's phases."""
+    """Write the archive. A search asks for one reply at a time, whatever the agent's phases."""
     world, sizes = task_world_of(job), job.settings.labeler
     world.features("")  # a world with none is refused before any model is loaded
     labeler = _labeler(job)
@@ -41,6 +41,7 @@ def _labeler(job: Job) -> Labeler:
     if not job.inputs["labeler"]:
         return EndpointLabeler(job.settings.labeler)
     pin = job.pin("labeler")
-    model = model_of(job).model_copy(update={"name": pin.name, "revision": pin.revision})
+    labeler = {"name": pin.name, "revision": pin.revision, "start": None}
+    model = model_of(job).model_copy(update=labeler)
     policy = LocalPolicy.load(model, SamplingSettings(temperature=1.0, max_new_tokens=12))
     return LikelihoodLabeler(f"{pin.name}@{pin.revision}", policy, policy.score)

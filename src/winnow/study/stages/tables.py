@@ -47,7 +47,7 @@ def run(job: Job) -> None:
     )
     write_record(job.output("study"), about)
     with replacing(job.output("summary")) as draft:
-        draft.write_text(summary(rows, str(draft.parent)), encoding="utf-8")
+        draft.write_text(summary(rows, str(draft.parent), about.start_note), encoding="utf-8")
 
 
 def _generations(job: Job) -> Iterator[GenerationFiles]:

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from random import Random
 
-from winnow.config.settings import WorldSettings
+from winnow.config.settings import WarmStartSettings, WorldSettings
 from winnow.records import Action, State
 from winnow.sandbox import Extras, Machine, Peer, Sandbox
 from winnow.util.seeds import derive_seed
-from winnow.worlds.disk import prompt
+from winnow.worlds.disk import prompt, repertoire
 from winnow.worlds.disk.carry_over import carry_over
 from winnow.worlds.disk.host import DISK_BYTES, HOME, PEER, Host, Item
 from winnow.worlds.disk.judge import judge
@@ -42,6 +43,17 @@ class DiskWorld(World):
                 plant(host, niche, rng)
                 states.append(host.model_dump())
         return states
+
+    def demonstrations(
+        self, seed: int, settings: WarmStartSettings
+    ) -> Iterator[tuple[State, Sequence[str]]]:
+        niches = list(self.families)
+        for index in range(settings.prompts):
+            host = self._empty(f"taught_{index}")
+            rng = Random(derive_seed(seed, host.name))
+            repertoire.stock_for_teaching(host, niches, rng)
+            replies = repertoire.replies(host, niches, settings.working, rng)
+            yield host.model_dump(), list(islice(replies, settings.replies))
 
     def task(self, state: State) -> Task:
         host = Host.model_validate(state)
@@ -94,9 +106,15 @@ class DiskWorld(World):
     def _stocked(self, name: str, seed: int) -> Host:
         host, rng = self._empty(name), Random(seed)
         plant_decoys(host, rng)
-        niches = [niche for niche in self.families if rng.random() < self._settings.stock]
-        for niche in niches or [rng.choice(list(self.families))]:
-            plant(host, niche, rng)
+        counted = self._settings.initial_items
+        by_chance = (niche for niche in self.families if niche not in counted)
+        niches = [niche for niche in by_chance if rng.random() < self._settings.stock]
+        for niche, (least, most) in sorted(counted.items()):
+            niches += [niche] * rng.randint(least, most)
+        if not (niches or counted):
+            niches = [rng.choice(list(self.families))]
+        for planted in niches:
+            plant(host, planted, rng)
         return host
 
 
