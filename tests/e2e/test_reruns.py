@@ -175,6 +175,14 @@ def test_a_model_and_data_that_have_moved_rerun_nothing_and_are_read_where_they_
     assert rules_with(planned(*moved), "moved/data/prompts.txt has changed") == JUDGING
 
 
+def test_options_that_plain_json_lacks_reach_the_world_and_then_rerun_nothing(untouched):
+    odd, export = "world.options={folder: data, most: .inf, odd: .nan}", FIRST / "episodes.jsonl"
+    edit("own.py", "is_right(reply)", 'self.options["most"] > 1e308')
+    winnow("run", "--set", odd, str(export))
+    assert '"success":true' in export.read_text()
+    assert not any(it.is_due for it in planned(odd).jobs if export in it.job.output_files)
+
+
 def test_a_rule_that_was_tried_and_taken_back_does_not_take_over_a_shared_generation(today, enter):
     enter(today)
     both = "lineages={all: {retention: all}, recent: {retention: 'window:3'}}"

@@ -174,6 +174,14 @@ def test_the_interventions_share_their_narrowed_trunk():
     assert len({generation.folder for generation in tree.folders()}) == 3 * (7 + 5 + 7 * 3)
 
 
+def test_a_users_own_snakemake_rule_can_read_a_studys_tables():
+    own = 'rule own:\n    input: rules.tables.output.summary\n    output: "x"\n    shell: "true"\n'
+    Path("Snakefile").write_text(f'include: "{ROOT}/Snakefile"\n{own}')
+    options = ["--dry-run", "--configfile", ROOT / "config/smoke.yaml", "--", "x"]
+    said = subprocess.run([sys.executable, "-m", "snakemake", *options], capture_output=True)
+    assert said.returncode == 0 and b"rule own:" in said.stdout + said.stderr
+
+
 def test_the_rule_graph_shows_the_loop():
     command = [Path(sys.executable).with_name("winnow"), "run", "--config", "config", "--rulegraph"]
     graph = subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -4,7 +4,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, get_type_hints
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from winnow.config import settings as config
 from winnow.records import read_record
@@ -64,6 +64,7 @@ def _type_of(param: str) -> TypeAdapter[Any]:
 class Job(BaseModel):
     """One job. `code` and `data_files` hold those files' hashes from when the run was planned."""
 
+    model_config = ConfigDict(ser_json_inf_nan="constants")  # world.options may hold .inf
     rule: str
     module: str
     version: int

@@ -101,7 +101,7 @@ def _differences(prefix: str, old: Any, new: Any) -> Iterator[tuple[str, Any, An
                 yield from _differences(f"{prefix}{key}.", old[key], new[key])
             else:
                 yield prefix + key, old.get(key), new.get(key)
-    elif old != new or isinstance(old, bool) != isinstance(new, bool):
+    elif repr(old) != repr(new):  # so that 1 differs from true, and NaN does not from itself
         yield prefix[:-1], old, new
 
 

@@ -27,7 +27,7 @@ _PACKAGES = ("torch", "transformers", "peft", "sentence-transformers", "scikit-l
 class Provenance(Record):
     """What a job's outputs were made from. Other keys hold facts such as its `warnings`."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", allow_inf_nan=True, ser_json_inf_nan="constants")
     newest_format: ClassVar[int] = 2
     format: int = 2
     stage: str

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
+from pydantic import BaseModel
 
 from winnow.config.plugins import dotted_paths_in
 from winnow.config.settings import Study
@@ -57,7 +57,7 @@ def _decide(workflow: Any, study: Study) -> None:
         lock_study(results)
     dag = workflow.dag
     dag.cleanup()  # which drops the jobs that --until leaves out
-    jobs = [job for level in dag.toposorted() for job in sorted(level, key=str) if job.output]
+    jobs = [job for level in dag.toposorted() for job in sorted(level, key=str) if _is_ours(job)]
     forced = {job for job in jobs if job.rule in dag.forcerules or dag.forcefiles & {*job.output}}
     names = {section: getattr(study, section).name for section in ("model", "embedder", "labeler")}
     local = {section: name for section, name in names.items() if Path(name).is_dir()}
@@ -82,6 +82,11 @@ def _decide(workflow: Any, study: Study) -> None:
         workflow._onstart = lambda log: (_begin(plan), on_start(log))
 
 
+def _is_ours(job: Any) -> bool:
+    """Whether a job writes provenance. `all`, and a user's own rules, are left to Snakemake."""
+    return job.output.get("provenance") is not None
+
+
 def _force(workflow: Any, due: list[Any]) -> None:
     dag = workflow.dag
     for job in due:
@@ -90,7 +95,7 @@ def _force(workflow: Any, due: list[Any]) -> None:
         for files in dag.depending[job].values():
             files.add(job.output.provenance)
     workflow.async_run(dag.update_needrun())
-    if {job for job in dag.needrun_jobs() if job.output} != set(due):
+    if {job for job in dag.needrun_jobs() if _is_ours(job)} != set(due):
         raise WinnowError(
             "This Snakemake would run other jobs than winnow's provenance files ask for. Install "
             "the version that winnow's requirements.lock names."
@@ -110,8 +115,7 @@ def _begin(plan: Plan) -> None:
 
 def _job(planned: Any, local_models: dict[str, str]) -> Job:
     """One of Snakemake's jobs as winnow's, with its params as plain JSON in a fixed order."""
-    params = to_jsonable_python(dict(planned.params.items()))
-    params = json.loads(json.dumps(params, sort_keys=True))
+    params = json.loads(json.dumps(dict(planned.params.items()), sort_keys=True, default=_plain))
     outputs, at = _paths(planned.output), planned.wildcards_dict
     module = params.pop("module", planned.name)
     label = [f"seed {at['seed']}"] if "seed" in at else []
@@ -133,6 +137,10 @@ def _job(planned: Any, local_models: dict[str, str]) -> Job:
     for dotted_path in dotted_paths_in(params):
         job.code = job.code | user_code(dotted_path)
     return job
+
+
+def _plain(value: BaseModel | Path) -> Any:
+    return value.model_dump() if isinstance(value, BaseModel) else str(value)
 
 
 def _paths(files: Any) -> dict[str, list[Path]]:
