@@ -6,10 +6,8 @@ from typing import Annotated
 
 import typer
 
-from winnow.errors import WinnowError, strip_control_chars
+from winnow.errors import strip_control_chars
 from winnow.results.figures.names import PAGE_WIDTH
-
-TABLES = ("generations", "niches", "strategies", "basins", "buffer", "study")
 
 
 def compare(
@@ -31,17 +29,16 @@ def compare(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a CSV file too.")] = None,
 ) -> None:
     """Give paired differences between a study's lineages, with 95% intervals over seeds."""
+    from winnow.results.tables.compare import Difference
     from winnow.results.tables.compare import compare as run
     from winnow.results.tables.io import Tables, write_table
+    from winnow.util.outputs import has_header, require_replaceable
     from winnow.util.text import aligned
 
     study = Tables(tables)
     found = run(study, lineages or (), baseline, generation or (), measure or ())
-    if out and out.exists() and (out.parent / "generations.csv").exists() and out.stem in TABLES:
-        raise WinnowError(
-            f"{out} is one of a study's tables, and would be lost. Name another file."
-        )
     if out:
+        require_replaceable(out, "compare", lambda path: has_header(path, Difference._fields))
         write_table(out, [difference._asdict() for difference in found])
     lines = []
     for (name, base, when), group in groupby(
@@ -77,6 +74,10 @@ def figures(
 ) -> None:
     """Draw figures as PDF and PNG, with their numbers as CSV. No model is loaded."""
     from winnow.results.figures.draw import draw, figures_in
+    from winnow.results.figures.outputs import require_free
 
-    for name in [only] if only else figures_in(tables):
+    names = [only] if only else figures_in(tables)
+    for name in names:
+        require_free(out / name)
+    for name in names:
         print(*draw(name, tables, out, lineages or (), width), sep="\n")

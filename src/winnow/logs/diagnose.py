@@ -1,5 +1,6 @@
 """Diagnose a run from its logs: `winnow.diagnose`, which the command of that name calls."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -27,6 +28,7 @@ from winnow.logs.read.metrics import read_signals
 from winnow.records import write_record
 from winnow.records.diagnosis import Diagnosis
 from winnow.util.notes import Notes
+from winnow.util.outputs import require_replaceable
 
 _SIGNAL_COLUMNS = {"signal_entropy": "entropy", "benchmark": "held_out"}
 
@@ -62,6 +64,8 @@ def diagnose(
     summariser = _summariser(summariser_url, summariser_model)
     if out is not None:
         _make_folder(Path(out))
+        require_replaceable(Path(out, "diagnosis.json"), "diagnose", _is_diagnosis)
+        require_replaceable(Path(out, "report.html"), "diagnose", _is_report)
     notes = Notes()
     chosen = {_SIGNAL_COLUMNS[role]: name for role, name in columns.items() if role not in NAMES}
     paths, rows = paths_or_rows(() if signals is None else signals)
@@ -115,6 +119,17 @@ def _summariser(url: str | None, model: str | None) -> SummariserSettings:
             f"A key goes in ${SummariserSettings().key_variable}."
         )
     return SummariserSettings(url=url or None, model=model)
+
+
+def _is_diagnosis(path: Path) -> bool:
+    """Say whether a file is a diagnosis of logs. A study's does not say how logs were read."""
+    stored = json.loads(path.read_bytes())
+    return isinstance(stored, dict) and all(map(stored.get, ("verdict", "generations", "read")))
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"<title>winnow: diagnosis</title>" in file.read(1 << 10)
 
 
 def _make_folder(out: Path) -> None:

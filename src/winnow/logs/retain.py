@@ -1,5 +1,6 @@
 """Apply a retention rule to logs: `winnow.retain`, and what the command shares with it."""
 
+import json
 import os
 import tempfile
 from collections import Counter
@@ -24,6 +25,7 @@ from winnow.retention.history import History
 from winnow.retention.select import Retained, select
 from winnow.util.files import replacing
 from winnow.util.notes import Notes
+from winnow.util.outputs import require_replaceable
 
 Row = dict[str, Any]
 
@@ -84,6 +86,8 @@ def curate(request: RetainRequest, given: RuleSource, out: Path | None) -> Itera
     rehearsal = None if request.rehearsal is None else _apart_from(out, request.rehearsal)
     if settings.rehearsal and rehearsal is None:
         raise WinnowError("The rule asks for rehearsal rows. Name their file with --rehearsal.")
+    if out:
+        require_replaceable(out, "retain", _holds_only_retained_rows)
     ranks = (
         settings.top_share
         or settings.best_per_prompt
@@ -125,6 +129,11 @@ def _apart_from(out: Path | None, source: Source) -> Source:
                     f"{out} is one of the inputs, and would be lost. Name another file."
                 )
     return paths or rows
+
+
+def _holds_only_retained_rows(path: Path) -> bool:
+    with path.open("rb") as file:
+        return all(is_training_set(json.loads(line)) for line in file if line.strip())
 
 
 def _rehearsal_rows(source: Source, spool: Spool, notes: Notes) -> list[TrainingRow]:

@@ -25,7 +25,8 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
 MARKERS = "osD^vP*"  # one more than the colours, so that a seventh lineage looks like no other
 GREY = "#B0B0B0"
 OTHER = "other"
-_COLUMNS = ("source", "panel", "series", "x", "y", "low", "high", "share")
+COLUMNS = ("source", "panel", "series", "x", "y", "low", "high", "share")
+SUFFIXES = (".pdf", ".png", ".csv")
 _LETTERS_AN_INCH = 15
 _LINE_HEIGHT = 0.17  # inches
 _NONE = repeat(None)
@@ -141,16 +142,16 @@ class Canvas:
         for axes, *values in self._numbers:
             panel = " ".join((axes.get_label() or axes.get_title()).split())
             cells = (axes.get_gid() or "measured", panel, *map(_plain, values))
-            found.append(dict(zip(_COLUMNS, cells, strict=True)))
+            found.append(dict(zip(COLUMNS, cells, strict=True)))
         return [row for row in found if row["y"] is not None]
 
     def save(self, stem: Path) -> list[Path]:
-        *pictures, table = (stem.with_suffix(suffix) for suffix in (".pdf", ".png", ".csv"))
+        *pictures, table = (stem.with_suffix(suffix) for suffix in SUFFIXES)
         for path in pictures:
             with replacing(path) as draft:
                 self.figure.savefig(draft, dpi=300, metadata={"CreationDate": None})
             self.figure.set_layout_engine("none")  # the layout is slow, so it is done once
-        write_table(table, self._rows(), _COLUMNS)
+        write_table(table, self._rows(), COLUMNS)
         return [*pictures, table]
 
 
