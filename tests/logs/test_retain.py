@@ -25,7 +25,7 @@ def agent_row(generation, number, **fields):
     messages = [
         {"role": "system", "content": "Be careful. "},
         {"role": "user", "content": f"Free space on host {number % 2}, café"},
-        {"role": "assistant", "content": None, "reasoning_content": "Hm.", "tool_calls": [call]},
+        {"role": "assistant", "content": "", "reasoning_content": "Hm.", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "c1", "name": "sh", "content": "=1+1\r\n"},
         {"role": "assistant", "content": "Done."},
     ]
@@ -224,9 +224,15 @@ def test_a_rule_that_ranks_says_when_there_is_nothing_to_rank_by():
         winnow.retain([row | {"reward": 1} for row in LOGS], {"top_share": 0.5})
 
 
-def test_published_tool_calls_pass_through_unchanged(public_data):
+def test_published_tool_calls_change_only_as_templates_need(public_data):
     file = next(public_data("trajectories").glob("tau_bench/*.json"))
     logged = [row["traj"] for row in json.loads(file.read_bytes()) if row["reward"] == 1]
+    for message in (message for chat in logged for message in chat):
+        message["content"] = message["content"] or ""
+        for key in [key for key, value in message.items() if value is None]:
+            del message[key]
+        for call in message.get("tool_calls", ()):
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
     assert [row["messages"] for row in winnow.retain(file, "all")] == logged != []
 
 

@@ -152,7 +152,7 @@ def retain(
 
     columns = chosen_columns(context)
     request = RetainRequest(paths, rehearsal, success, score, columns, in_order, seed, embedder)
-    with curate(request, rule, out) as (_, account, counts, notes):
+    with curate(request, rule, out) as (_, account, counts, notes, repeats, degenerate):
         table = [[str(n), f"{had:,}", f"{kept:,}"] for n, (had, kept) in counts.items()]
     if len(table) > _MOST_LISTED:
         table[:-_MOST_LISTED] = [["...", "", ""]]
@@ -163,6 +163,9 @@ def retain(
         *bullet_list("Guard", [account.guard.reason] if account.guard else []),
         *aligned([["generation", "successes", "kept"], *table]),
         f"\nRule: {account.rule}",
+        f"Rows that are exact repeats: {repeats:,}{', which `distinct: true` drops' * bool(repeats)}",
+        f"Rows that are degenerate: {degenerate:,}"
+        f"{', which `drop_degenerate: true` drops' * bool(degenerate)}",
         f"Wrote {account.rows:,} rows{''.join(f', {n} {how}' for how, n in added.items() if n)}"
         f": {out}",
     ]

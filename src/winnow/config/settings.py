@@ -357,6 +357,10 @@ class Retention(Settings):
 
     generations: str = "all"
     """`all`, `window:N`, `top:N`, `adaptive`, `timescales:N`, `revalidated`, or a dotted path."""
+    drop_degenerate: bool = False
+    """Drop the successes with a reply that is nearly all repetition, or ends so."""
+    distinct: bool = False
+    """Keep one of the successes whose conversations are exactly the same."""
     best_per_prompt: Count | None = None
     """Keep this many of each prompt's successes, by score. 1 is best-of-N."""
     top_share: Part | None = None

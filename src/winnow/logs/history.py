@@ -12,11 +12,12 @@ from winnow.logs.read.verbatim import Verbatim
 from winnow.logs.retention_rule import LoadedRule
 from winnow.records import Episode, Message, TrainingRow
 from winnow.retention import Export, History
+from winnow.retention.text import Screened, screen
 from winnow.util.notes import Notes
 from winnow.util.text import clean
 
 
-class Spooled(TrainingRow):
+class Spooled(Screened):
     offset: int
 
 
@@ -30,17 +31,18 @@ class Spool:
     def add(self, episode: Verbatim, with_messages: bool) -> Iterator[TrainingRow]:
         """Store each conversation that holds a reply, and yield a light row for it."""
         for chat in episode.chats:
-            if any(message["role"] == "assistant" for message in chat):
+            if chat:
                 offset = self._file.tell()
                 self._file.write(json_line({"messages": chat, **episode.kept}).encode())
                 row = Spooled(
-                    messages=episode.messages if with_messages else [],
+                    messages=[*map(Message.model_validate, chat)] if with_messages else [],
                     source=episode.id,
                     generation=episode.generation,
                     group=episode.group_id,
                     task_type=episode.task_type,
                     reward=episode.reward,
                     offset=offset,
+                    **screen(chat),
                 )
                 self._shown[offset] = row.messages
                 yield row
@@ -97,7 +99,9 @@ def read_history(
             summary = clean(summarise(episode))
             tried[episode.generation][summary] += 1
             summaries |= {row.source: summary for row in rows}
-        if rows and not any(m["role"] in ("user", "system") for m in episode.chats[0]):
+        if rows and not any(
+            m["role"] in ("user", "system") for chat in episode.chats for m in chat
+        ):
             notes.warn("Some rows hold a reply and no prompt. Name one with --prompt-column.")
 
     reasons = [f"{count:,} episodes {kind}" for kind, count in (+left_out).items()]

@@ -23,6 +23,7 @@ from winnow.logs.retention_rule import RuleSource, load_rule
 from winnow.records import TrainingRow
 from winnow.retention.history import History
 from winnow.retention.select import Retained, select
+from winnow.retention.text import screened
 from winnow.util.files import replacing
 from winnow.util.notes import Notes
 from winnow.util.outputs import require_replaceable
@@ -74,6 +75,8 @@ class Curated(NamedTuple):
     account: Retained
     by_generation: dict[int, tuple[int, int]]  # the rows that it had, and that were kept
     notes: Notes
+    repeats: int  # the rows whose text an earlier row has
+    degenerate: int
 
 
 @contextmanager
@@ -92,6 +95,7 @@ def curate(request: RetainRequest, given: RuleSource, out: Path | None) -> Itera
         settings.top_share
         or settings.best_per_prompt
         or settings.reseed
+        or settings.distinct
         or rule.is_own
         or rule.guard
     )
@@ -113,7 +117,9 @@ def curate(request: RetainRequest, given: RuleSource, out: Path | None) -> Itera
                 written.writelines(json_line(spool.whole_row(row)) for row in kept)
         taken = Counter(row.generation for row in kept)
         counts = {e.generation: (len(e.rows), taken[e.generation]) for e in history.exports}
-        yield Curated(map(spool.whole_row, kept), account, counts, notes)
+        texts = [screened(row) for row in kept if row.reason != "rehearsal"]
+        repeats, degenerate = len(texts) - len(set(texts)), sum(looped for _, looped in texts)
+        yield Curated(map(spool.whole_row, kept), account, counts, notes, repeats, degenerate)
 
 
 def _apart_from(out: Path | None, source: Source) -> Source:
@@ -122,7 +128,9 @@ def _apart_from(out: Path | None, source: Source) -> Source:
         raise WinnowError(f"{out} is no name for a JSONL file. Name one such as rows.jsonl.")
     paths, rows = paths_or_rows(source)
     if out and paths:
-        for found in (found for found in discover(paths) if found.path.resolve() == out.resolve()):
+        for found in (
+            found for found in discover(paths, Notes()) if found.path.resolve() == out.resolve()
+        ):
             _, first = next(read_values(found.path, is_heading, Notes()), ("", None))
             if found.named or not is_training_set(first):
                 raise WinnowError(

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from winnow.records import Record, TrainingRow, iter_records
+from winnow.retention.text import Screened, screened
 
 
 class RowHead(Record):
@@ -24,10 +25,21 @@ class _Light(TrainingRow):
     place: tuple[Path, int]
 
 
-def light_rows(export: Path) -> list[TrainingRow]:
+class _LightScreened(_Light, Screened):
+    """A light row for a rule that tells repeats or degenerate text."""
+
+
+def light_rows(export: Path, screen: bool = False) -> list[TrainingRow]:
     """Read an export's rows with no messages or tokens, each with its place in the file."""
     heads = zip(iter_records(export, RowHead), _offsets(export), strict=True)
-    return [_Light(messages=[], place=(export, offset), **vars(head)) for head, offset in heads]
+    rows = [_Light(messages=[], place=(export, offset), **vars(head)) for head, offset in heads]
+    if not screen:
+        return list(rows)
+    texts = zip(rows, map(screened, iter_records(export, TrainingRow)), strict=True)
+    return [
+        _LightScreened(**vars(row), fingerprint=fingerprint, degenerate=degenerate)
+        for row, (fingerprint, degenerate) in texts
+    ]
 
 
 def whole_rows(rows: Iterable[TrainingRow]) -> Iterator[TrainingRow]:

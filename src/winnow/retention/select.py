@@ -18,6 +18,7 @@ from winnow.retention.guard import Intervention, guard
 from winnow.retention.history import History, Rule
 from winnow.retention.reseed import reseed
 from winnow.retention.success import Success, rows_in, size
+from winnow.retention.text import distinct, drop_degenerate
 
 _COSTLY_CAP = 0.25  # a cap that leaves less than this share of the rows gets a note
 
@@ -63,6 +64,10 @@ def select(
         kept = own_rule(own, rule.generations, history)
     else:
         kept = pick_generations(rule.generations, history)
+    if rule.drop_degenerate:
+        kept = drop_degenerate(kept)
+    if rule.distinct:
+        kept = distinct(kept)
     if rule.best_per_prompt:
         kept = best_per_prompt(kept, rule.best_per_prompt, rule.temperature, history.seed)
     if rule.top_share:
@@ -123,7 +128,8 @@ def with_rehearsal(
 
 def describe(rule: Retention) -> str:
     steps = rule.model_dump(exclude_defaults=True, exclude={"generations", "rehearsal", "steps"})
-    return ", ".join([rule.generations, *(f"{key} {value:g}" for key, value in steps.items())])
+    words = (key if value is True else f"{key} {value:g}" for key, value in steps.items())
+    return ", ".join([rule.generations, *words])
 
 
 def _normalise_weights(chosen: list[Success]) -> list[Success]:

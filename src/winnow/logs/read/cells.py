@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from numbers import Real
 from typing import Any, TypeVar
@@ -15,6 +15,10 @@ _TRUE = {"true", "yes", "y", "t", "pass", "passed", "success", "correct", "solve
 _FALSE = {"false", "no", "n", "f", "fail", "failed", "failure", "incorrect", "falsch", "faux"}
 _EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "<na>"}
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:[,' \xa0\u202f]\d{3})+")
+_AMBIGUOUS = re.compile(r"\s*'?[-+\u2212]?[1-9]\d{0,2},\d{3}\s*%?\s*")
+_DECIMAL_COMMA = re.compile(r"\s*[-+\u2212]?\d+,\d+\s*%?\s*")
+# The mark between thousands, and then the decimal mark, which is another.
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?%?")
 _COUNTERS = "generation|gen|global_?step|step|iteration|iter|round|epoch|checkpoint|ckpt"
 _DUMPS = "completions|rollouts?|episodes|trajectories|samples|v|version"
 # In a name, from the surest sign of a generation to the weakest.
@@ -34,6 +38,7 @@ def parse(name: str, value: Any, parser: Callable[[Any], T], cure: str = "") -> 
     try:
         return parser(value)
     except BadCell as error:
+        cure = "" if is_ambiguous(value) else cure
         raise BadCell(f"`{name}` {error}{cure and '. '}{cure}") from None
 
 
@@ -55,10 +60,19 @@ def shown(value: Any) -> str:
 
 
 def try_number(value: Any) -> float | None:
-    """Parse a finite number, with a decimal comma or a percent sign. True and false are 1 and 0."""
+    """Parse a finite number, with a decimal comma or a percent sign. True and false are 1 and 0.
+
+    Marks between thousands are read where they can be nothing else. `1,250` gives None.
+    """
     scale = 1
     if isinstance(value, str):
-        word = value.strip().lower().lstrip("'").replace("\u2212", "-").replace(",", ".")
+        word = value.strip().lower().lstrip("'").replace("\u2212", "-")
+        if _AMBIGUOUS.fullmatch(word):
+            return None
+        grouped = _THOUSANDS.fullmatch(word)
+        if grouped and not re.fullmatch(r"[-+]?\d+\.\d+%?", word):
+            word = word.replace(grouped[1], "")
+        word = word.replace(",", ".")
         if word in _TRUE or word in _FALSE:
             return float(word in _TRUE)
         value, scale = word.removesuffix("%"), 100 if word.endswith("%") else 1
@@ -69,7 +83,31 @@ def try_number(value: Any) -> float | None:
     return result if math.isfinite(result) else None
 
 
+def is_ambiguous(value: Any) -> bool:
+    """Say whether a cell's comma may be either a decimal comma or a mark between thousands."""
+    return isinstance(value, str) and bool(_AMBIGUOUS.fullmatch(value))
+
+
+def decimal_comma_columns(rows: Iterable[Mapping[str, Any]]) -> set[str]:
+    """Name the columns in which a cell such as `0,5` shows that the comma is a decimal one."""
+    return {
+        name
+        for row in rows
+        for name, cell in row.items()
+        if isinstance(cell, str) and _DECIMAL_COMMA.fullmatch(cell) and not is_ambiguous(cell)
+    }
+
+
+def with_decimal_points(row: Mapping[str, Any], names: Collection[str]) -> Mapping[str, Any]:
+    """Settle the ambiguous numbers in columns that are known to have decimal commas."""
+    settled = {name: row[name].replace(",", ".") for name in names if is_ambiguous(row.get(name))}
+    return {**row, **settled} if settled else row
+
+
 def number(value: Any) -> float:
+    if is_ambiguous(value):
+        whole, decimal = (value.strip().replace(",", mark) for mark in ("", "."))
+        raise BadCell(f"is {shown(value)}, which may mean {whole} or {decimal}. Write one of those")
     if (result := try_number(value)) is None:
         raise BadCell(f"is {'empty' if is_empty(value) else shown(value)}, and not a number")
     return result

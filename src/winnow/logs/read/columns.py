@@ -6,7 +6,8 @@ from typing import Any
 
 from winnow.errors import WinnowError
 from winnow.logs.read import cells
-from winnow.logs.read.formats import Fields
+
+Fields = Mapping[str, Any]
 
 # Each role, and its usual names from the surest to the least sure.
 NAMES = {

@@ -1,7 +1,6 @@
 """Find the log files that a path stands for, and the generations that their names tell."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +8,9 @@ from typing import NamedTuple
 from winnow.errors import WinnowError
 from winnow.logs.read.cells import NAME_PATTERNS
 from winnow.logs.read.evaluation import evaluation_marks
-from winnow.logs.read.files import SUFFIXES, suffix
-
-_BESIDE_LOGS = re.compile(
-    r"(metadata|diagnosis|trainer_state|\w*config|tokenizer|vocab|\w+_tokens(_map)?|.*\.index)\.json"
-)
+from winnow.logs.read.files import SUFFIXES
+from winnow.logs.read.folders import log_files
+from winnow.util.notes import Notes
 
 
 class LogFile(NamedTuple):
@@ -23,16 +20,21 @@ class LogFile(NamedTuple):
     evaluation: str | None = None  # the name, such as validation/, that says so
 
 
-def discover(paths: Sequence[Path], in_order: bool = False) -> list[LogFile]:
+def discover(paths: Sequence[Path], notes: Notes, in_order: bool = False) -> list[LogFile]:
     """List the log files at or under the paths. With `in_order`, each path is one generation."""
-    found: dict[Path, LogFile] = {}
+    found: dict[object, LogFile] = {}
     for number, given in enumerate(paths, 1):
         if not given.exists():
             raise WinnowError(f"{given} does not exist. Name a log file, or a folder of them.")
         if not (given.is_dir() or given.is_file()):
             raise WinnowError(f"{given} is a pipe or a device. Save the logs to a file first.")
-        for path in _in_folder(given) if given.is_dir() else [given]:
-            found.setdefault(path.resolve(), LogFile(path, path == given, number))
+        for path in _in_folder(given, notes) if given.is_dir() else [given]:
+            status, file = path.stat(), LogFile(path, path == given, number)
+            key = (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+            if (other := found.setdefault(key, file)).path != path:
+                notes.say(f"{other.path} and {path} are one file, which was read once.")
+                if _how_telling(path) > _how_telling(other.path):
+                    found[key] = other._replace(path=path)
     marks = evaluation_marks([file.path for file in found.values()])
     files = [f._replace(evaluation=mark) for f, mark in zip(found.values(), marks, strict=True)]
     if in_order:
@@ -47,32 +49,42 @@ def has_counter_name(found: LogFile) -> bool:
     return found.generation in {int(number) for number in named}
 
 
-def _in_folder(folder: Path) -> list[Path]:
-    files = [
-        path
-        for path in folder.rglob("*")
-        if suffix(path) in SUFFIXES
-        and path.is_file()
-        and not _BESIDE_LOGS.fullmatch(path.name)
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
+def _how_telling(path: Path) -> tuple[int, bool]:
+    """Rank a file's names, so that `step_100/` is taken before a link such as `latest/`."""
+    return len(_counters(path)), path.resolve() == path.absolute()
+
+
+def _in_folder(folder: Path, notes: Notes) -> list[Path]:
+    files = log_files(folder, notes)
     if not files:
         raise WinnowError(f"{folder} holds no logs. They end in {', '.join(SUFFIXES)}, or .gz.")
-    return sorted(_whole_run(files, folder) or files, key=_in_numeric_order)
+    return sorted(_whole_run(files, folder, notes) or files, key=_in_numeric_order)
 
 
-def _whole_run(files: list[Path], folder: Path) -> list[Path]:
+def _whole_run(files: list[Path], folder: Path, notes: Notes) -> list[Path]:
     """Pick the episode files of a run by the harness or winnow, whose other files repeat them."""
     names = {path.name.removesuffix(".gz") for path in files}
     wanted = {"all_episodes.jsonl"}
     if not wanted & names:
         wanted = {"episodes.jsonl", "evaluation_episodes.jsonl"} if "fleet.json" in names else set()
     kept = [path for path in files if path.name.removesuffix(".gz") in wanted]
-    numbered = Counter(p.parent.parent for p in kept if p.parent.name.startswith("generation_"))
+    numbered = {_run_of(p).resolve(): _run_of(p) for p in kept if _run_of(p) != p.parent}
     if len(numbered) > 1:
-        runs = ", ".join(map(str, sorted(numbered)[:3]))
+        runs = ", ".join(map(str, sorted(numbered.values())[:3]))
         raise WinnowError(f"{folder} holds several runs, such as {runs}. Name one of them.")
+    runs_folders = {_run_of(path) for path in kept}
+    if kept and (apart := [path for path in files if runs_folders.isdisjoint(path.parents)]):
+        if "all_episodes.jsonl" in wanted:
+            return kept + apart
+        notes.warn(
+            f"Only the lineage in {folder} was read, and not the files outside it, such as "
+            f"{apart[0]}. Name any that are logs."
+        )
     return kept
+
+
+def _run_of(path: Path) -> Path:
+    return path.parent.parent if path.parent.name.startswith("generation_") else path.parent
 
 
 def _in_numeric_order(path: Path) -> list[tuple[str, int]]:

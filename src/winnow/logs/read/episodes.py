@@ -4,20 +4,23 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from operator import eq
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
-
 from winnow.errors import WinnowError
 from winnow.logs.read import cells, columns
+from winnow.logs.read.columns import Fields
 from winnow.logs.read.discovery import LogFile, discover, has_counter_name
 from winnow.logs.read.evaluation import is_evaluation_row
 from winnow.logs.read.files import read_values
-from winnow.logs.read.formats import WINNOW, Fields, Row, is_training_set, rows_of
+from winnow.logs.read.formats import INSPECT, WINNOW, Row, is_training_set, rows_of
 from winnow.logs.read.messages import conversation
+from winnow.logs.read.own_episodes import own_episode, verification_of
+from winnow.logs.read.repeats import once_each
+from winnow.logs.read.resumes import Entry
 from winnow.logs.read.success import success_rule
-from winnow.logs.read.verbatim import score_column, unpadded, verbatim
+from winnow.logs.read.verbatim import score_column, verbatim
 from winnow.records import Action, Episode, Message
 from winnow.util.notes import Notes
 from winnow.util.seeds import digest
@@ -66,21 +69,24 @@ class Reader:
         return self.files(paths, in_order) if paths else self.objects(rows, name)
 
     def files(self, paths: Sequence[Path], in_order: bool = False) -> Iterator[Episode]:
-        files = discover(paths, in_order)
+        return once_each(self._logged(paths, in_order), self.notes)
+
+    def _logged(self, paths: Sequence[Path], in_order: bool) -> Iterator[tuple[Entry, Episode]]:
+        files = discover(paths, self.notes, in_order)
         if self.chosen.get("split") == "none":
             files = [found._replace(evaluation=None) for found in files]
         by_path = in_order or self._names_beat_column(files)
         dated: dict[bool, Path] = {}
         folders: dict[int, Path] = {}
         for found in files:
-            for has_generation, episode in self._episodes(_rows(found, self.notes), found, by_path):
+            for entry, episode in self._episodes(_rows(found, self.notes), found, by_path):
+                has_generation = entry.dated or found.generation is not None
                 dated.setdefault(has_generation, found.path)
                 if len(dated) > 1:
                     raise WinnowError(
                         f"{dated[False]} tells no generation, though {dated[True]} does. Give it a "
                         "`generation` column or a name such as step_100, or leave it out."
                     )
-                episode.split = "evaluation" if found.evaluation else episode.split
                 other = found.path.parent
                 if episode.split != "evaluation":
                     other = folders.setdefault(episode.generation, other)
@@ -89,7 +95,7 @@ class Reader:
                         f"{other} and {found.path.parent} hold the same generations, and were read "
                         "as one run. If they are two runs, name each alone."
                     )
-                yield episode
+                yield entry, episode
         if False in dated:
             self.notes.say(
                 "No column or name tells a generation, so all is one. If each PATH is a "
@@ -101,13 +107,16 @@ class Reader:
         if "generation" in self.chosen or not all(map(has_counter_name, files)):
             return False
         first, last = (end(files, key=lambda found: found.generation or 0) for end in (min, max))
-        starts = set()
+        starts, openings = set(), []
         for found in (first, last) if first.generation != last.generation else ():
             sample = [row.fields for row in _opening(_rows(found, Notes()))]
             name = columns.guess(sample, {}, "").get("generation")
             if not name or cells.plain_name(name) == "generation":
                 return False
             starts.add((name, str(sample[0].get(name))))
+            openings.append([*map(repr, sample)])
+        if openings and len(set(openings[0])) > 1 and all(map(eq, *openings)):
+            return False  # the last file holds all the rows so far
         if len(starts) == 1:
             self.notes.warn(
                 f"`{min(starts)[0]}` starts alike in {first.path} and {last.path}, so their names "
@@ -123,13 +132,11 @@ class Reader:
             for fields in [item.model_dump() if isinstance(item, Episode) else item]
             for row in rows_of(fields, f"{name}[{index}]", Path(name))
         )
-        return (
-            episode for _, episode in self._episodes(rows, LogFile(Path(name), True, None), False)
-        )
+        return once_each(self._episodes(rows, LogFile(Path(name), True, None), False), self.notes)
 
     def _episodes(
         self, rows: Iterator[Row], found: LogFile, in_order: bool
-    ) -> Iterator[tuple[bool, Episode]]:
+    ) -> Iterator[tuple[Entry, Episode]]:
         if not (first := _opening(rows)):
             self.notes.warn(f"{found.path} holds no episode.")
             return
@@ -161,21 +168,29 @@ class Reader:
         if score:
             self.notes.say(f"The score is `{score}`.")
         late = [role for role in _MAY_COME_LATE if role not in roles and role not in chosen]
-        for row in chain(first, rows):
+        decimal = cells.decimal_comma_columns(sample)
+        decimal -= {name for role, name in roles.items() if role != "entropy"}
+        verification = verification_of(found.path, self.notes) if known is WINNOW else None
+        overridden = [*chosen, *["success"] * bool(self.success)]
+        for logged in chain(first, rows):
+            row = logged._replace(fields=cells.with_decimal_points(logged.fields, decimal))
             for role in late:
                 if role not in roles and isinstance(row.fields.get(role), str) and row.fields[role]:
                     roles[role] = role
                     self.notes.say(f"`{role}` is read from {row.place} on, where it first appears.")
             try:
-                if row.format is WINNOW and not self.chosen and not self.success and not in_order:
-                    episode = _winnow_episode(row)
+                if row.format is WINNOW and not overridden:
+                    episode = own_episode(row, verification, None, ())
                 else:
                     episode = _episode(row, roles, found.generation, judged.judge(row.fields))
+                    if row.format is WINNOW:
+                        episode = own_episode(row, verification, episode, overridden)
                 if self.verbatim:
-                    episode = verbatim(episode, unpadded(row.fields, found.path), roles, score)
+                    episode = verbatim(episode, row, roles, score, self.notes)
             except cells.BadCell as error:
                 raise WinnowError(f"{row.place}: {error}.") from None
-            yield "generation" in roles or found.generation is not None, episode
+            episode.split = "evaluation" if found.evaluation else episode.split
+            yield _entry(row, episode, found.path, "generation" in roles), episode
 
     def _report(self, row: Row, roles: Mapping[str, str], success: str, found: LogFile) -> None:
         taken = {role.replace("_", " "): f"`{name}`" for role, name in roles.items()}
@@ -205,15 +220,10 @@ def _opening(rows: Iterator[Row]) -> list[Row]:
     return opening
 
 
-def _winnow_episode(row: Row) -> Episode:
-    if isinstance(version := row.fields["format"], int) and version > Episode.newest_format:
-        raise cells.BadCell(f"format {version} is newer than this winnow. Upgrade it")
-    try:
-        return Episode.model_validate({**row.fields, "id": row.place})
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = ".".join(map(str, first["loc"]))
-        raise cells.BadCell(f"`{name}`: {first['msg']}. Mend or delete the row") from None
+def _entry(row: Row, episode: Episode, path: Path, dated: bool) -> Entry:
+    sample = str(row.fields.get("uuid", "")) if row.format is INSPECT else None
+    hashes = hash(episode.task_id), hash((episode.split, repr(row.fields)))
+    return Entry(path, episode.generation, dated, episode.split, *hashes, sample)
 
 
 def _episode(

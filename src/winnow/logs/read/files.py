@@ -1,26 +1,28 @@
 """Read the raw values of a log file: JSON, JSONL, CSV, Parquet or an Inspect archive."""
 
 import csv
-import gzip
 import re
-import shutil
-import tempfile
-import zipfile
+import sys
 import zlib
 from collections.abc import Callable
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
 
 from winnow.errors import WinnowError
 from winnow.util.json_io import MAX_DOCUMENT, Values, json_values, loads
 from winnow.util.notes import Notes
 from winnow.util.text_files import MAX_LINE, first_line, read_lines
 
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".traj", ".eval", ".csv", ".tsv", ".parquet")
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30
-_PARQUET_BATCH = 256  # rows
 
 
 def suffix(path: Path) -> str:
@@ -33,9 +35,11 @@ def read_values(path: Path, is_heading: Callable[[str], bool], notes: Notes) -> 
     if kind not in SUFFIXES:
         kind = ".jsonl" if first_line(path).startswith(("{", "[")) else ".csv"
     if kind == ".parquet":
-        return _parquet(path)
+        from winnow.logs.read.parquet import parquet_rows  # pyarrow is slow to import
+
+        return parquet_rows(path)
     if kind == ".eval":
-        return _inspect_archive(path)
+        return _inspect_archive(path, notes)
     if kind in (".csv", ".tsv"):
         return csv_rows(path, is_heading, notes)
     return json_values(path, kind in (".jsonl", ".ndjson"), notes)
@@ -50,7 +54,10 @@ def csv_rows(path: Path, is_heading: Callable[[str], bool], notes: Notes) -> Val
     skipped, delimiter = _find_header(opening, is_heading)
     latest = ""  # the line that was read last
     watched = (latest := line for line in chain(opening[skipped:], lines))
-    reader = csv.reader(watched, delimiter=delimiter, skipinitialspace=True, strict=True)
+    # A cell's leading spaces are its own, unless the header too has a space after each delimiter.
+    padded = all(cell.startswith(" ") for cell in opening[skipped].rstrip().split(delimiter)[1:])
+    padded &= delimiter in opening[skipped]
+    reader = csv.reader(watched, delimiter=delimiter, skipinitialspace=padded, strict=True)
     start = skipped + 1  # the line on which the next row starts
     try:
         header = _header(next(reader), f"{path}, line {start}")
@@ -105,28 +112,14 @@ def _header(cells: list[str], place: str) -> list[str]:
     return header
 
 
-def _parquet(path: Path) -> Values:
-    import pyarrow
-    from pyarrow import parquet
-
-    try:
-        with path.open("rb") as raw, tempfile.TemporaryFile() as unpacked:
-            file: IO[bytes] = raw
-            if path.suffix.lower() == ".gz":
-                shutil.copyfileobj(gzip.GzipFile(fileobj=raw), file := unpacked)
-            table = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-            rows = chain.from_iterable(b.to_pylist() for b in table.iter_batches(_PARQUET_BATCH))
-            for number, row in enumerate(rows, 1):
-                yield f"{path}, row {number}", row
-    except (pyarrow.ArrowException, OSError, EOFError, zlib.error) as error:
-        raise WinnowError(f"{path} is not a whole Parquet file ({error}). Copy it again.") from None
-
-
-def _inspect_archive(path: Path) -> Values:
-    """Yield each sample of an Inspect archive as a log of its own."""
+def _inspect_archive(path: Path, notes: Notes) -> Values:
+    """Yield each sample of an Inspect archive as a log of its own. A name's last entry wins."""
     try:
         with zipfile.ZipFile(path) as archive:
-            for entry in archive.infolist():
+            latest = {entry.filename: entry for entry in archive.infolist()}
+            if len(latest) < len(archive.infolist()):
+                notes.warn(f"{path} holds some entries more than once. The later were kept.")
+            for entry in latest.values():
                 place = f"{path}, {entry.filename}"
                 if not (entry.filename.startswith("samples/") and entry.filename.endswith(".json")):
                     continue
@@ -134,7 +127,7 @@ def _inspect_archive(path: Path) -> Values:
                     raise WinnowError(f"{place} is over {MAX_DOCUMENT >> 20} MB. Leave it out.")
                 sample = loads(archive.read(entry).decode(errors="replace"), place)
                 yield place, {"eval": {}, "samples": [sample]}
-    except (zipfile.BadZipFile, NotImplementedError, RuntimeError, zlib.error, EOFError) as error:
+    except (zipfile.BadZipFile, ZstdError, RuntimeError, zlib.error, EOFError) as error:
         raise WinnowError(
             f"{path} cannot be unpacked ({error}). Convert it: inspect log convert --to json."
         ) from None

@@ -8,12 +8,12 @@ from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 from winnow.errors import WinnowError
+from winnow.logs.read.columns import Fields
 from winnow.logs.read.webshop import shopping_summary
+from winnow.logs.read.wrappers import unwrapped
 from winnow.records import Action
 
-Fields = Mapping[str, Any]
 CALLS = "winnow: calls"  # the conversations as the model saw them, where `messages` are not
-_LISTS = ("episodes", "rollouts", "trajectories", "samples", "results", "records", "rows", "data")
 _GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}  # Inspect's
 
 
@@ -41,11 +41,11 @@ def rows_of(value: Any, place: str, path: Path) -> Iterator[Row]:
     if not isinstance(value, Mapping):
         kind = type(value).__name__
         raise WinnowError(f"{place}: a row must be an object, not a {kind}. Mend or delete it.")
-    if (inner := _wrapped(value)) is not None:
+    known = next((known for known in FORMATS if known.recognise(value)), PLAIN)
+    if known is PLAIN and (inner := unwrapped(value)) is not None:
         for number, item in enumerate(inner, 1):
             yield from rows_of(item, f"{place}, item {number}", path)
         return
-    known = next((known for known in FORMATS if known.recognise(value)), PLAIN)
     number = 0
     try:
         for number, fields in enumerate(known.convert(value, path), 1):
@@ -55,20 +55,6 @@ def rows_of(value: Any, place: str, path: Path) -> Iterator[Row]:
             f"{place}, episode {number + 1}: it is not whole for {known.name} "
             f"({type(error).__name__}: {error}). Mend or delete it."
         ) from None
-
-
-def _wrapped(value: Fields) -> list[Any] | None:
-    """Unwrap a W&B table, or `{"episodes": [...]}`, whose other cells each row then shares."""
-    key = next((key for key in _LISTS if isinstance(value.get(key), list)), None)
-    if key is None or any(known.recognise(value) for known in FORMATS):
-        return None
-    items, columns = value[key], value.get("columns")
-    if isinstance(columns, list) and all(isinstance(item, list) for item in items):
-        return [dict(zip(map(str, columns), item, strict=False)) for item in items]
-    if value.keys() & {"messages", "text", "completion"} or not items or type(items[0]) is not dict:
-        return None
-    shared = {name: cell for name, cell in value.items() if isinstance(cell, int | str)}
-    return [shared | item if isinstance(item, dict) else item for item in items]
 
 
 def is_training_set(value: Any) -> bool:
@@ -138,7 +124,9 @@ def _with_call_id(message: Fields) -> Fields:
 
 
 def _inspect(fields: Fields, _: Path) -> Iterator[Fields]:
-    for sample in fields["samples"]:
+    # A sample that was run or scored again supersedes its earlier entry.
+    latest = {(str(s["id"]), s.get("epoch", -n)): s for n, s in enumerate(fields["samples"])}
+    for sample in latest.values():
         scores = {}
         for name, score in (sample.get("scores") or {}).items():
             parts = score["value"] if isinstance(score["value"], dict) else {"": score["value"]}
@@ -169,6 +157,7 @@ WINNOW = Format("winnow's episodes", _has("format", "turns", "split", "task_id")
 TRL = Format("TRL's completions", _has("step", "prompt", "completion", "advantage"), loop="rl")
 VERL = Format("verl's dumps", _has("input", "output", "score"), loop="rl")
 INSPECT = Format("Inspect logs", _has("eval", "samples"), _inspect)
+SPARSE = (TRL, VERL, INSPECT)  # they leave a reward empty where it does not apply
 FORMATS = [
     WINNOW,
     TRL,

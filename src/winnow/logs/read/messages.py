@@ -16,26 +16,23 @@ _ROLES = {
     "human": "user",
     "developer": "system",
 }
-_USUAL = {"system", "developer", "user", "assistant", "tool", "function", "ipython"}
-_LISTED = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content|from|tool_calls)["']""")
+_LISTED = re.compile(
+    r"""\s*\[\s*\{\s*["'](?:(?:role|content|from|tool_calls)["']"""
+    r"""|type["']:\s*["'](?:message|reasoning|function_call)["'])"""
+)
+_ENCODED = re.compile(r'\{\s*"role"\s*:.*\}', re.DOTALL)
+_PARTS = {"text", "input_text", "output_text", "thinking", "tool_use", "image", "image_url"}
 _LONGEST_LITERAL = 1 << 20
 
 
 def conversation(value: Any, role: str) -> list[Message]:
     """Parse a cell into messages. A plain text is one message of the given role."""
-    return [_message(item, role) for item in _items(value)]
+    return [_message(item, role) for item in items_of(value)]
 
 
-def as_logged(value: Any, role: str) -> list[dict[str, Any]]:
-    """Put a cell's messages in the usual shape. Those that have it stay as they are."""
-    chat = []
-    for item in _items(value):
-        if isinstance(item, Mapping) and str(item.get("role")) in _USUAL and "text" not in item:
-            chat.append(dict(item))
-        else:
-            fields = _message(item, role).model_dump()
-            chat.append({k: v for k, v in fields.items() if k not in ("from", "value", "text")})
-    return chat
+def role_of(item: Mapping[str, Any], default: str) -> str:
+    role = str(item.get("role") or item.get("from") or default).strip().lower()
+    return clean(_ROLES.get(role, role))
 
 
 def unboxed(value: Any) -> Any:
@@ -43,11 +40,19 @@ def unboxed(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _items(value: Any) -> list[Any]:
+def items_of(value: Any) -> list[Any]:
+    """List a cell's messages, each as it was logged."""
     if isinstance(value, str) and _LISTED.match(value) and re.search("role|from", value):
         value = parse_literal(value)
     value = unboxed(value)
-    return list(value) if isinstance(value, list | tuple) else [value]
+    if not isinstance(value, list | tuple):
+        return [value]
+    if any(
+        isinstance(v, Mapping) and "role" not in v and str(v.get("type")) in _PARTS for v in value
+    ):
+        return [{"content": list(value)}]  # the parts of one message
+    # pandas leaves the messages of a Parquet JSON column as text.
+    return [parse_literal(v) if isinstance(v, str) and _ENCODED.fullmatch(v) else v for v in value]
 
 
 def parse_literal(text: str) -> Any:
@@ -68,6 +73,9 @@ def _message(item: Any, default_role: str) -> Message:
         return Message(role=default_role, content=clean(str(item)))
     if not isinstance(item, Mapping):
         raise BadCell(f"holds {shown(item)}, which is neither a text nor a message")
+    if item.get("type") == "reasoning" and "role" not in item:
+        thought = _text([item.get(key) for key in ("reasoning", "content", "summary")])
+        return Message.model_validate({"role": "assistant", "reasoning_content": thought})
     if item.get("type") == "function_call":
         return Message.model_validate({"role": "assistant", "tool_calls": [dict(item)]})
     if item.get("type") == "function_call_output":
@@ -77,9 +85,8 @@ def _message(item: Any, default_role: str) -> Message:
         return Message.model_validate({"role": "assistant", "tool_calls": [item.get("value")]})
     if not item.keys() & {"content", "value", "text", "tool_calls", "function_call", "role"}:
         raise BadCell(f"holds {shown(item)}, which has no `role` or `content`")
-    role = str(item.get("role") or item.get("from") or default_role).strip().lower()
     content = unboxed(
-        next((item[key] for key in ("content", "value", "text") if key in item), None)
+        next((item[key] for key in ("content", "value", "text", "parts") if key in item), None)
     )
     fields = {str(key): value for key, value in item.items() if value is not None}
     calls = fields.get("tool_calls", fields.get("function_call", []))
@@ -91,7 +98,7 @@ def _message(item: Any, default_role: str) -> Message:
     if thought := " ".join(_text(p.get("thinking") or p.get("reasoning")) for p in parts).strip():
         fields["reasoning_content"] = thought
     fields |= {
-        "role": clean(_ROLES.get(role, role)),
+        "role": role_of(item, default_role),
         "content": _text(content),
         "tool_calls": calls,
     }

@@ -7,8 +7,8 @@ from typing import Any
 
 from winnow.errors import WinnowError
 from winnow.logs.read import cells, columns
+from winnow.logs.read.columns import Fields
 from winnow.logs.read.files import read_values
-from winnow.logs.read.formats import Fields
 from winnow.util.notes import Notes
 
 Series = dict[int, tuple[float, float | None]]  # by step: a value, and its standard error
@@ -118,7 +118,9 @@ def _column(signal: str, chosen: str | None, rows: Sequence[Fields], name: str) 
 
 def _series(placed: Sequence[tuple[str, Fields]], step: str, column: str, sign: int) -> Series:
     series: Series = {}
-    for place, fields in placed:
+    decimal = cells.decimal_comma_columns(fields for _, fields in placed) - {step}
+    for place, logged in placed:
+        fields = cells.with_decimal_points(logged, decimal)
         if cells.is_empty(fields.get(column)):
             continue
         stderrs = [column + end for end in _ERRORS if not cells.is_empty(fields.get(column + end))]

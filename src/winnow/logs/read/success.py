@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from winnow.errors import WinnowError
 from winnow.logs.read import cells, columns
-from winnow.logs.read.formats import INSPECT, TRL, VERL, Fields, Format
+from winnow.logs.read.columns import Fields
+from winnow.logs.read.formats import INSPECT, SPARSE, TRL, VERL, Format
 
 _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
@@ -21,7 +22,8 @@ _TESTS: dict[str, Callable[[Any, Any], bool]] = {
 }
 _CONDITION = re.compile(rf"([^<>=!]+?)\s*(?:({'|'.join(_TESTS)})\s*([^<>=\s][^<>=]*))?")
 _REWARD = re.compile("reward|score")
-_NO_REWARDS = {"step", "advantage", "prompt", "completion", "task_id", "messages"}
+_NO_REWARDS = {"step", "advantage", "prompt", "completion", "task_id", "messages", "uuid"}
+_NO_REWARDS |= {"solution", "gold_parsed", "answer_parsed"}  # what TRL's accuracy_reward logs
 
 
 class SuccessRule(NamedTuple):
@@ -38,9 +40,11 @@ def success_rule(
     if rule in ("all", "none"):
         words = {"all": "every episode", "none": "not recorded"}[rule]
         return SuccessRule(words, lambda _: True if rule == "all" else None)
-    optional = known in (TRL, INSPECT)  # they leave a reward empty where it does not apply
+    optional = known in SPARSE
     if not rule:
         name = _guess(rows, known, place)
+        if known is VERL and name != "score":
+            return SuccessRule(f"`{name}`, or `score` where it is empty", _or_score(name, rows))
         others = [n for p, n in columns.headings(rows).items() if n != name and _REWARD.search(p)]
         unused = f" (and not `{'`, `'.join(others[:5])}`)" if others else ""
         return SuccessRule(f"`{name}`{unused}", _two_valued(name, rows, optional))
@@ -51,7 +55,8 @@ def success_rule(
 
     def judge(fields: Fields) -> bool | None:
         results = [[holds(fields) for holds in conditions] for conditions in either]
-        return any(map(all, results)) or (None if any(None in r for r in results) else False)
+        possible = [result for result in results if False not in result]
+        return any(map(all, possible)) or (None if possible else False)
 
     return SuccessRule(f"`{rule}`", judge)
 
@@ -59,10 +64,10 @@ def success_rule(
 def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:
     present = columns.headings(rows)
     if known in (TRL, INSPECT):
-        rewards = [n for n in present.values() if n not in _NO_REWARDS and _numbers(n, rows)]
+        rewards = _logged_rewards(rows, known)
     else:
         for name in columns.OUTCOMES.split():
-            if name in present:
+            if name in present and (known is not VERL or _is_given(present[name], rows)):
                 return present[name]
         usual = ["score"] if known is VERL else columns.REWARDS.split()
         rewards = [present[name] for name in usual if name in present]
@@ -77,6 +82,34 @@ def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:
         )
     ranges = ", ".join(_range(name, rows) for name in rewards)
     raise WinnowError(f"{place}: there are several rewards: {ranges}. {_cure(rewards[0], rows)}")
+
+
+def _logged_rewards(rows: Sequence[Fields], known: Format) -> list[str]:
+    """Name the rewards of TRL or Inspect. Beside typed numbers, numerals in text are no reward."""
+    names = [name for name in columns.headings(rows).values() if name not in _NO_REWARDS]
+    typed = [n for n in names if any(isinstance(row.get(n), int | float) for row in rows)]
+    names = typed if typed and known is TRL else names
+    return [n for n in names if _numbers(n, rows)] or [n for n in names if _REWARD.search(n)]
+
+
+def _is_given(name: str, rows: Sequence[Fields]) -> bool:
+    return not all(cells.is_empty(row.get(name)) for row in rows)
+
+
+def _or_score(name: str, rows: Sequence[Fields]) -> Callable[[Fields], bool | None]:
+    """Judge by verl's `acc`, and where a scorer gave none, by a `score` that is full or nothing."""
+    by_name = _two_valued(name, rows, optional=True)
+    failed = [row for row in rows if cells.try_number(row.get(name)) in (0, -1)]
+    is_full = max(_numbers("score", rows), default=1) <= 1 and 1 not in _numbers("score", failed)
+
+    def judge(fields: Fields) -> bool | None:
+        if (outcome := by_name(fields)) is not None:
+            return outcome
+        if (score := cells.try_number(fields.get("score"))) is None:
+            return None
+        return False if score <= 0 else True if score == 1 and is_full else None
+
+    return judge
 
 
 def _numbers(name: str, rows: Sequence[Fields]) -> list[float]:
@@ -140,6 +173,10 @@ def _condition(
     if not match[2]:
         return _two_valued(name, rows, optional)
     test, word = _TESTS[match[2]], match[3].strip("'\" ").lower()
+    if cells.is_ambiguous(word):
+        raise WinnowError(
+            f"--success: `{word}` may or may not mean thousands. Leave out the comma."
+        )
     bound, is_equality = cells.try_number(word), test in (operator.eq, operator.ne)
     if bound is None and not is_equality:
         raise bad

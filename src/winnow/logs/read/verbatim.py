@@ -1,19 +1,18 @@
-"""Keep an episode as it was logged, for training on. A diagnosis needs only its gist."""
+"""Keep an episode whole, for training on. A diagnosis needs only its gist."""
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from winnow.logs.read import cells, columns
-from winnow.logs.read.files import suffix
-from winnow.logs.read.formats import CALLS, Fields
-from winnow.logs.read.messages import as_logged, parse_literal, unboxed
+from winnow.logs.read.chat import Chat, as_chat, has_reply, is_blank, parsed
+from winnow.logs.read.columns import Fields
+from winnow.logs.read.formats import CALLS, SPARSE, Row
+from winnow.logs.read.templated import without_template
 from winnow.records import Episode
+from winnow.util.notes import Notes
 from winnow.util.seeds import digest
 
-Chat = list[dict[str, Any]]
 _OWN_IDS = ("source", "id", "episode_id", "trajectory_id", "traj_id", "sample_id", "uuid", "uid")
 _ID = re.compile(r"(?:\w*_)?(?:id|uid|uuid)|trial")
 _BESIDE = ("tools", "chat_template_kwargs")
@@ -26,28 +25,30 @@ _OF_THE_REPLY = {
 
 
 class Verbatim(Episode):
-    """An episode with its conversation as it was logged."""
+    """An episode with its conversation in the shape that chat templates read."""
 
     chats: list[Chat]  # one, or one for each model call where each had its own prompt
     kept: dict[str, Any]  # `source`, the other ids, and the tools
 
 
 def verbatim(
-    episode: Episode, fields: Fields, roles: Mapping[str, str], score: str | None
+    episode: Episode, row: Row, roles: Mapping[str, str], score: str | None, notes: Notes
 ) -> Verbatim:
+    fields = row.fields
     present = columns.headings([fields])
     filled = {plain: name for plain, name in present.items() if _is_filled(fields[name])}
     kept = {name: fields[name] for plain, name in filled.items() if _ID.fullmatch(plain)}
     if "task" in roles and roles["task"] in fields:
         kept[roles["task"]] = fields[roles["task"]]
-    beside = {plain: _parsed(fields[filled[plain]]) for plain in _BESIDE if plain in filled}
+    beside = {plain: parsed(fields[filled[plain]]) for plain in _BESIDE if plain in filled}
     kept |= {plain: value for plain, value in beside.items() if isinstance(value, list | dict)}
     own = (filled[plain] for plain in _OWN_IDS if plain in filled)
     own_id = next((fields[name] for name in own if name != roles.get("task")), episode.id)
-    chats = fields.get(CALLS) or [_chat(episode, fields, roles, filled)]
-    chats = [[_with_usual_calls(message) for message in chat] for chat in chats]
+    calls = [without_template(as_chat(c, "assistant", notes)) for c in fields.get(CALLS) or ()]
+    chats = [*map(_answered, calls or [_chat(episode, fields, roles, filled, notes)])]
     system = [m.get("content") for m in chats[0] if m["role"] == "system" and "task" not in roles]
-    reward = _score(fields, score) if score and episode.success else None
+    unscored = not score or (row.format in SPARSE and not _is_filled(columns.get(fields, score)))
+    reward = _score(fields, score) if score and episode.success and not unscored else None
     return Verbatim.model_construct(
         **{
             **dict(episode),
@@ -80,53 +81,46 @@ def _score(fields: Fields, name: str) -> float:
 
 
 def _chat(
-    episode: Episode, fields: Fields, roles: Mapping[str, str], filled: Mapping[str, str]
+    episode: Episode,
+    fields: Fields,
+    roles: Mapping[str, str],
+    filled: Mapping[str, str],
+    notes: Notes,
 ) -> Chat:
     def cell(role: str, speaker: str) -> Chat:
         value = columns.get(fields, roles[role]) if role in roles else None
-        return as_logged(value, speaker) if _is_filled(value) else []
+        return as_chat(value, speaker, notes) if _is_filled(value) else []
 
     chat = cell("text", "assistant")
+    if not chat and "tool_calls" in filled:
+        chat = [{"role": "assistant", "content": ""}]
     if len(replies := [message for message in chat if message["role"] == "assistant"]) == 1:
         for plain, key in _OF_THE_REPLY.items():
             if plain in filled and key not in replies[0]:
                 value = fields[filled[plain]]
-                value = _parsed(value) if key == "tool_calls" else value
+                value = parsed(value) if key == "tool_calls" else value
                 if isinstance(value, list) if key == "tool_calls" else _is_words(value):
                     replies[0][key] = value
-    if chat and chat[0]["role"] == "assistant":
+                    replies[0].update(*as_chat(replies, "assistant", notes))
+    if not has_reply(chat):  # though the prompt may hold the replies of earlier turns
+        return []
+    if chat[0]["role"] == "assistant":
         spelt_out = [m for m in episode.messages[:1] if m.role == "user"]  # by the task's column
-        chat[:0] = cell("prompt", "user") or as_logged(spelt_out, "user")
+        chat[:0] = cell("prompt", "user") or as_chat(spelt_out, "user", notes)
+    chat = without_template(chat)
     system = next((filled[name] for name in ("system", "system_prompt") if name in filled), None)
     if system and chat and chat[0]["role"] != "system":
-        chat[:0] = as_logged(fields[system], "system")
+        chat[:0] = as_chat(fields[system], "system", notes)
     return chat
 
 
-def _with_usual_calls(message: Fields) -> dict[str, Any]:
-    """Put a message's tool calls in the shape that chat templates read."""
-
-    def usual(call: Any) -> Any:
-        call = _parsed(call)
-        if isinstance(call, dict) and isinstance(name := call.get("function"), str):  # Inspect's
-            function = {"name": name, "arguments": call.get("arguments")}
-            return {"id": call.get("id"), "type": "function", "function": function}
-        return call
-
-    if isinstance(calls := unboxed(message.get("tool_calls")), list):
-        return {**message, "tool_calls": [*map(usual, calls)]}
-    return {**message}
-
-
-def unpadded(fields: Fields, path: Path) -> Fields:
-    """Drop the nulls with which Parquet gives each object the keys of all in its column."""
-
-    def bare(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {k: bare(v) for k, v in value.items() if v is not None or k == "content"}
-        return [*map(bare, value)] if isinstance(value, list) else value
-
-    return dict(bare(fields)) if suffix(path) == ".parquet" else fields
+def _answered(chat: Chat) -> Chat:
+    """Drop a blank last message after a reply or a tool. After a question, it is no answer."""
+    while chat and chat[-1]["role"] == "assistant" and is_blank(chat[-1]):
+        chat = chat[:-1]
+        if chat and chat[-1]["role"] == "user":
+            return []
+    return chat if has_reply(chat) else []
 
 
 def _is_words(value: Any) -> bool:
@@ -139,11 +133,3 @@ def _is_filled(value: Any) -> bool:
     if isinstance(value, str):
         return bool(value.strip())
     return value is not columns.MISSING and not cells.is_empty(value)
-
-
-def _parsed(value: Any) -> Any:
-    """Parse a list or an object that a CSV cell holds as text. Anything else stays as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        with suppress(cells.BadCell):
-            return parse_literal(value)
-    return value

@@ -41,6 +41,7 @@ def run(job: Job) -> None:
 def _history(job: Job) -> History:
     """What the rule reads of the lineage. Only a user's own rule gets the rows' text."""
     own = plugins.is_dotted(job.settings.retention.generations)
+    screen = job.settings.retention.distinct or job.settings.retention.drop_degenerate
     generation = job.generation
     rates = [read_record(p, Verification).success_rate for p in job.input_list("verification")]
     verdicts = [read_record(path, VerdictSummary) for path in job.input_list("standing")]
@@ -57,7 +58,7 @@ def _history(job: Job) -> History:
             Export(
                 index + 1,
                 rates[index],
-                read_records(path, TrainingRow) if own else light_rows(path),
+                read_records(path, TrainingRow) if own else light_rows(path, screen),
             )
             for index, path in enumerate(job.input_list("export"))
         ],

@@ -1,0 +1,92 @@
+"""Count each episode once, though a log may hold it several times."""
+
+import pickle
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from winnow.logs.read.resumes import Entry, superseded
+from winnow.records import Episode
+from winnow.util.notes import Notes
+
+
+def once_each(logged: Iterable[tuple[Entry, Episode]], notes: Notes) -> Iterator[Episode]:
+    """Yield the episodes without copies, and without those that a later entry supersedes.
+
+    Only the end of the logs tells which those are, so the episodes wait in a temporary file.
+    """
+    with tempfile.TemporaryFile() as file:
+        entries = []
+        for entry, episode in logged:
+            entries.append(entry)
+            pickle.dump(episode, file)
+        kept = entries
+        for find in (_same_samples, _copies, superseded):
+            dropped = set(find(kept, notes))
+            kept = [entry for entry in kept if entry not in dropped]
+        wanted = set(kept)
+        file.seek(0)
+        for entry in entries:
+            episode = pickle.load(file)
+            if entry in wanted:
+                yield episode
+
+
+def _same_samples(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
+    """Yield all but the last entry of each sample that has an id, as in a retried evaluation."""
+    last = {(entry.sample, entry.generation): entry for entry in entries if entry.sample}
+    for entry in entries:
+        if entry.sample and (later := last[entry.sample, entry.generation]) is not entry:
+            notes.warn(f"Samples of {entry.path} come again in {later.path}. The later were kept.")
+            yield entry
+
+
+def _copies(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
+    """Yield the rows with which a file repeats, in order, what another holds of the same step.
+
+    Equal rows within a file are attempts that came out alike, and all count.
+    """
+    held: dict[tuple[int | None, int], list[list[Entry]]] = defaultdict(list)
+    for path, of_file in groupby(entries, lambda entry: entry.path):
+        steps: dict[int | None, list[Entry]] = defaultdict(list)
+        for entry in of_file:  # a file's name may tell only when it was saved
+            steps[entry.generation if entry.dated else None].append(entry)
+        repeated: list[tuple[Entry, Entry]] = []
+        for step, rows in steps.items():
+            earlier = held[step, rows[0].content]
+            overlaps = (_overlap(other, rows) for other in earlier)
+            longest = max(overlaps, key=len, default=None)
+            repeated += longest or []
+            earlier.append(rows)
+        if not repeated:
+            continue
+        first = repeated[0][0].path
+        varied = len({copy.content for _, copy in repeated}) > 1  # one row may recur by chance
+        if varied or _is_gzip_of(first, path) or _is_table(path):
+            notes.say(f"Rows that files in {path.parent} repeat from other files count once.")
+            yield from (copy for _, copy in repeated)
+
+
+def _overlap(earlier: Sequence[Entry], later: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
+    """Pair the rows of two files, if one opens with all of the other's and may be its copy."""
+    one, other = earlier[0].path, later[0].path
+    if one.parent != other.parent and not _is_gzip_of(one, other):
+        return []
+    is_longer = len(later) > len(earlier)  # a next step that is no longer may just come out alike
+    is_twin = one.parent == other.parent and _is_gzip_of(one, other)
+    if earlier[0].generation != later[0].generation and not (
+        is_longer or is_twin or _is_table(other)
+    ):
+        return []
+    pairs = list(zip(earlier, later, strict=False))
+    return pairs if all(a.content == b.content for a, b in pairs) else []
+
+
+def _is_gzip_of(one: Path, other: Path) -> bool:
+    return f"{one.name}.gz" == other.name or f"{other.name}.gz" == one.name
+
+
+def _is_table(path: Path) -> bool:
+    return path.name.removesuffix(".gz").endswith(".table.json")

@@ -1,0 +1,83 @@
+"""Turn text that was logged with its chat template applied back into messages."""
+
+import re
+from typing import NamedTuple
+
+from winnow.logs.read.chat import Chat
+
+_ROLE = "(system|developer|user|assistant|model|tool|ipython)"
+_ROLES = {"developer": "system", "model": "assistant", "ipython": "tool", "[inst]": "user"}
+_ROLES |= {"[/inst]": "assistant", "[system_prompt]": "system"}
+_BEGIN = re.compile(r"\s*(?:<s>|<bos>|<\|begin_of_text\|>|<\|endoftext\|>|<\|im_end\|>|<pad>)*")
+_DEEPSEEK_BEGIN = "<\uff5cbegin\u2581of\u2581sentence\uff5c>"
+_ENDS = (
+    *("<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|endoftext|>", "<|end|>"),
+    *("<end_of_turn>", "<eos>", "<pad>", "</s>", "<s>", "[/SYSTEM_PROMPT]"),
+    "<\uff5cend\u2581of\u2581sentence\uff5c>",
+)
+_LLAMA_DATES = re.compile(r"\ACutting Knowledge Date: .*\nToday Date: .*\d{4}\n*")
+_NO_THOUGHTS = re.compile(r"\A<think>\s*</think>\s*")
+
+
+class _Template(NamedTuple):
+    header: re.Pattern[str]  # what opens a turn. Its one group is the role
+    has_tokens: bool = True  # it has none if the text was decoded without special tokens
+
+
+_TEMPLATES = [
+    _Template(re.compile(rf"<\|im_start\|>{_ROLE}(?:\n|<\|im_sep\|>|\Z)")),
+    _Template(re.compile(rf"<\|start_header_id\|>{_ROLE}<\|end_header_id\|>\n{{0,2}}")),
+    _Template(re.compile(rf"<start_of_turn>{_ROLE}(?:\n|\Z)")),
+    _Template(re.compile(rf"<\|{_ROLE}\|>\n?")),
+    _Template(re.compile("<\uff5c(System|User|Assistant)\uff5c>")),
+    _Template(re.compile(r" ?(\[/?INST\]|\[SYSTEM_PROMPT\]) ?")),
+    # Llama 3 trims each turn, so that the next role follows its last character.
+    _Template(re.compile(r"(?:\A|(?<=\S)|(?<=\d{4}\n\n))(system|user|assistant)\n\n"), False),
+    _Template(re.compile(r"(?:\A|\n)(system|user|assistant)(?:\n|\Z)"), False),
+    _Template(re.compile(r"(?:\A|\n)(user|model)(?:\n|\Z)"), False),
+]
+
+
+def without_template(chat: Chat) -> Chat:
+    """Undo the template of a prompt and its reply, or of a whole conversation in one text."""
+    roles = [message["role"] for message in chat]
+    if roles != ["assistant"] and roles[:2] != ["user", "assistant"]:
+        return chat
+    for template in _TEMPLATES:
+        turns = _turns(chat[0]["content"], template)
+        if len(chat) == 1 and template.has_tokens and len(turns) > 1:
+            return _finished(turns)
+        if len(chat) > 1 and turns and (template.has_tokens or _awaits_reply(turns)):
+            begun = turns.pop()["content"] if turns[-1]["role"] == "assistant" else ""
+            text = _NO_THOUGHTS.sub("", begun) + chat[1]["content"]
+            reply, *later = template.header.split(text) if template.has_tokens else [text]
+            turns += [chat[1] | {"content": reply}, *_paired(later)]
+            return _finished(turns) + chat[2:]
+    return chat
+
+
+def _turns(text: str, template: _Template) -> Chat:
+    """Split a text into turns, or return none if it does not open as the template does."""
+    before, *rest = template.header.split(text)
+    if rest and before.startswith(_DEEPSEEK_BEGIN):  # its system message has no header
+        return _paired(["system", before.removeprefix(_DEEPSEEK_BEGIN), *rest])
+    return _paired(rest) if _BEGIN.fullmatch(before) else []
+
+
+def _paired(pieces: list[str]) -> Chat:
+    pairs = zip(map(str.lower, pieces[::2]), pieces[1::2], strict=True)
+    return [{"role": _ROLES.get(role, role), "content": content} for role, content in pairs]
+
+
+def _awaits_reply(turns: Chat) -> bool:
+    return [turn["role"] for turn in turns[-2:]] == ["user", "assistant"]
+
+
+def _finished(turns: Chat) -> Chat:
+    """Take off what a template adds to a turn, as the next template will add it again."""
+    for turn in turns:
+        text = turn["content"]
+        while end := next((end for end in _ENDS if text.rstrip().endswith(end)), None):
+            text = text.rstrip().removesuffix(end)
+        turn["content"] = _LLAMA_DATES.sub("", text) if turn["role"] == "system" else text
+    return [turn for turn in turns if turn["content"] or turn["role"] != "system"]

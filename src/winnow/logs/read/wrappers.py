@@ -1,0 +1,52 @@
+"""Tell an object that wraps a list of episodes from an episode that holds a list."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from winnow.logs.read.cells import plain_name
+from winnow.logs.read.columns import NAMES, OUTCOMES, REWARDS, Fields
+
+_OF_EPISODES = ("episodes", "rollouts", "trajectories", "samples")
+_OF_ANYTHING = ("results", "records", "rows", "data")  # such as the results of an episode's tests
+_TEXTS = {*NAMES["text"].split(), "summary"} - {"generation"}
+_TASKS = {*NAMES["task"].split(), *NAMES["prompt"].split()}
+_OUTCOMES = {*OUTCOMES.split(), *REWARDS.split()}
+
+
+def unwrapped(value: Fields) -> list[Any] | None:
+    """Unwrap a W&B table, or `{"episodes": [...]}`, whose other cells each row then shares.
+
+    Return None if the value is itself an episode.
+    """
+    key = next((k for k in _OF_EPISODES + _OF_ANYTHING if isinstance(value.get(k), list)), None)
+    if key is None:
+        return None
+    items, columns = value[key], value.get("columns")
+    if isinstance(columns, list) and all(isinstance(item, list) for item in items):
+        return [dict(zip(map(str, columns), item, strict=False)) for item in items]
+    if not items or type(items[0]) is not dict:
+        return None
+    outer, inner = _names([value]), _names(item for item in items if isinstance(item, dict))
+    if _is_episode(outer, inner, key):
+        return None
+    unshared = _OUTCOMES if inner & _OUTCOMES else set()  # a total is no item's outcome
+    shared = {
+        name: cell
+        for name, cell in value.items()
+        if isinstance(cell, int | str) and plain_name(str(name)) not in unshared
+    }
+    return [shared | item if isinstance(item, dict) else item for item in items]
+
+
+def _names(rows: Iterable[Fields]) -> set[str]:
+    return {plain_name(str(name)) for row in rows for name in row}
+
+
+def _is_episode(outer: set[str], inner: set[str], key: str) -> bool:
+    if outer & {"messages", "text", "completion"}:
+        return True
+    if key in _OF_EPISODES and inner & _TEXTS:
+        return False
+    if outer & _OUTCOMES and not (inner & _TEXTS and inner & _TASKS and not outer & _TEXTS):
+        return bool(outer & (_TEXTS | _TASKS)) or not inner & _TEXTS
+    return bool(outer & (_TEXTS - {"summary"})) and not inner & _TEXTS

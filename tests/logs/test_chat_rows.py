@@ -1,0 +1,105 @@
+"""The rows of `winnow retain`, rendered with the chat templates that TRL ships."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from transformers.utils.chat_template_utils import render_jinja_template
+
+import winnow
+
+pytestmark = pytest.mark.filterwarnings("ignore:The rows hold only text")
+CASES = Path(__file__).with_name("cases")
+TEMPLATES = ["qwen2_5", "qwen3", "llama3_1", "llama3_2", "smollm2"]
+ASKED = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Double 3."}]
+SIX = {"role": "assistant", "content": "It is 6."}
+
+
+def render(messages, name, **options):
+    file = Path(find_spec("trl").origin).parent / "chat_templates" / f"{name}.jinja"
+    rendered, _ = render_jinja_template(
+        [messages], chat_template=file.read_text("utf-8"), bos_token="", eos_token="", **options
+    )
+    return rendered[0]
+
+
+def messages_of(source):
+    return winnow.retain(source, "all")[0]["messages"]
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+@pytest.mark.parametrize(
+    ("log", "reply", "arguments"),
+    [
+        ("content-parts/openai.jsonl", "It is 6.", None),
+        ("content-parts/inspect.json", "It is 6.", None),
+        ("content-parts/responses.jsonl", "It is 6.", None),
+        ("content-parts/anthropic.jsonl", "It is 6.", '{"a": 3, "b": 2}'),
+        ("string-arguments/chat.jsonl", "42", '{"a": 6, "b": 7}'),
+        ("string-arguments/responses.jsonl", "42", '{"a": 6, "b": 7}'),
+        ("trl-json-parquet/tool_call", "42", '{"a": 6, "b": 7}'),
+        ("trl-json-parquet/reasoning", "42", None),
+        ("trl-json-parquet/parts", "42", None),
+        ("trl-json-parquet/control", "42", None),
+    ],
+)
+def test_each_shape_of_log_renders_its_reply_and_its_calls(log, reply, arguments, template):
+    messages = messages_of(CASES / log)
+    roles = [message["role"] for message in messages if message["role"] != "system"]
+    assert roles == ["user", *["assistant", "tool"] * bool(arguments), "assistant"]
+    assert messages[-1]["content"] == reply
+    text = render(messages, template)
+    assert f"\n{reply}<|" in text
+    assert not re.search(r"""\\"|['"]type['"]: ?['"]text""", text)
+    assert not arguments or template == "smollm2" or arguments in text  # it has no tools
+
+
+@pytest.mark.parametrize(
+    ("log", "thought"),
+    [
+        ("content-parts/inspect.json", "Add it to itself."),
+        ("trl-json-parquet/reasoning", "Six sevens."),
+    ],
+)
+def test_reasoning_reaches_the_template(log, thought):
+    assert f"<think>\n{thought}\n</think>" in render(messages_of(CASES / log), "qwen3")
+
+
+def test_the_items_of_one_response_are_one_message():
+    call = {"type": "function_call", "name": "mul", "arguments": ""}
+    thought = {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm."}]}
+    _, reply = messages_of([{"success": 1, "messages": [ASKED[1], thought, call, call]}])
+    calls = [{"type": "function", "function": {"name": "mul", "arguments": {}}}] * 2
+    assert reply == SIX | {"content": "", "reasoning_content": "Hm.", "tool_calls": calls}
+
+
+def test_a_table_keeps_leading_spaces():
+    rows = winnow.retain(CASES / "csv-indent/indent.csv", "all")
+    replies = [row["messages"][-1]["content"] for row in rows]
+    assert replies == ["    return a + b", "    return sum((a, b))", "    return -a"]
+
+
+@pytest.mark.parametrize("has_tokens", [True, False])
+@pytest.mark.parametrize("template", TEMPLATES)
+@pytest.mark.parametrize("asked", [ASKED, ASKED[1:], [*ASKED, SIX, ASKED[1]]])
+def test_a_prompt_is_not_wrapped_twice(template, has_tokens, asked):
+    prompt = render(asked, template, add_generation_prompt=True, enable_thinking=False)
+    prompt = prompt if has_tokens else re.sub(r"<\|\w+\|>", "", prompt)
+    messages = messages_of([{"input": prompt, "output": "It is 6.", "score": 1}])
+    assert render(messages, template) == render([*asked, SIX], template)
+
+
+def test_a_prompt_that_only_speaks_of_roles_stays_whole():
+    for prompt in ("What does <|im_start|>user\n mean?", "user\nname and assistant"):
+        row = {"prompt": prompt, "completion": "A", "success": 1}
+        assert messages_of([row])[0]["content"] == prompt
+
+
+@pytest.mark.parametrize(
+    "reply", ["", " \n", [], [SIX | {"content": None}], [SIX | {"content": []}]]
+)
+def test_an_episode_with_no_reply_is_not_written(reply):
+    row = {"prompt": [*ASKED, SIX, ASKED[1]], "success": 1}
+    rows = winnow.retain([row | {"completion": "A"}, row | {"completion": reply}], "all")
+    assert [row["origin"] for row in rows] == ["episodes[0]"]
