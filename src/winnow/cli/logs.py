@@ -163,7 +163,8 @@ def retain(
         *bullet_list("Guard", [account.guard.reason] if account.guard else []),
         *aligned([["generation", "successes", "kept"], *table]),
         f"\nRule: {account.rule}",
-        f"Rows that are exact repeats: {repeats:,}{', which `distinct: true` drops' * bool(repeats)}",
+        f"Rows that are exact repeats: {repeats:,}"
+        f"{', which `distinct: true` drops' * bool(repeats)}",
         f"Rows that are degenerate: {degenerate:,}"
         f"{', which `drop_degenerate: true` drops' * bool(degenerate)}",
         f"Wrote {account.rows:,} rows{''.join(f', {n} {how}' for how, n in added.items() if n)}"
