@@ -157,8 +157,8 @@ def test_an_ambiguous_number_gets_a_message_unless_its_column_settles_it():
     folder = CASES / "thousands-score"
     with pytest.raises(WinnowError, match=r"line 2: `score` is '1,200', which may mean 1200 or 1"):
         winnow.retain(folder / "thousands.csv", folder / "best.yaml")
-    rows = [{"text": "a", "score": score} for score in ("1,250", "2,5")]
-    assert outcomes(rows, "score>2") == [False, True]
+    rows = [{"text": "a", "score": score} for score in ("1,250", "2,5", "1.250")]
+    assert outcomes(rows, "score>2") == [False, True, True]
 
 
 def test_stock_logs_need_no_option():

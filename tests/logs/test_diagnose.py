@@ -79,11 +79,16 @@ def test_a_pipeline_can_fail_on_a_verdict(command, course, alarm, codes):
 )
 def test_bad_input_exits_with_2_and_keeps_an_earlier_result(command, rows, options, message):
     Path("d").mkdir()
-    Path("d/diagnosis.json").write_text("earlier")
+    earlier = '{"verdict": "steady", "generations": [{}], "read": ["Read as plain rows."]}'
+    Path("d/diagnosis.json").write_text(earlier)
     code, printed = command(rows, *options)
     assert code == 2
     assert message in printed
-    assert Path("d/diagnosis.json").read_text() == "earlier"
+    assert Path("d/diagnosis.json").read_text() == earlier
+
+
+def test_a_diagnosis_replaces_an_earlier_one(command):
+    assert [command(logs(STEADY[:1]))[0] for _ in "12"] == [0, 0]
 
 
 def test_the_entropy_column_is_looked_for_in_the_signals_if_there_are_any(command):

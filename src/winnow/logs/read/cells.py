@@ -16,7 +16,8 @@ _FALSE = {"false", "no", "n", "f", "fail", "failed", "failure", "incorrect", "fa
 _EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "<na>"}
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:[,' \xa0\u202f]\d{3})+")
 _AMBIGUOUS = re.compile(r"\s*'?[-+\u2212]?[1-9]\d{0,2},\d{3}\s*%?\s*")
-_DECIMAL_COMMA = re.compile(r"\s*[-+\u2212]?\d+,\d+\s*%?\s*")
+_DECIMAL_COMMA = re.compile(r"\s*[-+\u2212]?\d[\d. \xa0\u202f]*,\d+\s*%?\s*")
+_EITHER_MARK = re.compile(r"\s*[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*")
 # The mark between thousands, and then the decimal mark, which is another.
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?%?")
 _COUNTERS = "generation|gen|global_?step|step|iteration|iter|round|epoch|checkpoint|ckpt"
@@ -99,8 +100,12 @@ def decimal_comma_columns(rows: Iterable[Mapping[str, Any]]) -> set[str]:
 
 
 def with_decimal_points(row: Mapping[str, Any], names: Collection[str]) -> Mapping[str, Any]:
-    """Settle the ambiguous numbers in columns that are known to have decimal commas."""
-    settled = {name: row[name].replace(",", ".") for name in names if is_ambiguous(row.get(name))}
+    """In columns that have decimal commas, rewrite `1,250` as 1.250, and `1.250` as 1250."""
+    settled = {
+        name: cell.replace(".", "").replace(",", ".")
+        for name in names
+        if isinstance(cell := row.get(name), str) and _EITHER_MARK.fullmatch(cell)
+    }
     return {**row, **settled} if settled else row
 
 

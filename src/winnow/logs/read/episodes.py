@@ -115,7 +115,8 @@ class Reader:
                 return False
             starts.add((name, str(sample[0].get(name))))
             openings.append([*map(repr, sample)])
-        if openings and len(set(openings[0])) > 1 and all(map(eq, *openings)):
+        grows = openings and len(openings[1]) >= min(len(openings[0]) + 1, _ROWS_TO_GUESS_FROM)
+        if grows and len(set(openings[0])) > 1 and all(map(eq, *openings)):
             return False  # the last file holds all the rows so far
         if len(starts) == 1:
             self.notes.warn(
