@@ -84,7 +84,7 @@ def take_over_journal(job: Job) -> None:
         or job.rule not in _released()["stages"]
     ):
         return
-    settings = job.params | {"seed": job.seed, "generation": job.generation}
+    settings = _without_later_settings(job) | {"seed": job.seed, "generation": job.generation}
     settings |= {"shard": job.shard} if job.shard else {}
     options = job.params.get("world", {}).get("options", {})
     named = (it for value in options.values() for it in (value if type(value) is list else [value]))
@@ -95,6 +95,16 @@ def take_over_journal(job: Job) -> None:
     for fingerprint in _fingerprints(_recipe(job.rule, settings), job.input_hashes):
         if (old := journal_file(job, fingerprint)).exists() and old.stat().st_mtime > last_edit:
             old.replace(journal_file(job))
+
+
+def _without_later_settings(job: Job) -> dict[str, Any]:
+    """A job's params, less the settings that format 1 lacked and that have their defaults."""
+    params = dict(job.params)
+    for section in params.keys() & _released()["settings"].keys():
+        chosen = getattr(job.settings, section).model_dump(exclude_defaults=True)
+        kept = {*_released()["settings"][section].split(), *chosen}
+        params[section] = {key: it for key, it in params[section].items() if key in kept}
+    return params
 
 
 def _settings(old: Provenance) -> dict[str, Any]:
