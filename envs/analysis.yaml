@@ -16,6 +16,7 @@ dependencies:
       - pandas==3.1.2
       - plotly==7.3.0
       - pydantic==2.14.4
+      - pytest==9.2.0
       - PyYAML==6.0.5
       - requests==2.34.2
       - ribs==0.12.2

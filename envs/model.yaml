@@ -17,6 +17,7 @@ dependencies:
       - peft==0.22.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
+      - pytest==9.2.0
       - PyYAML==6.0.5
       - requests==2.34.2
       - ribs==0.12.2

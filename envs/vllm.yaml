@@ -9,6 +9,7 @@ dependencies:
       - vllm==0.35.0
       - docker==7.2.0
       - math-verify==0.9.0
+      - pytest==9.2.0
       - peft==0.22.0
       - ribs==0.12.2
       - sqlglot==30.41.0

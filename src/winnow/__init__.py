@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from winnow.diagnosis.diversity.projection import strategy_diversity
     from winnow.logs.diagnose import diagnose
     from winnow.logs.retain import retain
+    from winnow.worlds.check import check
 
 __version__ = "0.2.0"
-__all__ = ["WinnowError", "diagnose", "retain", "strategy_diversity"]
+__all__ = ["WinnowError", "check", "diagnose", "retain", "strategy_diversity"]
 # Loaded on first use, since the Snakefile imports this package with only Snakemake installed.
 _HOMES = {
+    "check": "worlds.check",
     "diagnose": "logs.diagnose",
     "retain": "logs.retain",
     "strategy_diversity": "diagnosis.diversity.projection",

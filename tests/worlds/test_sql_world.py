@@ -12,7 +12,7 @@ from winnow.config.settings import Benchmark, SandboxSettings, WorldSettings
 from winnow.errors import WinnowError
 from winnow.worlds.registry import benchmark_world, build_world
 from winnow.worlds.sql import ambiguity, structure
-from winnow.worlds.sql.execution import same_table
+from winnow.worlds.sql.execution import answer, same_table
 from winnow.worlds.sql.judge import Judge
 
 ROWS = "(1, 'a', 0.1), (1, 'a', 0.2), (2, NULL, 0.3)"
@@ -86,8 +86,9 @@ def test_spiders_comparison_is_that_of_trying_every_order_of_columns(data, width
         ("CREATE TEMP TABLE u AS SELECT 1", "not authorized"),
         ("ATTACH ':memory:' AS other", "not authorized"),
         ("VACUUM INTO '/tmp/copy'", "authoriz"),
-        ("PRAGMA user_version", "not authorized"),
-        ("SELECT 1 FROM pragma_user_version", "authoriz|vtable"),
+        ("WITH a AS (SELECT 1) INSERT INTO t SELECT 1, 1, 1 FROM a", "not authorized"),
+        ("VACUUM INTO (SELECT '/tmp/copy')", "authoriz"),
+        ("PRAGMA hard_heap_limit = 1", "not authorized"),
         ("SELECT load_extension('x')", "not authorized"),
         ("SELECT 1; DROP TABLE t", "one statement"),
         (f"SELECT COUNT(*) FROM t{', t' * 30}", "time limit"),
@@ -102,6 +103,34 @@ def test_a_query_can_only_read_within_limits_and_harms_no_later_one(judges, fold
     assert any(word in problem("d/d.sqlite", "SELECT 1", query) for word in reason.split("|"))
     assert problem("d/d.sqlite", "SELECT 3", "SELECT COUNT(*) FROM t") is None
     assert (folder / "d/d.sqlite").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT value FROM json_each('[1]')",
+        "SELECT COUNT(*) FROM json_tree('2')",
+        "SELECT cid FROM pragma_table_info('t') WHERE name = 's'",
+        "SELECT rowid FROM words WHERE words MATCH 'one'",
+        "SELECT id FROM boxes WHERE low < 1",
+        "PRAGMA user_version",
+        "VALUES (1);; -- done",
+        "SELECT /* it's */ DISTINCT n FROM t WHERE s IS NOT DISTINCT FROM 'a'",
+    ],
+)
+def test_any_query_that_only_reads_is_run(tmp_path, query):
+    database(tmp_path / "d.sqlite")
+    with closing(sqlite3.connect(tmp_path / "d.sqlite")) as made:
+        made.executescript(
+            "CREATE VIRTUAL TABLE words USING fts5(w); INSERT INTO words VALUES ('one');"
+            "CREATE VIRTUAL TABLE boxes USING rtree(id, low, high);"
+            "INSERT INTO boxes VALUES (1, 0, 1); PRAGMA user_version = 1"
+        )
+    files, gold = (
+        [str(tmp_path / "d.sqlite")],
+        "SELECT 1" + " UNION ALL SELECT 1" * ("it's" in query),
+    )
+    assert answer(files, gold, query, "spider", 9) == {}
 
 
 def test_a_lent_folder_cannot_be_written(limited, tmp_path):

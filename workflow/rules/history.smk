@@ -72,7 +72,7 @@ rule gradients:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         training=study.training,
     shell:
         RUN_STAGE

@@ -54,7 +54,7 @@ rule train_lora:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         training=of_lineage(tree.training),
     shell:
         RUN_STAGE
@@ -84,7 +84,7 @@ rule rollout:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         sampling=study.sampling,
         server=without_connection(study.server),
         agent=study.agent,

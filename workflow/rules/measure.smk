@@ -22,7 +22,7 @@ rule evaluate:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         sampling=study.sampling,
         server=without_connection(study.server),
         agent=study.agent,

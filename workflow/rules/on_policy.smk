@@ -20,7 +20,7 @@ rule preserve:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         sampling=study.sampling,
         server=without_connection(study.server),
         agent=study.agent,
@@ -58,7 +58,7 @@ rule train_rl:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         sampling=study.sampling,
         agent=study.agent,
         sandbox=study.sandbox,
@@ -113,7 +113,7 @@ rule transfer:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         sampling=study.sampling,
         server=without_connection(study.server),
         sandbox=study.sandbox,

@@ -21,7 +21,7 @@ rule offline:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         sampling=study.sampling,
         server=without_connection(study.server),
         agent=study.agent,
@@ -51,7 +51,7 @@ rule humaneval:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         server=without_connection(study.server),
         sandbox=study.sandbox,
         humaneval=without(study.humaneval, "every"),

@@ -62,7 +62,7 @@ rule warm_start:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         warm_start=study.warm_start if study.warm_start.steps else {},
         training=without(study.training, "steps", "epochs") if study.rl.warm_start else {},
         rl=only(study.rl, "questions", "warm_start") if study.rl.warm_start else {},
@@ -91,7 +91,7 @@ rule rehearse:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         sampling=study.sampling,
         rehearsal=without(study.rehearsal, "share"),
         training=only(study.training, "pack_tokens") if REHEARSES_ANSWERS else {},

@@ -22,7 +22,7 @@ rule rollout_shard:
     params:
         version=1,
         module="rollout",
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         sampling=study.sampling,
         server=without_connection(study.server),
         agent=study.agent,
@@ -53,7 +53,7 @@ rule evaluate_shard:
     params:
         version=1,
         module="evaluate",
-        model=only(study.model, "device", "dtype"),
+        model=only(study.model, "device", "dtype", "template"),
         sampling=study.sampling,
         server=without_connection(study.server),
         agent=study.agent,

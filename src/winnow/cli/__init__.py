@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from winnow import __version__
-from winnow.cli import archive, init, logs, results, study
+from winnow.cli import archive, check, init, logs, results, study
 from winnow.errors import WinnowError, explain, strip_control_chars
 
 _MODULES = {
@@ -45,7 +45,8 @@ _VERSION = typer.Option("--version", callback=_print_version, help="Print the ve
 def _winnow(context: typer.Context, version: Annotated[bool, _VERSION] = False) -> None:
     """Train a model on its own verified successes, and measure how it narrows.
 
-    `diagnose` and `retain` read any logs. `init` starts a study, and the rest work on one.
+    `diagnose` and `retain` read any logs, and `check` judges replies to tasks. `init` starts a
+    study, and the rest work on one.
     """
     if "--help" not in sys.argv:
         require_extra(context.invoked_subcommand)
@@ -53,6 +54,7 @@ def _winnow(context: typer.Context, version: Annotated[bool, _VERSION] = False) 
 
 app.command()(logs.diagnose)
 app.command()(logs.retain)
+app.command()(check.check)
 app.command()(init.init)
 app.command()(study.doctor)
 app.command()(study.fetch)

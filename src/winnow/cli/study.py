@@ -136,7 +136,7 @@ def fetch(
 
 
 def doctor(config: Configs = None, assignments: Assignments = None) -> None:
-    """Check a study's sandbox, world, models, device, server, data and disk. Exit 1 on a fault."""
+    """Check a study's sandbox, tasks, models, device, server, data and disk. Exit 1 on a fault."""
     study, failed = study_of(config, assignments), False
     from winnow.study.doctor import CHECKS
 

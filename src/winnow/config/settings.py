@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
 URL_PATTERN = r"^https?://[^\s@?#]+$"  # it has no room for a user name, a password or a query
@@ -162,6 +162,18 @@ class ModelSettings(Settings):
     """`cuda`, `cpu`, or `auto`, which takes CUDA if there is one."""
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
     """`float32`, `bfloat16`, or `auto`: bfloat16 if the first job's hardware supports it."""
+    template: dict[str, Any] = {}
+    """[Arguments](../docs/checks.md#reasoning-models) of the chat template, by name."""
+
+    @field_validator("template")
+    @classmethod
+    def _not_winnows_own(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        for name in arguments.keys() & {"messages", "add_generation_prompt", "tokenize"}:
+            raise ValueError(f"`{name}` is set by winnow. Remove it")
+        return arguments
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.revision, self.device, self.dtype))
 
 
 class StartedModel(ModelSettings):

@@ -4,12 +4,26 @@ from collections.abc import Sequence
 from typing import Any
 
 from winnow.records import Message
+from winnow.util.thoughts import tags_left_open
 
 
-def prompt_text(tokenizer: Any, messages: Sequence[Message], prefill: str = "") -> str:
+def prompt_text(
+    tokenizer: Any, messages: Sequence[Message], prefill: str = "", **arguments: Any
+) -> str:
+    """Apply the template. A prefill opens the answer, so it ends any thoughts that were opened."""
     chat = [message.model_dump() for message in messages]
-    text: str = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+    text: str = tokenizer.apply_chat_template(
+        chat, add_generation_prompt=True, tokenize=False, **arguments
+    )
+    if prefill and (tags := tags_left_open(text)):
+        text += f"\n{tags[1]}\n\n"
     return text + prefill
+
+
+def reply_text(tokenizer: Any, prompt: Sequence[int], prefill: str, sampled: str) -> str:
+    """Join a reply's parts. One that never ends the template's thoughts gets their opening tag."""
+    tags = None if prefill else tags_left_open(tokenizer.decode(prompt[-12:]))
+    return (tags[0] if tags and tags[1] not in sampled else prefill) + sampled
 
 
 def token_ids(tokenizer: Any, text: str) -> list[int]:

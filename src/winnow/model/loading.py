@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -104,4 +106,12 @@ def load_tokenizer(settings: ModelSettings) -> Any:
         raise WinnowError(
             f"{settings.name} has no chat template. Set model.name to an instruction-tuned model."
         )
+    for name in settings.template:
+        if not re.search(rf"\b{re.escape(name)}\b", str(tokenizer.chat_template)):
+            raise WinnowError(
+                f"model.template: the chat template of {settings.name} does not use `{name}`. "
+                "Correct its spelling, or remove it."
+            )
+    if settings.template:
+        tokenizer.apply_chat_template = partial(tokenizer.apply_chat_template, **settings.template)
     return tokenizer

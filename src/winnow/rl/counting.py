@@ -8,6 +8,7 @@ from winnow.errors import WinnowError
 from winnow.records import Episode
 from winnow.records.evaluation import BenchmarkCounts
 from winnow.rl.metrics import tally
+from winnow.util.thoughts import after_thoughts
 from winnow.worlds import TaskWorld
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def count_strategies(world: TaskWorld, groups: Sequence[Sequence[Episode]]) -> B
 
 
 def _strategies(world: TaskWorld, reply: str) -> Mapping[str, str]:
-    named = world.strategies(reply)
+    named = world.strategies(after_thoughts(reply))
     if not (isinstance(named, Mapping) and all(isinstance(it, str) for it in named.values())):
         raise WinnowError(
             f"{type(world).__name__}.strategies returned {named!r}. Return text for each "

@@ -20,6 +20,7 @@ from winnow.rl.labeler import Labeler
 from winnow.rollout.agent import Agent, judged_groups
 from winnow.rollout.episode import Round
 from winnow.util.seeds import derive_seed
+from winnow.util.thoughts import after_thoughts
 from winnow.worlds import Approach, Task, TaskWorld
 
 log = logging.getLogger(__name__)
@@ -177,7 +178,7 @@ def rewrite_task(task: Task, approach: Approach, elite: Elite | None) -> Task:
 
 
 def _structure(world: TaskWorld, reply: str) -> str:
-    features = world.features(reply)
+    features = world.features(after_thoughts(reply))
     listed = isinstance(features, list | tuple | set | frozenset)
     if not (listed and all(isinstance(feature, str) for feature in features)):
         raise WinnowError(

@@ -11,6 +11,7 @@ from winnow.rollout.dialogue import Dialogue
 from winnow.rollout.execute import FAULTS, Played
 from winnow.rollout.journal import Finished
 from winnow.util.seeds import derive_seed
+from winnow.util.thoughts import after_thoughts
 from winnow.worlds import Attempt, Outcome, Task, World
 
 T = TypeVar("T")
@@ -68,7 +69,7 @@ class LiveEpisode:
             else:
                 if self._attempt is None:
                     self._attempt = self._stack.enter_context(self._world.attempt(self.start.state))
-                self.dialogue.add_result(self._attempt.step(reply.text))
+                self.dialogue.add_result(self._attempt.step(after_thoughts(reply.text)))
             if self.dialogue.over:
                 self.played = self._judged()
         except FAULTS as error:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from winnow.errors import InfrastructureError, WinnowError
 from winnow.records import Action, Episode, State, Status
 from winnow.util.seeds import digest
+from winnow.util.thoughts import after_thoughts
 from winnow.worlds import Outcome, World
 
 FAULTS = (InfrastructureError, OSError)
@@ -39,7 +40,8 @@ def play(world: World, state: State, replies: Sequence[str]) -> Played:
     """Carry out an episode's replies on a fresh copy of a state."""
     try:
         with world.attempt(state) as attempt:
-            actions = [action for reply in replies if (action := attempt.step(reply))]
+            answers = map(after_thoughts, replies)
+            actions = [action for answer in answers if (action := attempt.step(answer))]
             return Played(actions, attempt.judge())
     except FAULTS as error:
         return Played.of_fault(error)

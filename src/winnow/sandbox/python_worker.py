@@ -8,9 +8,10 @@ import stat
 import tempfile
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
@@ -90,12 +91,35 @@ class PythonWorker:
         booted = self._sandbox.boot(entries, _DISK_BYTES, "/tmp", extras)
         machine: Machine = self._thread_state.stack.enter_context(booted)
         machine.run(_START)
-        for _ in range(_START_POLLS):
-            if (result := machine.run(_POLL)).exit_code != 1:
-                break
-        if result.exit_code != 0:
-            raise InfrastructureError(f"Python did not start in the sandbox: {result}")
+        wait_until_ready(machine)
         return machine
+
+
+def wait_until_ready(machine: Machine) -> None:
+    """Wait, under no time limit, until a script in the background has made the file `ready`."""
+    for _ in range(_START_POLLS):
+        if (result := machine.run(_POLL)).exit_code != 1:
+            break
+    if result.exit_code != 0:
+        raise InfrastructureError(f"Python did not start in the sandbox: {result}")
+
+
+def installed_folders(distributions: Iterable[str]) -> dict[str, Path]:
+    """Find the folders that some installed distributions have in site-packages, by name."""
+    return {
+        file.parts[0]: Path(str(package.locate_file(file.parts[0])))
+        for package in map(distribution, distributions)
+        for file in package.files or ()
+        if len(file.parts) > 1 and file.parts[0] not in ("..", "__pycache__")
+    }
+
+
+def copy_for_sandbox(folders: Mapping[str, Path], target: Path) -> None:
+    """Link or copy some folders into `target`, under their names, where any user can read them."""
+    for name, folder in folders.items():
+        shutil.copytree(folder, target / name, copy_function=_link_or_copy)
+    for path in (target, *target.rglob("*/")):
+        path.chmod(0o755)
 
 
 def _readable_by_sandbox(folder: Path, cleanup: ExitStack) -> Path:
@@ -104,9 +128,7 @@ def _readable_by_sandbox(folder: Path, cleanup: ExitStack) -> Path:
     if os.geteuid() != 0 or all(p.stat().st_mode & stat.S_IXOTH for p in (folder, *folder.parents)):
         return folder
     scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="winnow-lent-")))
-    shutil.copytree(folder, scratch / "folder", copy_function=_link_or_copy)
-    for path in (scratch, *scratch.rglob("*/")):
-        path.chmod(0o755)
+    copy_for_sandbox({"folder": folder}, scratch)
     return scratch / "folder"
 
 
@@ -116,5 +138,5 @@ def _link_or_copy(source: str, target: str) -> None:
             return os.link(Path(source).resolve(), target)
     except OSError:
         pass
-    shutil.copyfile(source, target)
+    shutil.copy2(source, target)  # with its time, so that its compiled form stays valid
     return Path(target).chmod(0o644)

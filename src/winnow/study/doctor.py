@@ -20,7 +20,7 @@ from winnow.errors import WinnowError
 from winnow.model import loading
 from winnow.model.chat import prompt_text, token_ids
 from winnow.rollout.dialogue import most_replies
-from winnow.rollout.execute import play
+from winnow.rollout.execute import play, play_all
 from winnow.sandbox.python_tests import failure_of
 from winnow.sandbox.registry import sandbox_of
 from winnow.study.gpus import visible_gpus
@@ -28,8 +28,11 @@ from winnow.study.lineages import LineageTree
 from winnow.util import datasets
 from winnow.util.hub import explained, model_folder
 from winnow.util.openai_client import Endpoint, origin_of
+from winnow.worlds import TaskWorld
 from winnow.worlds.registry import benchmark_world, build_world
+from winnow.worlds.task_world import Row, messages_of
 
+_FAILURES_SHOWN = 10
 _GB = 1e9
 _BYTES_OF_A_TRAINED_WEIGHT = 16  # with its gradient and AdamW's two moments
 _BYTES_OF_A_TOKEN = 12  # in an episode's file: its id, and its text
@@ -80,6 +83,38 @@ def _world(study: Study) -> str:
             raise WinnowError(f"A prompt and its reply need {needed} tokens. Raise {name}.")
     found = f"{len(live)} live and {len(unseen)} unseen, of {len(world.families)} task types"
     return f"{found}; prompts of up to {longest} tokens"
+
+
+def _solutions(study: Study) -> str:
+    """Judge each task's own solutions, as a study would and within its limits."""
+    world = _built(study)
+    tasks = world.tasks() if isinstance(world, TaskWorld) and not _is_public(study) else ()
+    jobs = [({"task": task}, [reply]) for task in tasks for reply in task.get("solutions") or ()]
+    failures = [
+        f"{_name_of(state['task'])}: {played.outcome.reason}"
+        for (state, _), played in zip(jobs, play_all(world, jobs), strict=True)
+        if not played.outcome.success
+    ]
+    if failures:
+        listed = "\n".join(failures[:_FAILURES_SHOWN])
+        raise WinnowError(
+            f"{len(failures)} of {len(jobs)} solutions fail their own task's check, such as:\n"
+            f"{listed}\nMend the check or the solution, or raise the limits under `sandbox`."
+        )
+    return f"all {len(jobs)} pass their tasks' checks" if jobs else "none to check"
+
+
+def _is_public(study: Study) -> bool:
+    """Whether the tasks are a public set's, whose solutions the user cannot mend."""
+    world = study.world
+    return world.kind == "math" or (
+        world.kind == "sql" and world.options.get("data", "own") != "own"
+    )
+
+
+def _name_of(task: Row) -> str:
+    has_id = task.get("id") is not None
+    return str(task["id"]) if has_id else repr((messages_of(task)[-1].content or "")[:60])
 
 
 @cache
@@ -211,6 +246,7 @@ CHECKS: dict[str, Callable[[Study], str]] = {
     "sandbox": _sandbox,
     "model": _model,
     "world": _world,
+    "solutions": _solutions,
     "embedder": _embedder,
     "device": _device,
     "server": _server,

@@ -85,6 +85,7 @@ class EliteReplayTrainer(GRPOTrainer):  # type: ignore[misc]
         tokenizer: Any = getattr(self.processing_class, "tokenizer", self.processing_class)
         if not tokenizer.chat_template:
             raise WinnowError("Elites are chat messages. Give the tokenizer a chat template.")
-        prompt = token_ids(tokenizer, prompt_text(tokenizer, row.messages[:-1]))
+        arguments = self.args.chat_template_kwargs or {}
+        prompt = token_ids(tokenizer, prompt_text(tokenizer, row.messages[:-1], **arguments))
         reply = token_ids(tokenizer, row.messages[-1].content or "")
         return prompt, [*reply, tokenizer.eos_token_id]

@@ -1,6 +1,7 @@
 """A world that the agent cannot change: a list of tasks, and a check of each reply."""
 
 import json
+import unicodedata
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,8 +16,10 @@ from winnow.records.archive import Approach
 from winnow.sandbox import Sandbox
 from winnow.util.seeds import digest
 from winnow.worlds.protocol import Outcome, Task, World
+from winnow.worlds.task_keys import refuse_look_alikes
 
 Row = dict[str, Any]
+KEYS = ("prompt", "id", "type", "split", "prefill", "stop", "solutions")
 _HELD_OUT_SHARE = 0.2
 _UNTYPED = "task"
 
@@ -104,7 +107,7 @@ class TaskWorld(World):
 
     @cached_property
     def _splits(self) -> tuple[list[Row], list[Row]]:
-        """The tasks to train on, and those held out. No prompt is in both."""
+        """The tasks to train on, and those held out. No prompt is in both, in any spelling."""
         owner = type(self).__name__
         tasks = [_plain(task, f"{owner}, task {n}") for n, task in enumerate(self.tasks(), 1)]
         held = {digest(task["prompt"]) for task in tasks if task.get("split") == "evaluation"}
@@ -112,10 +115,19 @@ class TaskWorld(World):
             prompts = sorted({digest(task["prompt"]) for task in tasks if _type(task) == kind})
             if len(prompts) > 1:
                 held.update(prompts[: max(1, round(_HELD_OUT_SHARE * len(prompts)))])
-        training = [task for task in tasks if digest(task["prompt"]) not in held]
         if not held:
             raise _none_left(len(tasks), "for evaluation")
-        return training, [task for task in tasks if digest(task["prompt"]) in held]
+        wordings = list(map(_wording, tasks))
+        pairs = list(zip(tasks, wordings, strict=True))
+        unseen = {wording for task, wording in pairs if digest(task["prompt"]) in held}
+        training = [task for task, wording in pairs if wording not in unseen]
+        return training, [task for task, wording in pairs if wording in unseen]
+
+
+def _wording(task: Row) -> str:
+    """Hash a prompt's words, whether it is text or chat messages, and however it is spaced."""
+    said = " ".join(message.content or "" for message in messages_of(task))
+    return digest(unicodedata.normalize("NFC", said).split())
 
 
 def _none_left(tasks: int, purpose: str) -> WinnowError:
@@ -140,6 +152,8 @@ def _plain(task: Row, place: str) -> Row:
         stored: Row = json.loads(json.dumps(task, allow_nan=False))
     except (TypeError, ValueError) as error:
         raise WinnowError(f"{place} is not plain JSON: {error}. Convert that value.") from None
+    if isinstance(stored, dict):
+        refuse_look_alikes(stored, place, KEYS, ["split"])
     check_task(stored, place)
     return stored
 

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from winnow.config.settings import ModelSettings, SamplingSettings
-from winnow.model.chat import prompt_text, token_ids
+from winnow.model.chat import prompt_text, reply_text, token_ids
 from winnow.model.loading import adapter_hash, load_model, load_tokenizer
 from winnow.model.oom import OomBackoff
 from winnow.model.policy import Choice, Reply, SampleRequest
@@ -120,7 +120,8 @@ class LocalPolicy:
             entropy=round(fmean(draw.entropies), 4),
             forced_end=len(draw.entropies) < len(draw.ids),
         )
-        return Reply(request.prefill + text, draw.finished, tokens)
+        text = reply_text(self.tokenizer, group.prompt, request.prefill, text)
+        return Reply(text, draw.finished, tokens)
 
 
 def _batches(groups: list[PromptGroup], divisor: int) -> Iterator[list[PromptGroup]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from winnow.config.settings import SamplingSettings, ServerSettings
 from winnow.errors import WinnowError
-from winnow.model.chat import prompt_text, token_ids
+from winnow.model.chat import prompt_text, reply_text, token_ids
 from winnow.model.policy import Reply, SampleRequest, Unanswered
 from winnow.model.serving.canary import CanaryPrompt, enough_agree
 from winnow.records import Message, Tokens
@@ -131,4 +131,6 @@ class ServerPolicy:
             length = next(n for n in range(len(ids) + 1) if request.stop in decode(ids[:n]))
             ids, ended, end = ids[:length], True, self._tokenizer.eos_token_id
         tokens = Tokens(prompt=prompt, reply=[*ids, end] if ended else ids)
-        return Reply(request.prefill + decode(ids), ended, tokens)
+        return Reply(
+            reply_text(self._tokenizer, prompt, request.prefill, decode(ids)), ended, tokens
+        )

@@ -10,6 +10,8 @@ from winnow.sandbox import Sandbox
 from winnow.sandbox.python_tests import failure_of
 from winnow.util.datasets import Problem
 from winnow.util.seeds import derive_seed
+from winnow.util.thoughts import after_thoughts
+from winnow.worlds.checks.programs import program_in
 
 _OPENING, _FENCE = "```python\n", "```"
 
@@ -36,6 +38,16 @@ def _prefill(problem: Problem) -> str:
     return _OPENING + problem.prompt.rstrip()
 
 
+def _code_in(problem: Problem, reply: str) -> str:
+    """Return the completed function. After any thoughts, it may go on or be written afresh."""
+    answer = after_thoughts(reply)
+    if answer == reply:
+        return reply.removeprefix(_OPENING).partition(_FENCE)[0]
+    if f"def {problem.entry_point}(" in answer:
+        return f"{problem.prompt}\n{program_in(answer, [problem.entry_point])}"
+    return f"{problem.prompt}\n{answer.partition(_FENCE)[0]}"
+
+
 def failure(sandbox: Sandbox, problem: Problem, code: str) -> str | None:
     tests = f"{problem.test}\ncheck({problem.entry_point})"
     return failure_of(sandbox, code, tests, problem.prompt, problem.entry_point)
@@ -48,7 +60,7 @@ def failures(
     found, faults = dict[str, str | None](), list[Exception]()
 
     def judge(problem: Problem, reply: Reply) -> None:
-        code = reply.text.removeprefix(_OPENING).partition(_FENCE)[0]
+        code = _code_in(problem, reply.text)
         try:
             found[problem.task_id] = (
                 failure(sandbox, problem, code) if reply.finished else "the reply was cut off"

@@ -17,8 +17,9 @@ def model_of(job: Job) -> StartedModel:
         dtype = settle_dtype(job.input("model").parent, lambda: pick_dtype(asked))
     settled = {"name": pin.name, "revision": pin.revision, "dtype": dtype}
     start = next((file.parent for file in job.input_list("warm_start")), None)
-    model = StartedModel.model_validate(settled | {"device": pick_device(asked), "start": start})
-    job.facts["model"] = model.model_dump()
+    own = {"device": pick_device(asked), "start": start, "template": asked.template}
+    model = StartedModel.model_validate(settled | own)
+    job.facts["model"] = model.model_dump(exclude={"template"})
     return model
 
 

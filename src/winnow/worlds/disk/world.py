@@ -10,6 +10,7 @@ from winnow.config.settings import WarmStartSettings, WorldSettings
 from winnow.records import Action, State
 from winnow.sandbox import Extras, Machine, Peer, Sandbox
 from winnow.util.seeds import derive_seed
+from winnow.util.thoughts import after_thoughts
 from winnow.worlds.disk import prompt, repertoire
 from winnow.worlds.disk.carry_over import carry_over
 from winnow.worlds.disk.host import DISK_BYTES, HOME, PEER, Host, Item
@@ -145,7 +146,7 @@ class _Attempt:
         self._limit: str | None = None
 
     def step(self, reply: str) -> Action | None:
-        command = prompt.command_in(reply)
+        command = prompt.command_in(after_thoughts(reply))
         if command is None:
             return None
         result = self._machine.run(command)

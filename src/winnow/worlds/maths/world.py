@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from importlib.metadata import distribution
 from pathlib import Path
 
-from winnow.sandbox.python_worker import PythonWorker
+from winnow.sandbox.python_worker import PythonWorker, installed_folders
 from winnow.util import datasets
+from winnow.util.thoughts import after_thoughts
+from winnow.worlds.checks.final_number import marked_number
+from winnow.worlds.checks.numbers import agree, number_of
 from winnow.worlds.maths import equality
 from winnow.worlds.protocol import Outcome
 from winnow.worlds.task_world import Row, TaskWorld
@@ -29,6 +31,14 @@ class MathWorld(TaskWorld):
             }
 
     def check(self, task: Row, reply: str) -> bool | Outcome:
+        """Compare two numbers as a task's `number` is. All else is left to math-verify."""
+        reply = after_thoughts(reply)
+        wanted, given = number_of(task["answer"]), marked_number(reply)
+        if wanted is not None and given is not None:
+            is_equal = agree(given, wanted)
+            may_be_a_percentage = agree(given, wanted * 100) or agree(given * 100, wanted)
+            if is_equal or not may_be_a_percentage:
+                return is_equal
         answer = self._checker.ask(gold=task["answer"], reply=reply)
         if "limit" in answer:
             return Outcome(False, 0.0, reason=f"its answer passed the {answer['limit']} limit")
@@ -36,10 +46,4 @@ class MathWorld(TaskWorld):
 
     @cached_property
     def _checker(self) -> PythonWorker:
-        installed = {
-            file.parts[0]: Path(str(package.locate_file(file.parts[0])))
-            for package in map(distribution, _CHECKER)
-            for file in package.files or ()
-            if len(file.parts) > 1 and file.parts[0] not in ("..", "__pycache__")
-        }
-        return PythonWorker(self.sandbox, Path(equality.__file__), installed)
+        return PythonWorker(self.sandbox, Path(equality.__file__), installed_folders(_CHECKER))

@@ -14,13 +14,16 @@ from pathlib import Path
 from typing import Any
 
 Rows = list[tuple[Any, ...]]
-_ALLOWED = (
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
+# The pragmas whose argument names what to read. Any other argument would set something.
+_READING_PRAGMAS = re.compile(
+    r"(table|index)_(x?info|list)|foreign_key_(list|check)|(integrity|quick)_check", re.IGNORECASE
 )
-_DISTINCT = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`|\[[^]]*\])|\bdistinct\b""", re.IGNORECASE)
+_QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*\]"""
+_COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
+_DISTINCT = re.compile(
+    rf"({_QUOTED}|{_COMMENT}|\bis\s+(?:not\s+)?distinct\b)|\bdistinct\b", re.IGNORECASE | re.DOTALL
+)
+_EMPTY_STATEMENTS = re.compile(rf"({_QUOTED}|{_COMMENT})|(;)(?:\s|;|{_COMMENT})*", re.DOTALL)
 _KEPT_BYTES = 4 << 20
 _kept: dict[tuple[str, str], tuple[Rows, int]] = {}
 
@@ -56,7 +59,9 @@ def rows_of(file: str, query: str, most: int) -> Rows:
         with closing(sqlite3.connect(address, uri=True)) as database:
             database.text_factory = lambda text: text.decode(errors="replace")
             database.execute("PRAGMA temp_store = MEMORY")
-            database.set_authorizer(_only_reading)
+            database.execute("PRAGMA query_only = ON")
+            database.set_authorizer(_OnlyReading())
+            query = _EMPTY_STATEMENTS.sub(lambda match: match[1] or match[2], query)
             rows = list(islice(database.execute(query), min(most + 1, sys.maxsize)))
     except MemoryError:
         raise Failed("it passed the memory limit") from None
@@ -77,8 +82,23 @@ def _gold_rows(file: str, gold: str, most: int) -> Rows:
     return _kept[file, gold][0]
 
 
-def _only_reading(action: int, *_: str | None) -> int:
-    return sqlite3.SQLITE_OK if action in _ALLOWED else sqlite3.SQLITE_DENY
+class _OnlyReading:
+    """An authoriser for one statement, which must be a SELECT or a PRAGMA that sets nothing.
+
+    Once it is known to be one, writes may be prepared, since virtual tables such as `json_each` and
+    R-trees prepare some as they open. None could be carried out, as the database is read-only.
+    """
+
+    _has_begun = False
+
+    def __call__(self, action: int, name: str | None, argument: str | None, *_: str | None) -> int:
+        if action == sqlite3.SQLITE_PRAGMA:
+            allowed = argument is None or bool(_READING_PRAGMAS.fullmatch(name or ""))
+        else:
+            is_select = self._has_begun or action == sqlite3.SQLITE_SELECT
+            allowed = is_select and action != sqlite3.SQLITE_ATTACH
+        self._has_begun |= allowed
+        return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
 
 def _without_distinct(query: str) -> str:

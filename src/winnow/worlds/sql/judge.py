@@ -11,7 +11,7 @@ from winnow.util.seeds import digest
 from winnow.worlds.sql import execution
 
 Trial = tuple[str, str, str | None]  # a database, the gold query, and another
-_CACHE = "gold-queries-1.sqlite"
+_CACHE = "gold-queries-2.sqlite"
 
 
 class Judge:

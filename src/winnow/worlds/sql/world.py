@@ -1,11 +1,15 @@
 """The `sql` world."""
 
 import re
+import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from winnow.errors import WinnowError
 from winnow.util.datasets import sql_folder
+from winnow.util.text import clean
+from winnow.util.thoughts import after_thoughts
+from winnow.worlds.checks.code_blocks import code_blocks
 from winnow.worlds.protocol import Outcome
 from winnow.worlds.sql import ambiguity, approaches, schemas, structure
 from winnow.worlds.sql.judge import Judge
@@ -17,12 +21,21 @@ from winnow.worlds.task_world import Row, TaskWorld
 _SYSTEM = {"role": "system", "content": "Answer with one SQLite query."}
 _OPENING, _CLOSING = "```sql\n", "```"
 _QUERY = re.compile(r"```(?:sql(?:ite)?\b)?(.*?)(?:```|$)", re.DOTALL | re.IGNORECASE)
+_SQL = re.compile(r"\w*sql\w*")
 _MOST_ROWS = 100_000
 
 
 def query_in(reply: str) -> str:
-    found = _QUERY.search(reply)
-    return (found[1] if found else reply).strip()
+    """Return the first block of SQL after any thoughts, or one on a single line, or all of it."""
+    answer = after_thoughts(reply)
+    if blocks := code_blocks(answer, _SQL, _has_no_open_quote):
+        return blocks[0].strip()
+    found = _QUERY.search(answer)
+    return (found[1] if found else answer).strip()
+
+
+def _has_no_open_quote(query: str) -> bool:
+    return sqlite3.complete_statement(clean(query).replace("\0", " ") + "\n;")
 
 
 class SqlWorld(TaskWorld):

@@ -1,0 +1,54 @@
+"""Let pytest collect and run the tests of a module that is only in memory."""
+
+import inspect
+import unittest
+from collections.abc import Callable, Generator
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+# Nothing that the code can write is read: no conftest.py, no settings, and no plugins.
+_OPTIONS = "--noconftest -c /dev/null --rootdir /lent --assert=plain --capture=sys --tb=no -x"
+_UNUSED = "cacheprovider stepwise faulthandler junitxml pastebin doctest setuponly setupplan"
+
+
+def run(folder: str, load: Callable[[], ModuleType], expected: list[str]) -> str | None:
+    """Return why the tests fail, or None. `load` is called once pytest has started."""
+    plugin = _Plugin(load)
+    start = pytest.main
+    # A script's own call would run only some of the tests, or hide their result.
+    vars(pytest)["main"] = vars(unittest)["main"] = lambda *_, **__: 0
+    unused = [f"-pno:{name}" for name in _UNUSED.split()]
+    status = start([*_OPTIONS.split(), *unused, f"{folder}/tests.py"], [plugin])
+    if plugin.failure or status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+        return plugin.failure or f"pytest ended with {status!r}"
+    return next((f"{name} was not run" for name in expected if name not in plugin.ran), None)
+
+
+class _Plugin:
+    def __init__(self, load: Callable[[], ModuleType]) -> None:
+        self._load = load
+        self.failure: str | None = None
+        self.ran: set[str] = set()
+
+    def pytest_pycollect_makemodule(self, module_path: Any, parent: Any) -> pytest.Module:
+        collector = pytest.Module.from_parent(parent, path=module_path)
+        collector.obj = self._load()
+        return collector
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
+        if inspect.iscoroutinefunction(test := pyfuncitem.obj):
+            pyfuncitem.obj = lambda **fixtures: import_module("asyncio").run(test(**fixtures))
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, Any]:
+        report = yield
+        self.ran.update(node.name.partition("[")[0] for node in item.listchain())
+        if report.failed and not self.failure:
+            problem = call.excinfo.exconly() if call.excinfo else report.longrepr
+            self.failure = f"{item.name}: {problem}"
+        return report

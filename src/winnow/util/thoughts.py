@@ -1,0 +1,57 @@
+"""Separate a reasoning model's answer from its thoughts."""
+
+import re
+
+_TAGS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<seed:think>": "</seed:think>",
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
+}
+_OPENING = "|".join(map(re.escape, _TAGS))
+_TAG = "|".join(map(re.escape, [*_TAGS, *_TAGS.values()]))
+_ANY_TAG = re.compile(_TAG)
+_TAG_OR_QUOTATION = re.compile(
+    rf"""(?P<tag>{_TAG})|```.*?```|`[^`\n]*`|(?<!\w)[rbf]?(?:"[^"\n]*"|'[^'\n]*'(?!\w))""",
+    re.DOTALL,
+)
+_ON_ITS_OWN_LINE = re.compile(rf"^(?P<tag>{_TAG})[ \t\r]*$", re.MULTILINE)
+_BLANK_START = re.compile(r"\A[ \t]*(?:\s*\n)?")
+_LEFT_OPEN = re.compile(rf"({_OPENING})\s*\Z")
+
+
+def after_thoughts(reply: str) -> str:
+    """Return what follows a reply's thoughts: nothing if they never end, and all if it has none.
+
+    A closing tag needs no opening one, which the chat template may have written. A tag that is
+    quoted, or within a line of code, is ordinary text.
+    """
+    while tag := _first_tag(reply):
+        end = tag.end()
+        if closing := _TAGS.get(tag["tag"]):
+            unquoted = rf"(?<![`'\"]){re.escape(closing)}|{re.escape(closing)}(?!['\"]|`\W)"
+            closed = re.compile(unquoted).search(reply, end) or re.compile(
+                re.escape(closing)
+            ).search(reply, end)
+            if not closed:
+                return ""
+            end = closed.end()
+        reply = _BLANK_START.sub("", reply[end:])
+    return reply
+
+
+def _first_tag(text: str) -> re.Match[str] | None:
+    if not _ANY_TAG.search(text):
+        return None
+    for found in _TAG_OR_QUOTATION.finditer(text):
+        if tag := found if found["tag"] else _ON_ITS_OWN_LINE.search(text, *found.span()):
+            return tag
+    return None
+
+
+def tags_left_open(prompt: str) -> tuple[str, str] | None:
+    """Return the opening and the closing tag, if a prompt ends by opening the model's thoughts."""
+    found = _LEFT_OPEN.search(prompt[-64:])
+    return (found[1], _TAGS[found[1]]) if found else None

@@ -1,0 +1,1 @@
+"""The checks that worlds share: of text, of numbers, and of programs."""
