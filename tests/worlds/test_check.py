@@ -175,6 +175,7 @@ def test_text_is_compared_in_normal_form(answer, right, wrong):
         ("That's 9, isn't it?</think> 12", "12"),
         ("```python\nx = 1\n</think>\n\n```python\ny = 2\n```", "```python\ny = 2\n```"),
         ("<think>I end with `</think>` now</think>`ls`", "`ls`"),
+        ("Run `<think>rm a</think>ls`", "Run `ls`"),
         ("[THINK]9[/THINK]12", "12"),
         ("<|channel|>analysis<|message|>9<|end|><|channel|>final<|message|>12", "12"),
         ("Run `echo '<think>' > a`", None),
@@ -209,6 +210,7 @@ def test_a_users_own_check_is_given_the_answer_alone():
     "reply",
     [
         "<think>```sql\nSELECT 0\n```</think>\n```sql\nSELECT '```'\n```",
+        "Within ``` marks: ```sql SELECT '```'```\nDone.",
         "```text\nn\n```\n```sqlite\nSELECT '```'```",
     ],
 )
@@ -282,6 +284,8 @@ def test_outputs_may_be_long_and_within_a_tolerance():
         ({"tests": "def test_a():\n def test_b(): assert f()"}, "`test_b`.*never run"),
         ({"tests": "def test_a(): assert f()\ndef test_a(): assert f(1)"}, "defined twice"),
         ({"tests": "def test_a():\n yield\n assert f()"}, "yields"),
+        ({"tests": "assert f()\nasync def check(f): assert f(1)", "entry_point": "f"}, "never run"),
+        ({"tests": "def is_one(x): assert x == 1\ndef main(): is_one(f())"}, "`main`.*never run"),
         ({"tests": "def test_a(x): assert f(x)"}, "its argument `x`"),
         ({"tests": "import numpy\nassert f()"}, "`numpy` is not in the sandbox"),
         ({"tests": "from unittest import mock\nwith mock.patch('time.time'): f()"}, "not reach"),

@@ -49,8 +49,7 @@ def plan_of(tests: str, entry_point: str = "") -> Plan:
     except (SyntaxError, ValueError, RecursionError) as error:
         raise UnusableTests(f"`tests` is not Python ({error}). Mend it.") from None
     script = _Script(tree)
-    check = script.definitions.get("check")
-    calls_check = isinstance(check, ast.FunctionDef) and "check" not in script.used
+    calls_check = any(map(script.is_uncalled_check, script.definitions.values()))
     if calls_check and not entry_point:
         raise UnusableTests(
             "`tests` define `check` and never call it. Name the function to check in `entry_point`."
@@ -62,7 +61,9 @@ def plan_of(tests: str, entry_point: str = "") -> Plan:
     unbound = script.used - script.bound
     modules = unbound & script.dotted & sys.stdlib_module_names
     free = unbound - modules - vars(builtins).keys() - {"__file__"}
-    names_the_code = free or entry_point or "solution" in script.imported
+    names_the_code = (
+        free or entry_point or ("solution" in script.imported and "*" not in script.bound)
+    )
     has_other_tests = any(name.startswith("test") for name in script.assigned_lambdas)
     return Plan(
         calls_check,
@@ -106,6 +107,11 @@ class _Script:
             node.name.startswith("Test")
             and "__init__" not in (it.name for it in _definitions_in(node))
         )
+
+    def is_uncalled_check(self, node: Definition) -> bool:
+        """Whether a definition is HumanEval's `check(candidate)`, left for the checker to call."""
+        is_check = node is self.definitions.get("check") and "check" not in self.used
+        return is_check and isinstance(node, ast.FunctionDef) and len(_parameters(node)) == 1
 
     def has_tests(self, node: Definition) -> bool:
         return not isinstance(node, ast.ClassDef) or any(map(self.is_test, _definitions_in(node)))
@@ -152,7 +158,7 @@ class _Script:
             yield from self._never_run(node, [])
             if node in collected:
                 yield from self._cannot_run(node, scope)
-            elif _asserts(node) and not self._may_be_called(node, scope):
+            elif self._leads_to_checks(node) and not self._may_be_called(node, scope):
                 cure = "Call it, or name it test_… in the module or in a class named Test…."
                 yield node, f"`{node.name}` holds checks, and would never run. {cure}"
 
@@ -166,12 +172,16 @@ class _Script:
             cure = "Call it, or define that fixture."
             yield test, f"nothing gives `{test.name}` its argument `{min(unknown)}`. {cure}"
 
+    def _leads_to_checks(self, node: Function) -> bool:
+        helpers = (it for it in self.definitions.values() if _asserts(it) and not self.is_test(it))
+        return _asserts(node) or any(_uses(node.body, it.name) for it in helpers)
+
     def _may_be_called(self, node: Function, scope: ast.AST) -> bool:
         if isinstance(scope, ast.ClassDef):
             is_mentioned = node.name in self._attributes
             is_mentioned |= scope.name in self.used and not node.name.startswith("test")
         else:
-            is_mentioned = node.name in self.used or (node.name, scope) == ("check", self._tree)
+            is_mentioned = node.name in self.used or self.is_uncalled_check(node)
         return is_mentioned or bool(_HOOKS.match(node.name)) or "fixture" in _decorators(node)
 
     def _fixtures(self) -> set[str]:

@@ -21,7 +21,8 @@ _FOLDER = Entry("directory", 0o755)
 _PYTEST = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 _START = """mkfifo verdict
 export PYTHONHASHSEED=0 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
-(python3 -Bsc 'from checker.main import main; main()'; : >ended) &>log </dev/null &"""
+(python3 -Bsc 'from checker.main import main; main()'; : >ended
+ [ -p verdict ] && tail -n 1 log >verdict) &>log </dev/null &"""
 
 
 def failure_of(

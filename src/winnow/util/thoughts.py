@@ -18,6 +18,7 @@ _TAG_OR_QUOTATION = re.compile(
     re.DOTALL,
 )
 _ON_ITS_OWN_LINE = re.compile(rf"^(?P<tag>{_TAG})[ \t\r]*$", re.MULTILINE)
+_PREFILL_THEN_THOUGHTS = re.compile(rf"[^`<]*(```|`)(?:\w*\n)?(?=(?:{_OPENING})[^`])")
 _BLANK_START = re.compile(r"\A[ \t]*(?:\s*\n)?")
 _LEFT_OPEN = re.compile(rf"({_OPENING})\s*\Z")
 
@@ -28,18 +29,23 @@ def after_thoughts(reply: str) -> str:
     A closing tag needs no opening one, which the chat template may have written. A tag that is
     quoted, or within a line of code, is ordinary text.
     """
+    if prefill := _PREFILL_THEN_THOUGHTS.match(reply):  # as in "Run `<think>…</think>ls`"
+        answer = after_thoughts(reply[prefill.end() :])
+        return prefill[0] + answer if answer.count(prefill[1]) % 2 else answer
     while tag := _first_tag(reply):
         end = tag.end()
-        if closing := _TAGS.get(tag["tag"]):
-            unquoted = rf"(?<![`'\"]){re.escape(closing)}|{re.escape(closing)}(?!['\"]|`\W)"
-            closed = re.compile(unquoted).search(reply, end) or re.compile(
-                re.escape(closing)
-            ).search(reply, end)
-            if not closed:
+        if tag["tag"] in _TAGS:
+            closings = list(re.compile(re.escape(_TAGS[tag["tag"]])).finditer(reply, end))
+            if not closings:
                 return ""
-            end = closed.end()
+            end = next((it for it in closings if not _is_quoted(it)), closings[0]).end()
         reply = _BLANK_START.sub("", reply[end:])
     return reply
+
+
+def _is_quoted(tag: re.Match[str]) -> bool:
+    before, after = tag.string[tag.start() - 1], tag.string[tag.end() : tag.end() + 2]
+    return before in "`'\"" and bool(re.fullmatch(rf"{before}[\s.,)]", after))
 
 
 def _first_tag(text: str) -> re.Match[str] | None:

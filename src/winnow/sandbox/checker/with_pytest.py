@@ -19,12 +19,18 @@ def run(folder: str, load: Callable[[], ModuleType], expected: list[str]) -> str
     plugin = _Plugin(load)
     start = pytest.main
     # A script's own call would run only some of the tests, or hide their result.
-    vars(pytest)["main"] = vars(unittest)["main"] = lambda *_, **__: 0
+    vars(pytest)["main"] = vars(unittest)["main"] = lambda *_, **__: _Passed()
     unused = [f"-pno:{name}" for name in _UNUSED.split()]
     status = start([*_OPTIONS.split(), *unused, f"{folder}/tests.py"], [plugin])
     if plugin.failure or status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
         return plugin.failure or f"pytest ended with {status!r}"
     return next((f"{name} was not run" for name in expected if name not in plugin.ran), None)
+
+
+class _Passed(int):
+    """Stands for the exit code of `pytest.main`, and for what `unittest.main` returns."""
+
+    result = unittest.TestResult()
 
 
 class _Plugin:

@@ -4,7 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-_OPENING = re.compile(r"(`{3,}|^[ \t]*~{3,})[ \t]*([\w+#-]*)[^`\n]*\n", re.MULTILINE)
+_OPENING = re.compile(
+    r"(`{3,}|^[ \t]*~{3,})[ \t]*([\w+#-]*)((?: +(?:title|name|file\w*)=\S+)?[ \t\r]*\n)?",
+    re.MULTILINE,
+)
 _MOST_TRIES = 20
 
 
@@ -18,11 +21,14 @@ def code_blocks(
     """
     marked, unmarked, position = list[str](), list[str](), 0
     while opening := _OPENING.search(reply, position):
-        is_code = not opening[2] or languages.fullmatch(opening[2].lower())
+        is_code = languages.fullmatch(opening[2].lower()) if opening[2] else opening[3]
+        if not (is_code or opening[3] or reply[: opening.start()][-1:] in ("", "\n")):
+            position = opening.end()  # these backticks are within a sentence
+            continue
         ends = list(islice(_ends(reply, opening), _MOST_TRIES))
         whole = (it for it in ends if is_code and is_whole(reply[opening.end() : it[0]]))
         end, position = next(whole, ends[0])
-        if is_code:
+        if is_code and reply[opening.end() : end].strip():
             (marked if opening[2] else unmarked).append(reply[opening.end() : end])
     return marked + unmarked
 
