@@ -1,6 +1,7 @@
 """Separate a reasoning model's answer from its thoughts."""
 
 import re
+from itertools import islice
 
 _TAGS = {
     "<think>": "</think>",
@@ -10,6 +11,7 @@ _TAGS = {
     "◁think▷": "◁/think▷",
     "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
 }
+_MOST_QUOTED = 20  # closing tags that thoughts may mention before their own
 _OPENING = "|".join(map(re.escape, _TAGS))
 _TAG = "|".join(map(re.escape, [*_TAGS, *_TAGS.values()]))
 _ANY_TAG = re.compile(_TAG)
@@ -35,7 +37,8 @@ def after_thoughts(reply: str) -> str:
     while tag := _first_tag(reply):
         end = tag.end()
         if tag["tag"] in _TAGS:
-            closings = list(re.compile(re.escape(_TAGS[tag["tag"]])).finditer(reply, end))
+            found = re.compile(re.escape(_TAGS[tag["tag"]])).finditer(reply, end)
+            closings = list(islice(found, _MOST_QUOTED))
             if not closings:
                 return ""
             end = next((it for it in closings if not _is_quoted(it)), closings[0]).end()

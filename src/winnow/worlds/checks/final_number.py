@@ -6,8 +6,9 @@ from fractions import Fraction
 
 from winnow.worlds.checks.numbers import Number, numbers_in, plain, with_han_numerals_in_digits
 
+_MOST_MARKS = 20
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s*\{|<answer>")
-_HASHES = re.compile(r"####(?=[^\n#]*\d)")
+_HASHES = re.compile(r"####(?=[^\n#]{0,40}\d)")
 _PHRASE = re.compile(
     r"(?i)\b(?:answer|respuesta|réponse|antwort|resposta|ответ)(?: to [^.:\n]{1,60}?)?"
     r"(?: (?:is|would be|will be|es|est|ist|é)\b *:?| *[:=])|(?:答案|答え)(?:[是为為は]:?|:)|答:"
@@ -20,6 +21,9 @@ _LIST_ITEM = re.compile(r"\d+[.)] +\S")
 _ANOTHER_ANSWER = re.compile(r"(?i)[ ,]*or +-?\d")
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
 _WORDS = re.compile(r"\\(?:text|textrm|mathrm|mbox)\s*\{(?![^{}]*\bor\b)[^{}]*\}")
+# The side of an equation such as x + y = 4, or of two answers such as x = 3, y = 4.
+_IS_NO_NAME = re.compile(r"\b[a-z] ?[-+^]|[-+] ?[a-z]\b|\d[a-z]\b|\d(?:,| or| and) ?[a-z] *$")
+_VARIABLE_OR_BASE = re.compile(r"_|(?![ghlmsACFJKLNVW])[A-Za-z](?![A-Za-z])")
 _MATHS = re.compile(r"[-+*<>±≤≥≠π∞!]|\\(?:pi|pm|[lgn]eq?|infty)\b")
 
 
@@ -44,12 +48,12 @@ def marked_number(reply: str) -> Fraction | None:
 
 def _marked(reply: str) -> Iterator[Fraction | None]:
     """Yield the marked answers, the most binding first. None stands for one that is no number."""
-    for box in reversed(list(_BOX.finditer(reply))):
+    for box in list(_BOX.finditer(reply))[:-_MOST_MARKS:-1]:
         if (content := _content(reply, box)).strip(" .\n"):
             yield final_number(content) if box[0] == "<answer>" else _alone(plain(content))
     text = plain(reply)
     for pattern in (_HASHES, _PHRASE):
-        for mark in reversed(list(pattern.finditer(text))):
+        for mark in list(pattern.finditer(text))[:-_MOST_MARKS:-1]:
             yield from _following(with_han_numerals_in_digits(text[mark.end() :]), mark[0])
 
 
@@ -65,13 +69,16 @@ def _content(reply: str, box: re.Match[str]) -> str:
 
 def _alone(text: str) -> Fraction | None:
     """Read a box, which holds one number, perhaps after `x =` and before a unit."""
-    text = with_han_numerals_in_digits(re.split(r"(?<![<>!])=|≈|\\approx", text)[-1].strip())
+    *equated, text = re.split(r"(?<![<>!])=|≈|\\approx", text)
+    if any(map(_IS_NO_NAME.search, equated)):
+        return None
+    text = with_han_numerals_in_digits(text.strip())
     if not (first := next(numbers_in(text), None)):
         return None
     before, after = text[: first.start].removeprefix("+"), _WORDS.sub(" ", text[first.end :])
     rest = re.sub(r"\^\{?-\d|[A-Za-z]-[A-Za-z]", "", f"{_WORDS.sub(' ', before)} {after}")
     is_more = _MATHS.search(rest) or any(numbers_in(after)) or before.endswith(("/", "^"))
-    return None if is_more else first.value
+    return None if is_more or _VARIABLE_OR_BASE.match(text, first.end) else first.value
 
 
 def _following(text: str, mark: str) -> Iterator[Fraction | None]:

@@ -20,6 +20,8 @@ _SIGNS = str.maketrans("\u066b\u066c\u2044\u00f7\u00d7\u00b7\u22c5", ".,//***")
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"(?<![^\S\n])[^\S\n]*\n\s*", "\n"),
+        (r"[^\S\n]{2,}", "  "),
         (r"\*\*(?<!\d\*\*)|\*\*(?!\d)", ""),
         (r"(?<=\d)\*\*(?=\d)", "^"),
         (r"\\(?:left|right|displaystyle|[bB]igg?[lr]?)\b|\\!|\\[()\[\]]", ""),
@@ -42,7 +44,7 @@ _DECIMAL = r"""(?:
       [1-9]\d{0,2}(?:(?:,\d{3})+|(?:\ \d{3}(?!\d))++(?!,\d)|(?:'\d{3})+|(?:_\d{3})+)(?!\d)(?:\.\d+)?(?!,\d{3}\b)
     | [1-9]\d?(?:,\d\d)+,\d{3}(?!\d)(?:\.\d+)?
     | (?P<european>[1-9]\d{0,2}(?:(?:[. ]\d{3})+,\d+|(?:\.\d{3}){2,}(?!\d))
-        | (?<!\d,)\d+,\d+(?![\d]|[,.]\d))
+        | (?<!\d,)(?<![(\[])\d+,\d+(?![\d)\]]|[,.]\d))
     | \d+(?:\.\d+)? | (?<![\w.])\.\d+ )"""
 _PLAIN = r"-?(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)"
 _EXPONENT = r"\s*\^\s*(?:\{\s*[-+]?\d+\s*\}|\([-+]?\d+\)|[-+]?\d+(?!\.\d))"
@@ -107,7 +109,9 @@ def numbers_in(plain_text: str) -> Iterator[Number]:
     for token in _TOKEN.finditer(plain_text):
         if token["scales"] is not None or token["formula"]:
             try:
-                is_number = not (token["formula"] or token["symbolic"]) and len(token[0]) < _LONGEST
+                is_number = (
+                    not token["formula"] and token["symbolic"] is None and len(token[0]) < _LONGEST
+                )
                 value = _value(token) if is_number else None
             except (ArithmeticError, ValueError):
                 value = None
