@@ -1,10 +1,10 @@
 from statistics import stdev
 
 import pytest
+from winnow.results.tables.student import mean_with_t_interval
 
 from winnow.records.evaluation import OfflineMetrics
 from winnow.results.tables.paper import composite, composite_pooled
-from winnow.results.tables.student import mean_with_t_interval
 
 
 def measured(ran, share, hours, episodes=100):

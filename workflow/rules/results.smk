@@ -11,6 +11,7 @@ rule tables:
         verification=every("verification.json"),
         replays=every("replays.json"),
         evaluation=every("evaluation.json"),
+        evaluation_episodes=every("evaluation_episodes.jsonl"),
         diversity=every("diversity.json"),
         archive=every("archive.json"),
         retained=every("retention.json", RETAINED),
@@ -36,7 +37,7 @@ rule tables:
         mem_mb=memory(500),
         gpu=0,
     params:
-        version=1,
+        version=2,
         study=without_url_paths(study.model_dump()),
         lineages=list(study.lineages),
         folders=tree.folders(),
@@ -67,7 +68,7 @@ rule rl_tables:
         mem_mb=memory(500),
         gpu=0,
     params:
-        version=1,
+        version=2,
         seeds=study.seeds,
         lineages=list(study.lineages),
         generations=study.generations,
@@ -99,7 +100,7 @@ rule figures:
         mem_mb=memory(500),
         gpu=0,
     params:
-        version=1,
+        version=2,
     shell:
         RUN_STAGE
 
@@ -137,7 +138,8 @@ rule report:
 rule snapshot:
     """Track every episode, export and adapter with DVC, once all that the tables read is made."""
     input:
-        rules.tables.input,
+        # The job that writes evaluation.json writes its episodes too.
+        [file for file in rules.tables.input if not file.endswith("evaluation_episodes.jsonl")],
         rules.rl_tables.input if study.on_policy else [],
     output:
         pointer=f"{RESULTS}/runs.dvc",

@@ -53,6 +53,10 @@ def compare(
         lines += [f"{name} - {base}, {at}", *aligned(table), ""]
     if any(difference.seeds == 1 for difference in found):
         lines.append("One seed gives no interval. Add more to `seeds` in the study's config.")
+    if any(difference.seeds > 1 and difference.low is None for difference in found):
+        lines.append("A measure that differs in no seed shows no spread, and so has no interval.")
+    if any(difference.seeds == 2 for difference in found):
+        lines.append("Two seeds cannot show a difference: their interval always includes zero.")
     lines.append(study.start_note)
     print(strip_control_chars("\n".join(lines).rstrip()))
 

@@ -5,7 +5,16 @@ from math import nan
 import pandas as pd
 
 from winnow.results.claims.judgement import Claim, Exceeds, Holds, Within
-from winnow.results.claims.studies import FIRST, LATE, MIDDLE, PERSISTENT, Studies, require_solved
+from winnow.results.claims.studies import (
+    FIRST,
+    LATE,
+    MIDDLE,
+    PERSISTENT,
+    Studies,
+    difference_in,
+    require_solved,
+)
+from winnow.util.intervals import COUNT, SHARE
 
 
 def _successes_kept(s: Studies) -> pd.Series:
@@ -37,6 +46,7 @@ CLAIMS = [
         "success, middle - first",
         lambda s: s.mean("pass_at_1", None, MIDDLE) - s.mean("pass_at_1", None, FIRST),
         Exceeds(0.05),
+        difference_in("pass_at_1"),
     ),
     Claim(
         "Diversity falls as it does",
@@ -44,6 +54,7 @@ CLAIMS = [
         "strategy variance, first - late",
         lambda s: -s.change("robust_variance", None, FIRST),
         Exceeds(0.002),
+        difference_in("robust_variance"),
     ),
     Claim(
         "Diversity then levels off",
@@ -51,6 +62,7 @@ CLAIMS = [
         "strategy variance, late - middle",
         lambda s: s.change("robust_variance", None, MIDDLE),
         Within(0.002),
+        difference_in("robust_variance"),
     ),
     Claim(
         "It does so above zero",
@@ -58,6 +70,7 @@ CLAIMS = [
         "late strategy variance",
         lambda s: s.mean("robust_variance", None, LATE),
         Exceeds(0.002),
+        SHARE,
     ),
     Claim(
         "The strategies that are pruned are those that failed",
@@ -65,6 +78,7 @@ CLAIMS = [
         "the share of the base model's successes whose strategy is still tried late",
         _successes_kept,
         Exceeds(0, level=0.75),
+        SHARE,
     ),
     Claim(
         "New basins appear more rarely than old ones go",
@@ -72,6 +86,7 @@ CLAIMS = [
         "dissipations and consolidations in a lineage, less its nucleations",
         _lost_over_new,
         Exceeds(0.5),
+        COUNT.difference(),
     ),
     Claim(
         "pass@k holds",
@@ -79,6 +94,7 @@ CLAIMS = [
         "pass@8, late - first",
         lambda s: s.change("pass_at_k", None, FIRST),
         Holds(0.05),
+        difference_in("pass_at_k"),
     ),
     Claim(
         "Entropy falls",
@@ -86,6 +102,7 @@ CLAIMS = [
         "entropy in nats a token, first - late",
         lambda s: -s.change("entropy", None, FIRST),
         Exceeds(0.1),
+        difference_in("entropy"),
     ),
     Claim(
         "General ability holds",
@@ -93,6 +110,7 @@ CLAIMS = [
         "the held-out probe, late - first",
         lambda s: s.change("held_out", None, FIRST),
         Holds(0.05),
+        difference_in("held_out"),
     ),
     Claim(
         "HumanEval stays level",
@@ -100,6 +118,7 @@ CLAIMS = [
         "pass@1 on HumanEval, generation 13 - first",
         _humaneval,
         Within(0.05),
+        difference_in("humaneval_pass_at_1"),
     ),
     Claim(
         "Acting on the selection rule restores a narrowed lineage",
@@ -107,5 +126,6 @@ CLAIMS = [
         "pass@8 at generation 7 of `interventions`, guarded - narrowed",
         lambda s: s.gap("pass_at_k", "guarded", "narrowed", [7], "interventions"),
         Exceeds(0.05),
+        difference_in("pass_at_k", "interventions"),
     ),
 ]

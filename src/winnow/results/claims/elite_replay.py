@@ -1,12 +1,17 @@
 """The claims of EliteReplay, on winnow's own SQL questions unless a public set is named."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from winnow.records.evaluation import UNSEEN
 from winnow.results.claims.judgement import Claim, Exceeds, Holds
-from winnow.results.claims.studies import NotRun, Studies, require_solved
+from winnow.results.claims.studies import SHARE_LOST, NotRun, Studies, require_solved
+from winnow.results.tables.scales import measure_scale
+from winnow.util.intervals import AMOUNT, Scale
 
 _STUDY, _BASELINES = "elite_replay", ["grpo", "maxrl", "dph_f", "setpo"]
+_DEFINITIONS = ["none", "coarse"]  # of a strategy
 _SEEN = 0  # this seed ran before the tests were fixed
 _MIN_QUESTIONS = 5  # that the starting model ever solves
 
@@ -21,7 +26,7 @@ def _scores(s: Studies, measure: str, benchmark: str = UNSEEN, k: int = 0) -> pd
     """Tabulate a measure by seed, for the start and each lineage's end, at k or the largest k."""
     columns = {"benchmark": str, "measure": str, "definition": str, "k": int, "value": float}
     table = _without_seen_seed(s.tables(_STUDY).read("measures", columns | {"questions": int}))
-    table = table[(table.benchmark == benchmark) & table.definition.isin(["none", "coarse"])]
+    table = table[(table.benchmark == benchmark) & table.definition.isin(_DEFINITIONS)]
     start = table[(table.generation == 1) & (table.measure == "pass_at_k")]
     require_solved(benchmark, start[start.k == 1].groupby("seed").value.mean())
     solved = (start.value * start.questions).groupby(start.seed).max().mean()
@@ -38,6 +43,17 @@ def _lead(s: Studies, measure: str, benchmark: str = UNSEEN) -> pd.Series:
     """EliteReplay's lead over each seed's best baseline, a choice that counts against it."""
     scores = _scores(s, measure, benchmark)
     return scores.elite_replay - scores[_BASELINES].max(axis=1)
+
+
+def _difference_in(measure: str, benchmark: str = UNSEEN) -> Callable[[Studies], Scale]:
+    def scale(s: Studies) -> Scale:
+        columns = {"benchmark": str, "measure": str, "definition": str, "k": int, "questions": int}
+        table = s.tables(_STUDY).read("measures", columns)
+        rows = table[(table.benchmark == benchmark) & (table.measure == measure)]
+        questions = rows[rows.definition.isin(_DEFINITIONS)].questions.mean()
+        return measure_scale(measure, rows.k.max()).over(questions).difference()
+
+    return scale
 
 
 def _least_gain(s: Studies) -> pd.Series:
@@ -58,6 +74,7 @@ CLAIMS = [
         "the least gain of the five",
         _least_gain,
         Exceeds(0.05),
+        _difference_in("pass_at_k"),
     ),
     Claim(
         "Replay costs no accuracy",
@@ -65,6 +82,7 @@ CLAIMS = [
         "pass@1, elite_replay - grpo",
         lambda s: _scores(s, "pass_at_k", k=1).eval("elite_replay - grpo"),
         Holds(0.05),
+        _difference_in("pass_at_k"),
     ),
     Claim(
         "GRPO lowers pass@k at large k",
@@ -72,6 +90,7 @@ CLAIMS = [
         "pass@32, start - grpo",
         lambda s: _scores(s, "pass_at_k").eval("start - grpo"),
         Exceeds(0.02),
+        _difference_in("pass_at_k"),
     ),
     Claim(
         "EliteReplay matches the best pass@k",
@@ -79,6 +98,7 @@ CLAIMS = [
         f"pass@32, {_OVER_BEST}",
         lambda s: _lead(s, "pass_at_k"),
         Holds(0.05),
+        _difference_in("pass_at_k"),
     ),
     Claim(
         "It finds more distinct correct strategies",
@@ -86,6 +106,7 @@ CLAIMS = [
         f"U@32, {_OVER_BEST}",
         lambda s: _lead(s, "unique_at_k"),
         Exceeds(0.2),
+        _difference_in("unique_at_k"),
     ),
     Claim(
         "It retains more of the starting model's strategies",
@@ -93,6 +114,7 @@ CLAIMS = [
         f"retention, {_OVER_BEST}",
         lambda s: _lead(s, "strategy_retention"),
         Exceeds(0.05),
+        _difference_in("strategy_retention"),
     ),
     Claim(
         "GRPO loses much of the effective diversity",
@@ -100,6 +122,7 @@ CLAIMS = [
         "1 - grpo / start",
         lambda s: _scores(s, "effective_diversity").eval("1 - grpo / start"),
         Exceeds(0.25),
+        SHARE_LOST,
     ),
     Claim(
         "The search more than doubles the seeds' cells",
@@ -107,6 +130,7 @@ CLAIMS = [
         "cells after the search / cells of the seeds",
         _cells_ratio,
         Exceeds(0, level=2),
+        AMOUNT,
     ),
     Claim(
         "It finds more strategies on BIRD",
@@ -114,6 +138,7 @@ CLAIMS = [
         f"U@8 on BIRD, {_OVER_BEST}",
         lambda s: _lead(s, "unique_at_k", "bird"),
         Exceeds(0.2),
+        _difference_in("unique_at_k", "bird"),
     ),
     Claim(
         "It leads in pass@k on Spider",
@@ -121,6 +146,7 @@ CLAIMS = [
         f"pass@8 on Spider, {_OVER_BEST}",
         lambda s: _lead(s, "pass_at_k", "spider"),
         Exceeds(0.02),
+        _difference_in("pass_at_k", "spider"),
     ),
     Claim(
         "It finds more strategies on Spider",
@@ -128,6 +154,7 @@ CLAIMS = [
         f"U@8 on Spider, {_OVER_BEST}",
         lambda s: _lead(s, "unique_at_k", "spider"),
         Exceeds(0.2),
+        _difference_in("unique_at_k", "spider"),
     ),
     Claim(
         "It retains more strategies on Spider",
@@ -135,6 +162,7 @@ CLAIMS = [
         f"retention on Spider, {_OVER_BEST}",
         lambda s: _lead(s, "strategy_retention", "spider"),
         Exceeds(0.05),
+        _difference_in("strategy_retention", "spider"),
     ),
     Claim(
         "It covers both readings of an ambiguous question more often",
@@ -142,6 +170,7 @@ CLAIMS = [
         f"both readings in 8 attempts on AmbiQT, {_OVER_BEST}",
         lambda s: _lead(s, "both_readings", "ambiqt"),
         Exceeds(0.05),
+        _difference_in("both_readings", "ambiqt"),
     ),
     Claim(
         "Its gain carries over to mathematics",
@@ -149,5 +178,6 @@ CLAIMS = [
         "pass@4 on MATH-500, elite_replay - start",
         lambda s: _scores(s, "pass_at_k", "math500").eval("elite_replay - start"),
         Exceeds(0.02),
+        _difference_in("pass_at_k", "math500"),
     ),
 ]

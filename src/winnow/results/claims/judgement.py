@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from winnow.results.claims.studies import NotRun, Studies
-from winnow.results.tables.student import mean_with_t_interval
+from winnow.util.intervals import Scale
+from winnow.util.stats import mean_over_repeats
 
 MIN_SEEDS = 3  # with fewer nothing is decided, so that no study stops at a lucky seed
 Status = Literal["replicated", "contradicted", "inconclusive", "not run"]
@@ -62,6 +63,7 @@ class Claim(NamedTuple):
     measure: str
     by_seed: Callable[[Studies], pd.Series]
     test: Exceeds | Within | Holds
+    scale: Scale | Callable[[Studies], Scale]
     is_named: bool = False  # one of the three contrasts; the rest are descriptive
 
 
@@ -85,16 +87,17 @@ class Judgement(NamedTuple):
 def judge(paper: str, claim: Claim, studies: Studies) -> Judgement:
     try:
         values, note = claim.by_seed(studies).dropna(), ""
+        scale = claim.scale if isinstance(claim.scale, Scale) else claim.scale(studies)
     except NotRun as reason:
-        values, note = pd.Series(), str(reason)
-    mean, low, high = mean_with_t_interval(values).model_dump().values()
+        values, note, scale = pd.Series(), str(reason), Scale()
+    mean, low, high = mean_over_repeats(values, scale).model_dump().values()
     status: Status
     if values.empty:
         status, note = "not run", note or "no seed defines the measure"
     elif len(values) < MIN_SEEDS:
         status, note = "inconclusive", f"{len(values)} of {MIN_SEEDS} seeds"
-    elif values.nunique() == 1:
-        status, note = "inconclusive", "every seed gives the same, so the interval says nothing"
+    elif low is None:
+        status, note = "inconclusive", "every seed gives the same, so there is no interval"
     else:
         status = claim.test.status(mean, low, high)
     return Judgement(

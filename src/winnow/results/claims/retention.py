@@ -3,7 +3,17 @@
 import pandas as pd
 
 from winnow.results.claims.judgement import Claim, Exceeds, Holds, Within
-from winnow.results.claims.studies import FIRST, LATE, MIDDLE, PERSISTENT, RESET, Studies
+from winnow.results.claims.studies import (
+    FIRST,
+    LATE,
+    MIDDLE,
+    PERSISTENT,
+    RESET,
+    SHARE_LOST,
+    Studies,
+    difference_in,
+)
+from winnow.util.intervals import DIFFERENCE
 
 _SUCCESS, _UNSEEN = "success_rate", "pass_at_1"
 _MASTERED = ["cache", "rotated_log"]  # as the pilot showed
@@ -31,6 +41,7 @@ CLAIMS = [
         "late success, miri - katalin, in persistent worlds less the same in reset ones",
         lambda s: _windows_lead(s) - _windows_lead(s, RESET),
         Exceeds(0.05),
+        lambda s: difference_in(_SUCCESS)(s).difference(),
         is_named=True,
     ),
     Claim(
@@ -39,6 +50,7 @@ CLAIMS = [
         "late success, miri - katalin",
         _windows_lead,
         Exceeds(0.05),
+        difference_in(_SUCCESS),
         is_named=True,
     ),
     Claim(
@@ -47,6 +59,7 @@ CLAIMS = [
         "gain in success from middle to late, miri - terese",
         lambda s: s.change(_SUCCESS, "miri", MIDDLE) - s.change(_SUCCESS, "terese", MIDDLE),
         Exceeds(0.05),
+        lambda s: difference_in(_SUCCESS)(s).difference(),
         is_named=True,
     ),
     Claim(
@@ -55,6 +68,7 @@ CLAIMS = [
         "late success on unseen worlds, miri - katalin",
         lambda s: s.gap(_UNSEEN, "miri", "katalin"),
         Exceeds(0.05),
+        difference_in(_UNSEEN),
     ),
     Claim(
         "Top-3's model gets worse, and not only its worlds",
@@ -62,6 +76,7 @@ CLAIMS = [
         "katalin's success on unseen worlds, middle - late",
         lambda s: -s.change(_UNSEEN, "katalin", MIDDLE),
         Exceeds(0.05),
+        difference_in(_UNSEEN),
     ),
     Claim(
         "The window improves on the base model",
@@ -69,6 +84,7 @@ CLAIMS = [
         "miri's success, late - first",
         lambda s: s.change(_SUCCESS, "miri", FIRST),
         Exceeds(0.05),
+        difference_in(_SUCCESS),
     ),
     Claim(
         "The window keeps climbing",
@@ -76,6 +92,7 @@ CLAIMS = [
         "miri's success, late - middle",
         lambda s: s.change(_SUCCESS, "miri", MIDDLE),
         Exceeds(0.05),
+        difference_in(_SUCCESS),
     ),
     Claim(
         "Keep-all levels off",
@@ -83,6 +100,7 @@ CLAIMS = [
         "terese's success, late - middle",
         lambda s: s.change(_SUCCESS, "terese", MIDDLE),
         Within(0.05),
+        difference_in(_SUCCESS),
     ),
     Claim(
         "Top-3 leads early",
@@ -90,6 +108,7 @@ CLAIMS = [
         "success at generation 5, katalin - the better of the others",
         _early_lead,
         Exceeds(0.02),
+        difference_in(_SUCCESS),
     ),
     Claim(
         "Top-3 collapses",
@@ -97,6 +116,7 @@ CLAIMS = [
         "katalin's success, middle - late",
         lambda s: -s.change(_SUCCESS, "katalin", MIDDLE),
         Exceeds(0.05),
+        difference_in(_SUCCESS),
     ),
     Claim(
         "Top-3 frees less and less in its own worlds",
@@ -107,6 +127,7 @@ CLAIMS = [
             / s.mean("freed_bytes_mean", "katalin", MIDDLE)
         ),
         Exceeds(0.2),
+        SHARE_LOST,
     ),
     Claim(
         "Top-3 ends where it began",
@@ -114,6 +135,7 @@ CLAIMS = [
         "katalin's success, late - first",
         lambda s: s.change(_SUCCESS, "katalin", FIRST),
         Within(0.05),
+        difference_in(_SUCCESS),
     ),
     Claim(
         "Top-3 holds in a world that does not change",
@@ -121,6 +143,7 @@ CLAIMS = [
         "katalin's success in reset worlds, late - middle",
         lambda s: s.change(_SUCCESS, "katalin", MIDDLE, RESET),
         Holds(0.05),
+        difference_in(_SUCCESS, RESET),
     ),
     Claim(
         "The agent depletes what it has mastered",
@@ -128,6 +151,7 @@ CLAIMS = [
         "late stock of caches and rotated logs on a host, reset - persistent",
         lambda s: _stock(s, RESET) - _stock(s, PERSISTENT),
         Exceeds(0.1),
+        DIFFERENCE,
     ),
     Claim(
         "Top-3 trains on rows that no longer work",
@@ -135,6 +159,7 @@ CLAIMS = [
         "late share of live worlds in which a row works, miri - katalin",
         lambda s: s.gap("reach", "miri", "katalin"),
         Exceeds(0.05),
+        difference_in("reach"),
     ),
     Claim(
         "Keep-all dilutes its rows with obsolete ones",
@@ -142,6 +167,7 @@ CLAIMS = [
         "late share of live worlds in which a row works, miri - terese",
         lambda s: s.gap("reach", "miri", "terese"),
         Exceeds(0.05),
+        difference_in("reach"),
     ),
     Claim(
         "Top-3 narrows more than the window",
@@ -149,6 +175,7 @@ CLAIMS = [
         "late strategy variance, miri - katalin",
         lambda s: s.gap("robust_variance", "miri", "katalin"),
         Exceeds(0.002),
+        difference_in("robust_variance"),
     ),
     Claim(
         "The window ends ahead of keep-all on the online composite",
@@ -156,6 +183,7 @@ CLAIMS = [
         "pooled composite at generation 13, miri - terese",
         lambda s: s.gap("composite_pooled", "miri", "terese", [13]),
         Exceeds(0.2),
+        DIFFERENCE,
     ),
     Claim(
         "Keep-all ends ahead of the window offline",
@@ -163,6 +191,7 @@ CLAIMS = [
         "offline composite at generation 13, terese - miri",
         lambda s: s.gap("offline_composite", "terese", "miri", [13]),
         Exceeds(0.5),
+        DIFFERENCE,
     ),
     Claim(
         "A gradient coreset keeps more than curation by outcome",
@@ -170,5 +199,6 @@ CLAIMS = [
         "pass@8 at generation 7 of `interventions`, coreset - best_scores",
         lambda s: s.gap("pass_at_k", "coreset", "best_scores", [7], "interventions"),
         Exceeds(0.05),
+        difference_in("pass_at_k", "interventions"),
     ),
 ]

@@ -1,16 +1,19 @@
 """Reduce the reference studies' tables to one number for each seed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from winnow.results.tables.io import Tables
+from winnow.results.tables.scales import scale_in
+from winnow.util.intervals import Scale
 
 FIRST, MIDDLE, LATE = (1,), (5, 6, 7), (11, 12, 13)  # fixed spans, so that no peak is picked
 PERSISTENT, RESET = "retention", "retention_reset"
 MIN_SOLVED = 0.02  # of a benchmark, by the starting model
+SHARE_LOST = Scale(high=1, is_difference=True)  # the scale of 1 - after / before
 
 
 class NotRun(Exception):
@@ -45,6 +48,11 @@ class Studies:
         self, column: str, one: str, other: str, span: Iterable[int] = LATE, study: str = PERSISTENT
     ) -> pd.Series:
         return self.mean(column, one, span, study) - self.mean(column, other, span, study)
+
+
+def difference_in(column: str, study: str = PERSISTENT) -> Callable[[Studies], Scale]:
+    """The scale of a claim about a difference in a column, which `winnow compare` uses too."""
+    return lambda studies: scale_in(studies.tables(study), column).difference()
 
 
 def require_solved(benchmark: str, by_seed: pd.Series) -> None:

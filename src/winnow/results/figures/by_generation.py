@@ -14,6 +14,7 @@ from winnow.results.figures.curves import (
 )
 from winnow.results.figures.published import published
 from winnow.results.tables.io import KEY, Tables
+from winnow.results.tables.scales import scale_in
 
 
 def diversity_curve(tables: Tables, canvas: Canvas) -> None:
@@ -29,7 +30,9 @@ def diversity_curve(tables: Tables, canvas: Canvas) -> None:
         "live_robust_variance": "Strategy variance,\nlive worlds",
         "live_clusters": "Clusters (basins),\nlive worlds",
     }
-    _draw(canvas, table, panels, "Success and diversity", over="worlds", across=4, height=1.7)
+    _draw(
+        tables, canvas, table, panels, "Success and diversity", over="worlds", across=4, height=1.7
+    )
 
 
 def buffer(tables: Tables, canvas: Canvas) -> None:
@@ -42,7 +45,13 @@ def buffer(tables: Tables, canvas: Canvas) -> None:
     table = tables.read("generations", dict.fromkeys(panels, float) | {"training_rows": int})
     table["training_rows"] = table.training_rows.where(table.generation > 1)
     _draw(
-        canvas, table, panels, "What each generation was trained on", ["training_rows"], height=1.7
+        tables,
+        canvas,
+        table,
+        panels,
+        "What each generation was trained on",
+        ["training_rows"],
+        height=1.7,
     )
 
 
@@ -53,7 +62,7 @@ def space_freed(tables: Tables, canvas: Canvas) -> None:
         "unseen_freed_bytes": "kB freed,\nunseen worlds",
     }
     table, title = _read_optional(tables, panels), "Space freed by an attempt"
-    _draw(canvas, table, panels, title, ["freed_share", "freed_mb"], over="worlds")
+    _draw(tables, canvas, table, panels, title, ["freed_share", "freed_mb"], over="worlds")
 
 
 def composite(tables: Tables, canvas: Canvas) -> None:
@@ -62,7 +71,7 @@ def composite(tables: Tables, canvas: Canvas) -> None:
         "composite_pooled": "Pooled, so that\nlineages compare",
     }
     table = _read_optional(tables, panels)
-    _draw(canvas, table, panels, "The composite score in live worlds", ["composite"])
+    _draw(tables, canvas, table, panels, "The composite score in live worlds", ["composite"])
 
 
 def offline_evaluation(tables: Tables, canvas: Canvas) -> None:
@@ -73,7 +82,7 @@ def offline_evaluation(tables: Tables, canvas: Canvas) -> None:
     }
     table = _read_optional(tables, panels)
     title = "Offline evaluation: single attempts in unseen worlds"
-    _draw(canvas, table, panels, title, ["offline_composite"], over="runs", across=4)
+    _draw(tables, canvas, table, panels, title, ["offline_composite"], over="runs", across=4)
 
 
 def held_out(tables: Tables, canvas: Canvas) -> None:
@@ -82,7 +91,9 @@ def held_out(tables: Tables, canvas: Canvas) -> None:
         "humaneval_pass_at_1": "HumanEval, pass@1",
         "humaneval_log_likelihood": "HumanEval's solutions,\nlog-likelihood a token",
     }
-    _draw(canvas, _read_optional(tables, panels), panels, "Held-out ability", over="questions")
+    _draw(
+        tables, canvas, _read_optional(tables, panels), panels, "Held-out ability", over="questions"
+    )
 
 
 def _read_optional(tables: Tables, panels: dict[str, str]) -> pd.DataFrame:
@@ -95,6 +106,7 @@ def _read_optional(tables: Tables, panels: dict[str, str]) -> pd.DataFrame:
 
 
 def _draw(
+    tables: Tables,
     canvas: Canvas,
     table: pd.DataFrame,
     panels: dict[str, str],
@@ -107,7 +119,7 @@ def _draw(
     """Draw a curve for each column in `panels`, and then the published measures `from_papers`."""
     grid = canvas.panels(len(panels) + len(from_papers), across, height)
     for axes, (column, heading) in zip(grid, panels.items(), strict=False):
-        curve(canvas, axes, table, column, heading)
+        curve(canvas, axes, table, column, scale_in(tables, column), heading)
     for axes, measure in zip(grid[len(panels) :], from_papers, strict=True):
         published(canvas, axes, measure, lineage_colours(table))
     canvas.finish(title, lineage_legend(table), band_meaning(table, over))

@@ -8,7 +8,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from winnow.results.figures.canvas import COLOURS, MARKERS, Canvas, generation_axis
-from winnow.results.tables.student import mean_with_t_interval
+from winnow.util.intervals import Scale, mended
+from winnow.util.stats import mean_over_repeats
 
 _RATES = ("pass_at_1", "pass_at_k", "success_rate", "still_works", "reach", "freed_share")
 _SIGNED = ("composite", "likelihood")
@@ -38,10 +39,12 @@ def band_meaning(table: pd.DataFrame, within_one: str = "") -> str:
     return "One seed." + f" Bands are 95% intervals over {within_one}." * bool(within_one)
 
 
-def curve(canvas: Canvas, axes: Axes, table: pd.DataFrame, column: str, title: str) -> None:
+def curve(
+    canvas: Canvas, axes: Axes, table: pd.DataFrame, column: str, scale: Scale, title: str
+) -> None:
     for look in lineage_legend(table):
         name = str(look.get_label())
-        points = _points(table[table.lineage == name], column)
+        points = _points(table[table.lineage == name], column, scale)
         (line,) = axes.plot(points.value)
         line.update_from(look)
         line.set(transform=axes.transData, clip_on=False, in_layout=False)  # a marker at 0 is whole
@@ -65,14 +68,16 @@ def _from_zero(axes: Axes, column: str, most: float) -> None:
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=int(top < 0.05)))
 
 
-def _points(rows: pd.DataFrame, column: str) -> pd.DataFrame:
-    """Give the mean and Student's interval over seeds, or with one seed the table's own."""
+def _points(rows: pd.DataFrame, column: str, scale: Scale) -> pd.DataFrame:
+    """Give the mean and its interval over seeds, or with one seed the table's own."""
     rows, names = rows.dropna(subset=column), ["value", "low", "high"]
     if rows.seed.nunique() > 1:
         means = {
-            g: mean_with_t_interval(own).model_dump()
+            g: mean_over_repeats(own, scale).model_dump()
             for g, own in rows.groupby("generation")[column]
         }
         return pd.DataFrame.from_dict(means, orient="index").astype(float)
     stored = rows.set_index("generation").sort_index().reindex(columns=list(with_bounds(column)))
-    return stored.set_axis(names, axis=1).astype(float)
+    stored = stored.set_axis(names, axis=1).astype(float)
+    low, high = mended(stored.value, stored.low, stored.high, scale)
+    return stored.assign(low=low, high=high)

@@ -10,6 +10,7 @@ from winnow.records.diagnosis import SIGNALS
 from winnow.results.figures.canvas import Canvas, generation_axis
 from winnow.results.figures.curves import band_meaning, curve, lineage_legend, with_bounds
 from winnow.results.tables.io import Tables
+from winnow.results.tables.scales import scale_in
 
 _COLUMNS = {signal: signal for signal in SIGNALS} | {"variance": "robust_variance"}
 _VERDICTS = {
@@ -28,7 +29,8 @@ def five_signals(tables: Tables, canvas: Canvas) -> None:
     table = tables.read("generations", columns | readings)
     *panels, last = canvas.panels(len(_COLUMNS) + 1, 3)
     for axes, (signal, column) in zip(panels, _COLUMNS.items(), strict=True):
-        curve(canvas, axes, table, column, SIGNALS[signal].replace("@k", f"@{table.k.iloc[0]}"))
+        title = SIGNALS[signal].replace("@k", f"@{table.k.iloc[0]}")
+        curve(canvas, axes, table, column, scale_in(tables, column), title)
         alarm = table[f"{signal}_reading"] == "collapsing"
         means = (
             table.assign(alarm=alarm).groupby(["lineage", "generation"])[[column, "alarm"]].mean()

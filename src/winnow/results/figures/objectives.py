@@ -14,7 +14,8 @@ from winnow.results.figures.canvas import COLOURS, MARKERS, Canvas
 from winnow.results.figures.curves import lineage_colours, with_bounds
 from winnow.results.figures.published import is_published, published
 from winnow.results.tables.io import Tables
-from winnow.results.tables.student import mean_with_t_interval
+from winnow.results.tables.scales import measure_scale
+from winnow.util.stats import Estimate, mean_over_repeats, mended
 
 _START = "generation 1"
 _TITLES = {
@@ -121,7 +122,7 @@ def _grid(tables: Tables, canvas: Canvas, measure: str, title: str, panel: Panel
 def _models(tables: Tables, column: str) -> tuple[pd.DataFrame, Styles, str]:
     """Give the rows of the start and of each lineage's end, and what their intervals are over.
 
-    With several seeds, Student's interval over them takes the place of that over questions.
+    With several seeds, the interval over them takes the place of that over questions.
     """
     keys = {"benchmark": str, "measure": str, "definition": str, "k": int}
     table = tables.read("measures", keys | {"questions": int} | with_bounds(column))
@@ -134,14 +135,22 @@ def _models(tables: Tables, column: str) -> tuple[pd.DataFrame, Styles, str]:
     table = pd.concat([first.assign(model=_START), last.assign(model=last.lineage)])
     counts = table.groupby(["model", *keys], dropna=False).questions
     table = table.assign(fewest=counts.transform("min"), most=counts.transform("max"))
-    if (seeds := table.seed.nunique()) == 1:
-        return table, styles, "questions"
-    merged = []
+    seeds, merged = table.seed.nunique(), []
     for _, rows in table.groupby(["model", *keys], sort=False):
-        mean = mean_with_t_interval(rows.y)
-        merged.append({**rows.iloc[0], "y": mean.value, "low": mean.low, "high": mean.high})
+        row = rows.iloc[0]
+        scale = measure_scale(row.measure, row.k).over(rows.questions.mean())
+        scale = scale.difference() if column == "change" else scale
+        if seeds > 1:
+            mean = mean_over_repeats(rows.y, scale)
+        else:
+            mean = mended(Estimate(value=row.y, low=row.low, high=row.high), scale)
+        merged.append({**row, "y": mean.value, "low": mean.low, "high": mean.high})
     numbers = dict.fromkeys(("y", "low", "high"), float)
-    return pd.DataFrame(merged).astype(numbers), styles, f"{seeds} seeds"
+    return (
+        pd.DataFrame(merged).astype(numbers),
+        styles,
+        f"{seeds} seeds" if seeds > 1 else "questions",
+    )
 
 
 def _by_k(canvas: Canvas, axes: Axes, rows: pd.DataFrame, styles: Styles) -> None:

@@ -7,7 +7,9 @@ import pandas as pd
 
 from winnow.errors import WinnowError
 from winnow.results.tables.io import KEY, Tables, require_known
-from winnow.results.tables.student import mean_with_t_interval
+from winnow.results.tables.scales import scale_in
+from winnow.util.intervals import Scale
+from winnow.util.stats import mean_over_repeats
 
 MEASURES = (
     "pass_at_1",
@@ -32,7 +34,7 @@ class Difference(NamedTuple):
     mean: float | None = None
     baseline_mean: float | None = None
     difference: float | None = None
-    low: float | None = None  # one seed gives no interval
+    low: float | None = None  # None with one seed, or where nothing shows how far seeds may differ
     high: float | None = None
 
 
@@ -67,18 +69,23 @@ def compare(
     wanted = sorted(set(generations)) or [int(table.generation.max())]
     rows = table[table.generation.isin(wanted)]
     label = " ".join(map(str, wanted))
+    scales = {measure: scale_in(tables, measure).difference() for measure in measures}
     return [
-        _paired(rows, name, baseline, label, measure) for name in others for measure in measures
+        _paired(rows, name, baseline, label, measure, scale)
+        for name in others
+        for measure, scale in scales.items()
     ]
 
 
-def _paired(rows: pd.DataFrame, name: str, baseline: str, label: str, measure: str) -> Difference:
+def _paired(
+    rows: pd.DataFrame, name: str, baseline: str, label: str, measure: str, scale: Scale
+) -> Difference:
     found = Difference(lineage=name, baseline=baseline, generations=label, measure=measure)
     by_lineage = rows.pivot(index=["seed", "generation"], columns="lineage", values=measure)
     pairs = by_lineage.reindex(columns=[name, baseline]).dropna().groupby("seed").mean()
     if pairs.empty:
         return found
-    gap = mean_with_t_interval(pairs[name] - pairs[baseline])
+    gap = mean_over_repeats(pairs[name] - pairs[baseline], scale)
     return found._replace(
         seeds=len(pairs),
         mean=float(pairs[name].mean()),

@@ -1,5 +1,6 @@
 """Turn one generation's records into its rows in the tables. What is undefined stays empty."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,8 @@ from winnow.records.rollout import Fleet, Replayed, Replays, Timing, Verificatio
 from winnow.records.training import Training
 from winnow.retention.history import drift
 from winnow.retention.select import Retained
-from winnow.util.stats import Estimate
+from winnow.util.intervals import AMOUNT, SHARE
+from winnow.util.stats import Estimate, mended
 
 Row = dict[str, Any]
 
@@ -56,6 +58,8 @@ def generation_row(g: GenerationFiles) -> Row:
     notes += g.retained.notes if g.retained else []
     errors = g.verification.infrastructure_errors + g.evaluation.infrastructure_errors
     judged = g.diversity.diagnosis.generations[-1]
+    reported_success = judged.evaluation.success_rate if judged.evaluation else Estimate()
+    clusters = mended(judged.signals["clusters"], AMOUNT)
     return {
         **g.key,
         "episodes": g.verification.episodes,
@@ -63,17 +67,17 @@ def generation_row(g: GenerationFiles) -> Row:
         "success_rate": g.verification.success_rate,
         "freed_bytes_mean": g.verification.freed_bytes_mean,
         "training_rows": g.training.rows if g.training else 0,
-        **interval("pass_at_1", scores.pass_at_1),
+        **interval("pass_at_1", _as_reported(scores.pass_at_1, reported_success)),
         "k": g.evaluation.k,
-        **interval("pass_at_k", scores.pass_at_k),
+        **interval("pass_at_k", _as_reported(scores.pass_at_k, judged.signals["pass_at_k"])),
         **interval("unseen_freed_bytes", scores.freed_bytes),
         "harm_rate": scores.harm_rate.value,
         **interval("entropy", scores.entropy),
         **interval("held_out", g.evaluation.held_out),
         "unseen_successes": unseen.successes,
         **_spread("", unseen),
-        "clusters_low": judged.signals["clusters"].low,
-        "clusters_high": judged.signals["clusters"].high,
+        "clusters_low": clusters.low,
+        "clusters_high": clusters.high,
         "task_types": judged.task_types,
         **_spread("live_", live),
         **{f"{name}_reading": signal.reading for name, signal in judged.signals.items()},
@@ -83,6 +87,18 @@ def generation_row(g: GenerationFiles) -> Row:
         "infrastructure_errors": errors,
         "notes": "; ".join(notes),
     }
+
+
+def _as_reported(score: Estimate, reported: Estimate) -> Estimate:
+    """Take the report's interval where it shows the same number, so that the two never differ.
+
+    The report pools the attempts, which gives another number where niches differ in size.
+    """
+    if score.value is None or reported.value is None or reported.low is None:
+        return score
+    if not math.isclose(score.value, reported.value, abs_tol=1e-9):
+        return score
+    return Estimate(value=score.value, low=reported.low, high=reported.high)
 
 
 def niche_rows(g: GenerationFiles) -> list[Row]:
@@ -177,6 +193,6 @@ def _spread(prefix: str, spread: Spread) -> Row:
     return {
         f"{prefix}variance": spread.variance,
         f"{prefix}hdbscan_clusters": spread.hdbscan_clusters,
-        **interval(f"{prefix}robust_variance", spread.robust_variance),
+        **interval(f"{prefix}robust_variance", mended(spread.robust_variance, SHARE)),
         f"{prefix}clusters": spread.clusters,
     }

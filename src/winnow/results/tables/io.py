@@ -72,7 +72,9 @@ class Tables:
                 "results/reference/quick or results/quick/tables."
             )
         info = self._folder / "study.json"  # reading it refuses a newer format
-        self.start_note = read_record(info, StudyInfo).start_note if info.exists() else ""
+        about = read_record(info, StudyInfo) if info.exists() else None
+        self.settings = about.settings if about else {}
+        self.start_note = about.start_note if about else ""
 
     def path(self, name: str) -> Path:
         return self._folder / f"{name}.csv"

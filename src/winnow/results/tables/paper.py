@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from statistics import stdev
+from statistics import fmean, stdev
 
 from winnow.records.evaluation import OfflineMetrics
 from winnow.results.tables.generations import GenerationFiles, Row, interval
-from winnow.results.tables.student import mean_with_t_interval
+from winnow.results.tables.scales import column_scale
+from winnow.util.intervals import LOG_LIKELIHOOD
+from winnow.util.stats import mean_over_repeats, mean_over_worlds, mended
 
 _DIVISOR = 5  # as published, though there are four terms
 _OFFLINE = ("success_rate", "code_ran", "freed_share", "freed_bytes")
@@ -89,16 +91,18 @@ def _offline(lineage: Sequence[GenerationFiles]) -> Iterator[Row]:
     for own in runs:
         values = {name: [getattr(run, name) for run in own] for name in _OFFLINE}
         values["composite"] = [next(series) for series in composites if own]
-        columns = (
-            interval(f"offline_{name}", mean_with_t_interval(each)) for name, each in values.items()
-        )
-        yield {name: value for column in columns for name, value in column.items()} if own else {}
+        row: Row = {}
+        for name, each in values.items() if own else ():
+            scale = column_scale(name).over(fmean(run.episodes for run in own))
+            row |= interval(f"offline_{name}", mean_over_repeats(each, scale))
+        yield row
 
 
 def _humaneval(g: GenerationFiles) -> Row:
     if g.humaneval is None:
         return {}
+    passed = [float(failure is None) for failure in g.humaneval.failures.values()]
     return {
-        **interval("humaneval_pass_at_1", g.humaneval.pass_at_1),
-        **interval("humaneval_log_likelihood", g.humaneval.log_likelihood),
+        **interval("humaneval_pass_at_1", mean_over_worlds(passed)),
+        **interval("humaneval_log_likelihood", mended(g.humaneval.log_likelihood, LOG_LIKELIHOOD)),
     }

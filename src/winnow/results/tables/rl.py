@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from winnow.records.archive import Search
 from winnow.records.evaluation import BenchmarkCounts, QuestionCounts
 from winnow.results.tables.generations import Row, interval
+from winnow.results.tables.scales import measure_scale
 from winnow.rl.metrics import both_at_k, effective_diversity, strategy_retention, unique_at_k
-from winnow.util.stats import Estimate, mean_over_worlds, pass_at_k
+from winnow.util.stats import Estimate, mean_over_repeats, mean_over_worlds, pass_at_k
 
 NO_DEFINITION = "none"
 
@@ -20,13 +21,19 @@ def measure_rows(now: BenchmarkCounts, first: BenchmarkCounts) -> Iterator[Row]:
         olds = [_value(name, definition, k, old, old) if old else None for _, old in pairs]
         both = zip(values, olds, strict=True)
         changes = [None if new is None or old is None else new - old for new, old in both]
+        scale = measure_scale(name, k)
+        value = mean_over_worlds(values, scale=scale)
+        change = mean_over_repeats(changes, scale.difference().over(1))
+        if now is first:  # a generation's comparison with itself is exact, and has no interval
+            change = Estimate(value=change.value)
+            value = Estimate(value=value.value) if name == "strategy_retention" else value
         yield {
             "measure": name,
             "definition": definition,
             "k": k,
             "questions": sum(value is not None for value in values),
-            **interval("value", _mean(values)),
-            **interval("change", _mean(changes)),
+            **interval("value", value),
+            **interval("change", change),
         }
 
 
@@ -59,10 +66,6 @@ def _value(
     if first is None or first.attempts != now.attempts:  # more attempts find more strategies
         return None
     return strategy_retention(first.strategies.get(definition, {}), strategies)
-
-
-def _mean(values: list[float | None]) -> Estimate:
-    return mean_over_worlds(values, [None] * len(values))
 
 
 def search_rows(search: Search) -> Iterator[Row]:

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from winnow.records import Episode
 from winnow.records.evaluation import Evaluation, Scores
+from winnow.util.intervals import AMOUNT, RATE, Scale
 from winnow.util.stats import Estimate, mean_over_worlds, pass_at_k
 
 Group = Sequence[Episode]
@@ -27,9 +28,16 @@ def evaluation(
             for niche in families
         },
         families=families,
-        held_out=mean_over_worlds(held_out, [None] * len(held_out)),
+        held_out=mean_over_worlds(held_out),
         held_out_scores=held_out,
     )
+
+
+def rescored(stored: Evaluation, episodes: Sequence[Episode]) -> Evaluation:
+    """Score stored episodes again, which gives the same values with today's intervals."""
+    attempts = len(episodes) // stored.worlds
+    groups = [episodes[first : first + attempts] for first in range(0, len(episodes), attempts)]
+    return evaluation(groups, stored.k, stored.families, stored.held_out_scores)
 
 
 def _niche(group: Group) -> str | None:
@@ -37,22 +45,22 @@ def _niche(group: Group) -> str | None:
 
 
 def _scores(groups: Sequence[Group], k: int) -> Scores:
-    def over_worlds(measure: Callable[[Group], float | None]) -> Estimate:
-        return mean_over_worlds(list(map(measure, groups)), list(map(_niche, groups)))
+    def over_worlds(measure: Callable[[Group], float | None], scale: Scale = RATE) -> Estimate:
+        return mean_over_worlds(list(map(measure, groups)), list(map(_niche, groups)), scale)
 
-    def metric(name: str) -> Estimate:
+    def metric(name: str, scale: Scale) -> Estimate:
         if not any(name in episode.metrics for group in groups for episode in group):
             return Estimate()
-        return over_worlds(lambda group: fmean(e.metrics.get(name, 0.0) for e in group))
+        return over_worlds(lambda group: fmean(e.metrics.get(name, 0.0) for e in group), scale)
 
     return Scores(
         pass_at_1=over_worlds(lambda group: fmean(e.success for e in group)),
         pass_at_k=over_worlds(
             lambda group: pass_at_k(len(group), sum(e.success for e in group), k)
         ),
-        freed_bytes=metric("freed_bytes"),
-        harm_rate=metric("harmed"),
-        entropy=over_worlds(_entropy),
+        freed_bytes=metric("freed_bytes", AMOUNT),
+        harm_rate=metric("harmed", RATE),
+        entropy=over_worlds(_entropy, AMOUNT),
     )
 
 

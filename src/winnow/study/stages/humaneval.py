@@ -17,6 +17,7 @@ from winnow.sandbox.registry import sandbox_of
 from winnow.study.job import Job
 from winnow.study.stages._acting import policy_of, scorer_after
 from winnow.util import datasets
+from winnow.util.intervals import LOG_LIKELIHOOD
 from winnow.util.stats import mean_over_worlds
 
 log = logging.getLogger(__name__)
@@ -38,8 +39,8 @@ def run(job: Job) -> None:
     likelihoods = [_likelihood(scorer, *pair) for pair in zip(requests, references, strict=True)]
     passed = [float(failure is None) for failure in failures.values()]
     result = HumanEval(
-        pass_at_1=mean_over_worlds(passed, [None] * len(passed)),
-        log_likelihood=mean_over_worlds(likelihoods, [None] * len(problems)),
+        pass_at_1=mean_over_worlds(passed),
+        log_likelihood=mean_over_worlds(likelihoods, scale=LOG_LIKELIHOOD),
         failures=failures,
         infrastructure_errors=len(problems) - len(failures),
     )

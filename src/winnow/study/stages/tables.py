@@ -1,8 +1,10 @@
 """Gather a study's generations into its tables."""
 
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 
-from winnow.records import read_record, write_record
+from winnow.records import Episode, read_record, read_records, write_record
 from winnow.records.archive import Archive
 from winnow.records.diagnosis import Diversity
 from winnow.records.episode import R
@@ -21,6 +23,7 @@ from winnow.results.tables.io import StudyInfo, write_table
 from winnow.results.tables.paper import paper_rows
 from winnow.results.tables.summary import summary
 from winnow.retention.select import Retained
+from winnow.rollout.evaluation.scores import rescored
 from winnow.study.job import Job
 from winnow.study.reruns.provenance import packages
 from winnow.util.files import replacing
@@ -59,6 +62,12 @@ def _generations(job: Job) -> Iterator[GenerationFiles]:
     def read_if_made(name: str, kind: type[R]) -> R | None:
         return read(name, kind) if folder in files[name] else None
 
+    @cache  # lineages share folders
+    def evaluation_in(folder: Path) -> Evaluation:
+        """Take the intervals from the episodes, whichever release stored the scores."""
+        episodes = read_records(files["evaluation_episodes"][folder], Episode)
+        return rescored(read_record(files["evaluation"][folder], Evaluation), episodes)
+
     replays = None  # in the worlds that the generation before left
     for seed, lineage, generation, folder in job.settings.folders:
         steps = read_if_made("steps", Steps)
@@ -69,7 +78,7 @@ def _generations(job: Job) -> Iterator[GenerationFiles]:
             training=steps.training if steps else read_if_made("training", Training),
             fleet=read("fleet", Fleet),
             verification=read("verification", Verification),
-            evaluation=read("evaluation", Evaluation),
+            evaluation=evaluation_in(folder),
             diversity=read("diversity", Diversity),
             archive=read("archive", Archive),
             folder=folder,
