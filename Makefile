@@ -4,7 +4,7 @@ CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference claims images schema versions lock
+.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset bench-intervals reference claims images schema versions lock
 
 study: $(CONFIG) sandbox ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
@@ -65,6 +65,9 @@ bench-diagnose: .venv/installed ## Time winnow diagnose on large logs
 
 bench-coreset: $(CONFIG) .venv/installed ## Measure how well a coreset matches the full gradient
 	.venv/bin/python benchmarks/coreset.py --config $(CONFIG)
+
+bench-intervals: .venv/installed ## Measure how often each interval covers the truth, by simulation
+	.venv/bin/python benchmarks/intervals.py
 
 reference: .venv/installed ## Add a finished study's seeds to results/reference/
 	@test -f results/$(STUDY)/tables/study.json || { echo "Run make study STUDY=$(STUDY) first."; exit 2; }

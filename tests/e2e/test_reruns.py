@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from checkout import Checkout
 from planning import due, planned
@@ -13,7 +14,7 @@ from released import assert_same_tables, unpack
 
 from winnow.config.load import ROOT
 from winnow.records import read_record
-from winnow.records.diagnosis import Diagnosis
+from winnow.records.diagnosis import Diagnosis, Diversity
 from winnow.study.reruns.replaced import set_aside
 from winnow.util.files import content_hash
 
@@ -48,9 +49,10 @@ def rules_with(plan, reason):
 def released(tmp_path_factory):
     """The study that the first release finished, after one run of today's code."""
     folder = unpack("finished", tmp_path_factory.mktemp("released"))
-    before = contents(folder / RESULTS / "runs"), contents(folder / RESULTS / "tables")
+    before = unpack("finished", tmp_path_factory.mktemp("before")) / RESULTS
     winnow("run", folder=folder)
-    assert (contents(folder / RESULTS / "runs"), contents(folder / RESULTS / "tables")) == before
+    assert contents(folder / RESULTS / "runs") == contents(before / "runs")
+    assert_same_tables(folder / RESULTS, before, without="_(low|high)$")
     return folder
 
 
@@ -91,6 +93,19 @@ def test_todays_code_gives_the_tables_of_the_first_release(released, today):
     assert_same_tables(released / RESULTS, today / RESULTS, atol=1e-3)
 
 
+def test_the_summary_the_table_the_figure_and_the_report_give_success_one_interval(released):
+    results = released / RESULTS
+    last = FIRST.with_name("generation_03") / "diversity.json"
+    diagnosis = read_record(released / last, Diversity).diagnosis
+    reported = diagnosis.generations[-1].evaluation.success_rate
+    row = pd.read_csv(results / "tables/generations.csv").iloc[-1]
+    point = pd.read_csv(results / "figures/diversity_curve.csv").query("x == 3").iloc[0]
+    assert reported.low < reported.high
+    expected = pytest.approx((reported.low, reported.high), abs=1e-5)
+    assert (row.pass_at_1_low, row.pass_at_1_high) == (point.low, point.high) == expected
+    assert f"({reported.low:.1%} to {reported.high:.1%})" in (results / "summary.txt").read_text()
+
+
 def test_a_study_that_the_first_release_left_half_done_goes_on_to_the_same_tables(
     released, tmp_path
 ):
@@ -102,12 +117,14 @@ def test_a_study_that_the_first_release_left_half_done_goes_on_to_the_same_table
     assert_same_tables(released / RESULTS, tmp_path / RESULTS, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["finished", "objectives"])
-def test_a_study_of_the_first_release_lacks_only_what_was_not_kept_and_shows_its_archives(
-    name, tmp_path, monkeypatch
+@pytest.mark.parametrize(
+    ("name", "tables"), [("finished", {"tables"}), ("objectives", {"tables", "rl_tables"})]
+)
+def test_a_study_of_the_first_release_needs_only_tables_and_pictures_and_shows_its_archives(
+    name, tables, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(unpack(name, tmp_path))
-    assert {job.rule for job in planned().due} == {"figures", "report"}
+    assert {job.rule for job in planned().due} == {*tables, "figures", "report"}
     assert winnow("archive", "show", str(RESULTS)) == Path("archive_show.txt").read_text()
 
 

@@ -87,7 +87,8 @@ def test_a_planted_collapse_is_blamed_on_depletion_only_if_reset_worlds_lack_it(
         assert found[claim].status == "replicated"
     assert found["The window ends ahead of top-3"].measured == pytest.approx(0.56, abs=0.01)
     assert found["The strategies that are pruned are those that failed"].status == "contradicted"
-    assert found["New basins appear more rarely than old ones go"].note.startswith("every seed")
+    assert found["New basins appear more rarely than old ones go"].status == "inconclusive"
+    assert found["Entropy falls"].note.startswith("every seed")
     assert found["HumanEval stays level"].note == "the starting model solves 1.0% of HumanEval"
     assert found["Every method raises pass@1"].status == "not run"
 
@@ -117,7 +118,7 @@ def test_two_seeds_decide_nothing_and_only_paired_ones_count(tmp_path):
     plant(tmp_path / "retention_reset", False, seeds=(2, 3, 4))
     contrast = judged(tmp_path)["Depletion is why top-3 falls behind the window"]
     assert (contrast.status, contrast.note) == ("inconclusive", "2 of 3 seeds")
-    assert contrast.low > 0.05
+    assert contrast.low < 0 < 0.05 < contrast.measured
 
 
 def test_the_committed_claims_are_those_that_the_tables_give(tmp_path):

@@ -1,10 +1,11 @@
 from statistics import stdev
 
 import pytest
-from winnow.results.tables.student import mean_with_t_interval
 
 from winnow.records.evaluation import OfflineMetrics
 from winnow.results.tables.paper import composite, composite_pooled
+from winnow.util.intervals import Scale
+from winnow.util.stats import mean_over_repeats
 
 
 def measured(ran, share, hours, episodes=100):
@@ -38,7 +39,7 @@ def test_only_the_composite_pooled_tells_a_large_gain_from_a_small_one_and_ignor
 
 
 def test_three_runs_get_students_interval():
-    estimate = mean_with_t_interval([1, 2, 3])
+    estimate = mean_over_repeats([1, 2, 3], Scale())
     assert (estimate.low, estimate.value, estimate.high) == pytest.approx(
         (-0.484, 2, 4.484), abs=1e-3
     )

@@ -17,11 +17,11 @@ def unpack(name, folder):
     return folder
 
 
-def assert_same_tables(one, other, **tolerance):
-    """Compare the tables of two studies' results, apart from their timings."""
+def assert_same_tables(one, other, without=r"^(hours|composite)$", **tolerance):
+    """Compare the tables of two studies' results, by default apart from their timings."""
     names = [file.name for file in one.glob("tables/*.csv")]
     assert len(names) >= 5
     for name in names:
         tables = (pd.read_csv(results / "tables" / name) for results in (one, other))
-        untimed = (table.drop(columns=["hours", "composite"], errors="ignore") for table in tables)
-        pd.testing.assert_frame_equal(*untimed, **tolerance or {"check_exact": True})
+        kept = (table.drop(columns=table.filter(regex=without).columns) for table in tables)
+        pd.testing.assert_frame_equal(*kept, **tolerance or {"check_exact": True})
