@@ -99,13 +99,19 @@ def on_a_cluster():
     return workflow.non_local_exec or workflow.remote_exec
 
 
-def model_threads(shards=1):
-    """A small model gains more from jobs side by side than from threads, so they share the cores."""
+def model_threads(shards=1, alone=False):
+    """A small model gains more from jobs side by side than from threads, so two share the cores.
+
+    More would need more memory. A job that is `alone` in its lineage, as training is, takes all the
+    cores unless another lineage or seed can be trained beside it.
+    """
 
     def threads(wildcards):
         if on_a_cluster():
             return MOST_THREADS
         side_by_side = shards * (len(study.lineages) if study.on_policy else 1)
+        if not (MODEL_GPUS or (alone and tree.models_in(int(wildcards.generation)) == 1)):
+            side_by_side = max(side_by_side, 2)
         cores = workflow.resource_settings.cores or MOST_THREADS
         return max(1, min(MOST_THREADS, cores // side_by_side))
 

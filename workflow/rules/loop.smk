@@ -48,7 +48,7 @@ rule train_lora:
         f"{GENERATION_LOGS}/train_lora.log",
     conda:
         "../../envs/model.yaml"
-    threads: model_threads()
+    threads: model_threads(alone=True)
     resources:
         mem_mb=memory(3000, for_a_model=True),
         gpu=MODEL_GPUS,

@@ -8,6 +8,7 @@ so if an import has started it, each job runs in its own process after all.
 import atexit
 import ctypes
 import fcntl
+import gc
 import json
 import os
 import shutil
@@ -31,6 +32,12 @@ COLD = "WINNOW_COLD_JOBS"  # if it is set, each job imports its own libraries
 _WITH_TORCH = ("peft", "transformers.models.llama.modeling_llama", "transformers.generation")
 _LATER = {"embed": ("sentence_transformers",)}
 _DECLINED = 255
+# By default glibc gives a training step's memory back to the kernel, and the next step faults it in
+# again, which takes a tenth of the step. These settings keep it, and in huge pages.
+_KEEP_MEMORY = (
+    "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=2147483648:"
+    "glibc.malloc.hugetlb=1"
+)
 
 
 def allow_forks() -> None:
@@ -75,7 +82,12 @@ def _start_once(address: Path, run: str) -> None:
             command = [sys.executable, "-m", __name__, str(listener.fileno()), run]
             nowhere = subprocess.DEVNULL
             subprocess.Popen(
-                command, stdin=nowhere, stdout=nowhere, stderr=nowhere, pass_fds=[listener.fileno()]
+                command,
+                stdin=nowhere,
+                stdout=nowhere,
+                stderr=nowhere,
+                pass_fds=[listener.fileno()],
+                env={"GLIBC_TUNABLES": _KEEP_MEMORY, **os.environ},
             )
 
 
@@ -131,6 +143,10 @@ def _import_for(provenance: str) -> None:
         import_module(f"winnow.study.stages.{stage}")
         for name in (*_LATER.get(stage, ()), *(_WITH_TORCH if "torch" in sys.modules else ())):
             import_module(name)
+        # PEFT imports bitsandbytes, if it is installed, to add any adapter. That can start CUDA.
+        if "peft" in sys.modules and not sys.modules["torch"].cuda.is_available():
+            import_module("peft.tuners.lora.bnb")
+    gc.freeze()  # so that a job's garbage collector does not walk, and so copy, all the imports
 
 
 def _work(line: socket.socket, streams: list[int], job: Callable[[], int]) -> NoReturn:

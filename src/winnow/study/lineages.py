@@ -71,6 +71,11 @@ class LineageTree:
             for generation in range(1, self._study.generations + 1)
         ]
 
+    def models_in(self, generation: int) -> int:
+        """The number of different models that a generation has, over all seeds and lineages."""
+        first_sharers = {self._sharers(name, generation)[0] for name in self._study.lineages}
+        return len(self._study.seeds) * len(first_sharers)
+
     def _finished(self, folder: Path, name: str, generation: int) -> int:
         """The number of finished jobs in a generation's folder, if today's rule began it."""
         guard = self.guard(name, generation)
