@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -12,7 +13,6 @@ from winnow.retention.select import select
 
 HARSH = Retention(generations="window:1", top_share=0.1)
 NAMES = {"W": "warning", "C": "collapse", "p": "pruning", "s": "steady", "i": "inconclusive"}
-LADDER = ["widen", "sample", "cap", "reseed"]
 
 
 def verdicts(letters):
@@ -31,7 +31,7 @@ def verdicts(letters):
 
 
 def after(letters, rule=HARSH):
-    return guard(rule, Guard(), verdicts(letters), len(letters) + 1)
+    return guard(rule, Guard(), verdicts(letters))
 
 
 def levels(letters):
@@ -42,45 +42,48 @@ def levels(letters):
     ("letters", "expected"),
     [
         ("isppi", "00000"),
-        ("WCCCC", "12344"),
-        ("WWpspppp", "12211000"),
-        ("WpipWpp", "1111221"),
+        ("WCCCC", "11111"),
+        ("WWpspp", "111000"),
+        ("WpipWpp", "1111110"),
         ("WPPPpp", "111110"),
         ("Ciiii", "11111"),
+        ("WppCpppp", "11011110"),
     ],
 )
-def test_it_escalates_on_an_alarm_and_steps_back_only_after_healthy_verdicts(letters, expected):
+def test_it_acts_on_an_alarm_and_waits_longer_to_step_back_each_time(letters, expected):
     assert levels(letters) == expected
 
 
-def test_its_measures_come_in_the_papers_order_and_each_has_its_reason():
-    rule, decision = after("WCCC")
-    assert decision.measures == LADDER
-    assert decision.reason == "Generation 5 reads `collapse`, so it adds `reseed`. It fell."
-    assert rule == Retention(
-        generations="window:3", top_share=0.1, temperature=2, cap=0.5, reseed=4
+def test_it_sets_the_rule_aside_but_for_its_screens_and_budgets_and_says_why():
+    budgets = {"rows": 32, "steps": 5, "rehearsal": 0.1, "drop_degenerate": True}
+    rule, decision = after("pW", HARSH.model_copy(update=budgets))
+    assert rule == Retention(balance=True, **budgets)
+    assert decision.reason == (
+        "Generation 3 reads `warning`, so the guard balances the successes of all generations. "
+        "It fell."
     )
-
-
-def test_it_wastes_no_generation_on_a_measure_that_changes_nothing():
-    assert after("CCC", Retention()).decision.measures == ["cap", "reseed"]
-    assert after("CC", Retention(generations="top:2")).decision.measures == ["cap", "widen"]
-    assert after("C", Retention(cap=0.9)).rule.cap == 0.5
 
 
 @given(st.text("WCpsi", max_size=12))
 def test_a_recovered_lineage_is_back_on_its_own_rule(letters):
-    assert after(letters + "p" * 8).rule == HARSH
+    assert after(letters + "p" * 16).rule == HARSH
 
 
 def test_a_fork_ignores_the_verdicts_from_before_its_guard():
-    past = replace(history(*[[won()]] * 4), verdicts=verdicts("CCW"))
-    assert select(HARSH, past, guarded=Guard(), since=4).account.guard.measures == ["widen"]
+    past = replace(history(*[[won()]] * 4), verdicts=verdicts("CCp"))
+    assert select(HARSH, past, guarded=Guard()).account.guard.measures == ["balance"]
+    assert select(HARSH, past, guarded=Guard(), since=4).account.guard.measures == []
 
 
-def test_its_cap_stops_at_half_the_rows_and_it_changes_no_reward():
-    past = replace(history([], [won()] * 99 + [won("gzip")]), verdicts=verdicts("C"))
-    rows, account = select(Retention(), past, guarded=Guard())
-    assert len(rows) == 50
-    assert "it would drop over half the rows" in account.notes[0]
+@pytest.mark.parametrize("own", [None, lambda history: history.exports[-1].rows[:1]])
+def test_it_fills_the_budget_and_brings_back_what_the_rule_dropped(own):
+    past = history([won("gzip", niche="log")] * 5, [won()] * 99)
+    past = replace(past, verdicts=verdicts("C"))
+    rows, _ = select(HARSH.model_copy(update={"rows": 32}), past, guarded=Guard(), own=own)
+    assert Counter(row.task_type for row in rows) == {"log": 16, "cache": 16}
     assert {(row.reward, row.weight) for row in rows} == {(1, 1)}
+
+
+def test_a_guard_of_the_first_release_still_opens():
+    stored = {"patience": 3, "temperature": 5, "cap": 0.3, "reseed": 8}
+    assert Guard(**stored) == Guard(patience=3)

@@ -91,7 +91,8 @@ def test_a_rule_waits_only_for_what_it_reads_and_never_sees_the_future():
         "{cap: 0.5}": "standing",
         "{coreset: 8}": "gradients",
         "{generations: 'window:1', reseed: 4}": "standing archive replays",
-        "'window:2', guard: true": "standing archive replays",
+        "'window:2', guard: true": "standing",
+        "{balance: true}": "standing",
     }
     after = jobs(*(f"lineages.new{n}={{retention: {rule}}}" for n, rule in enumerate(reads)))
     for n, expected in enumerate(reads.values()):

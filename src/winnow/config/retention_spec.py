@@ -49,14 +49,16 @@ def rule_problems(rule: Retention) -> Iterator[str]:
         yield str(error)
     if rule.temperature and not (rule.top_share or rule.best_per_prompt):
         yield "`temperature` has nothing to draw. Add `top_share` or `best_per_prompt`."
+    if rule.balance and rule.coreset:
+        yield "`balance` and `coreset` each choose the rows. Keep one of them."
 
 
 def needs(rule: Retention, guarded: bool) -> list[str]:
     """The files that a rule reads besides the exports. Yours may read all but the gradients."""
     kind, _ = parse_generations(rule.generations)
-    reseeds = bool(guarded or kind == OWN or rule.reseed)
+    reseeds = bool(kind == OWN or rule.reseed)
     wanted = {
-        "standing": reseeds or rule.cap,
+        "standing": reseeds or guarded or rule.cap or rule.balance,
         "archive": reseeds,
         "replays": reseeds or kind in _TOLERANCE,
         "gradients": rule.coreset,

@@ -371,6 +371,8 @@ class Retention(Settings):
     """The largest share of the rows that one basin may hold."""
     coreset: Count | None = None
     """Keep at most this many successes, weighted so that their gradient is that of all."""
+    balance: bool = False
+    """Give each niche an equal share of the rows, and each basin an equal share of its niche's."""
     reseed: Count | None = None
     """Rows from the archive for each dissipated basin whose niche is on offer."""
     rehearsal: Annotated[float, Field(ge=0, lt=1)] | None = None
@@ -383,13 +385,15 @@ class Retention(Settings):
 
 class Guard(Settings):
     patience: Count = 2
-    """Healthy verdicts in a row after which the guard takes one step back."""
-    temperature: float = Field(default=2.0, gt=0)
-    """Its `temperature`, once it samples."""
-    cap: Part = 0.5
-    """Its `cap`. It never drops more than half the rows to reach it."""
-    reseed: Count = 4
-    """Its `reseed`."""
+    """Healthy verdicts in a row after which the lineage's own rule is back. Then it doubles."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate_first_release(cls, keys: Any) -> Any:
+        """Its configs and tables hold the numbers of three measures that balancing has replaced."""
+        if not isinstance(keys, dict):
+            return keys
+        return {key: keys[key] for key in keys if key not in ("temperature", "cap", "reseed")}
 
 
 class Objective(Settings):

@@ -97,7 +97,6 @@ def curate(request: RetainRequest, given: RuleSource, out: Path | None) -> Itera
         or settings.reseed
         or settings.distinct
         or rule.is_own
-        or rule.guard
     )
     score = request.score if request.score or ranks else "none"
     reader = Reader(notes, request.columns, request.success, verbatim=True, score=score)

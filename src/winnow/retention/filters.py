@@ -49,21 +49,16 @@ class Limits:
     def __init__(self, basins: Mapping[str, str], seed: int) -> None:
         self._basins, self._seed = basins, seed
 
-    def cap(self, successes: Sequence[Success], share: float, least: int = 0) -> list[Success]:
-        """Keep the most rows of which no basin holds over `share`, or else the most even shares.
-
-        It stops short where the next step would leave fewer than `least` rows.
-        """
+    def cap(self, successes: Sequence[Success], share: float) -> list[Success]:
+        """Keep the most rows of which no basin holds over `share`, or else the most even shares."""
         shuffled, kept = self._shuffled(successes), list(successes)
         while kept:
             held = self._rows_by_basin(kept)
             bound = max(share, 1 / len(held))
             if max(held.values()) <= bound * held.total() + _SLACK:
                 break
-            fewer = self._fill(
-                shuffled, _most_rows_per_basin(held, bound, least), math.inf, one_each=True
-            )
-            if not least <= size(fewer) < size(kept):
+            fewer = self._fill(shuffled, _most_rows_per_basin(held, bound), math.inf, one_each=True)
+            if size(fewer) >= size(kept):
                 break
             kept = fewer
         return in_order(successes, kept)
@@ -114,12 +109,12 @@ class Limits:
         return kept
 
 
-def _most_rows_per_basin(held: Counter[str], share: float, least: int) -> int:
+def _most_rows_per_basin(held: Counter[str], share: float) -> int:
     reaching = Counter(held.values())
     total, full = held.total(), 0
     for level in range(max(reaching), 1, -1):
         full += reaching[level]
-        if level <= share * total + _SLACK or total - full < least:
+        if level <= share * total + _SLACK:
             return level
         total -= full
     return 1

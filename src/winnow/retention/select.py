@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from winnow.config.settings import Guard, Retention
 from winnow.records import Record, TrainingRow
+from winnow.retention.balance import balance
 from winnow.retention.coreset import coreset
 from winnow.retention.filters import Limits, best_per_prompt, top_share
 from winnow.retention.generations import own_rule, pick_generations
@@ -52,10 +53,11 @@ def select(
 
     A guard reads the verdicts from generation `since` on. `own` replaces the rule's first step.
     """
-    decision, unguarded_cap = None, rule.cap
+    decision = None
     if guarded:
         read = [v for v in history.verdicts if since is None or v.generation >= since]
-        rule, decision = guard(rule, guarded, read, len(history.exports))
+        rule, decision = guard(rule, guarded, read)
+        own = None if decision.measures else own
     share = (rule.rehearsal or 0.0) if rehearsal else 0.0
     budget = math.floor(round(rule.rows * (1 - share), 9)) if rule.rows else None
     limits, notes = Limits(history.basins, history.seed), list[str]()
@@ -72,16 +74,17 @@ def select(
         kept = best_per_prompt(kept, rule.best_per_prompt, rule.temperature, history.seed)
     if rule.top_share:
         kept = top_share(kept, rule.top_share, rule.temperature, history.seed)
-    if unguarded_cap:
+    if rule.cap:
         before = size(kept)
-        kept = limits.cap(kept, unguarded_cap)
+        kept = limits.cap(kept, rule.cap)
         if size(kept) < _COSTLY_CAP * before:
             notes.append(f"the cap left {size(kept)} of {before} rows, as other basins are small")
-    if rule.cap and rule.cap != unguarded_cap:  # the guard's cap drops at most half the rows
-        kept = limits.cap(kept, rule.cap, least=math.ceil(size(kept) / 2))
 
     def within_budget(rows: int | None) -> list[Success]:
         chosen = kept
+        if rule.balance:
+            most = size(kept) if rows is None else min(rows, size(kept))
+            return balance(kept, history.basins, most, history.seed)
         if rule.coreset:
             places = rule.coreset if rows is None else min(rule.coreset, rows)
             chosen = _normalise_weights(coreset(chosen, history.gradients, places))
@@ -94,7 +97,7 @@ def select(
         totals = accumulate(len(seed.rows) for seed in seeds)
         seeds = [seed for seed, total in zip(seeds, totals, strict=True) if total <= most]
         chosen = within_budget(budget - size(seeds))
-    notes += _cap_notes(rule, limits, kept, chosen, seeds, by_guard=rule.cap != unguarded_cap)
+    notes += _cap_notes(rule, limits, kept, chosen, seeds)
     if kept and not chosen:
         notes.append("no whole episode fits the budget, or has a gradient for the coreset")
 
@@ -144,7 +147,6 @@ def _cap_notes(
     capped: list[Success],
     chosen: list[Success],
     seeds: list[Success],
-    by_guard: bool,
 ) -> Iterator[str]:
     """Say why the cap does not hold in the final rows, if it does not."""
     if not rule.cap or not (breach := next(limits.breaches([*chosen, *seeds], rule.cap), None)):
@@ -153,9 +155,10 @@ def _cap_notes(
     if basins * rule.cap < 1:
         why = f"the successes lie in only {basins} basin{'s' * (basins != 1)}"
     elif any(limits.breaches(capped, rule.cap)):
-        why = "it would drop over half the rows" if by_guard else "episodes are kept whole"
+        why = "episodes are kept whole"
     elif any(limits.breaches(chosen, rule.cap)):
-        why = "the coreset chooses after it" if rule.coreset else "the budget is too small"
+        later = "the coreset" if rule.coreset else "`balance`" if rule.balance else None
+        why = f"{later} chooses after it" if later else "the budget is too small"
     else:
         why = "re-seeded rows come on top"
     yield f"the cap of {rule.cap:.0%} cannot hold, as {why}: `{breach[0]}` has {breach[1]:.0%}"

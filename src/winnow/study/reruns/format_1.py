@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from winnow.config import plugins
+from winnow.config.settings import Guard
 from winnow.errors import WinnowError
 from winnow.study.connections import without_url_paths
 from winnow.study.job import Job, spent_file
@@ -117,6 +118,7 @@ def _settings(old: Provenance) -> dict[str, Any]:
         settings["humaneval"] |= settings.pop("sampling")
     elif old.stage == "retain":
         settings["guard_since"] = (settings["guard"] or {}).pop("since", None)
+        settings["guard"] = settings["guard"] and Guard(**settings["guard"]).model_dump()
     elif old.stage == "tables" and settings["study"] != without_url_paths(settings["study"]):
         settings["study"] = without_url_paths(settings["study"])
         old.fingerprint = ""  # study.json holds the URL's path, so the tables are written again
