@@ -4,7 +4,7 @@ CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference claims images schema versions lock
+.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-generation bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset reference claims images schema versions lock
 
 study: $(CONFIG) sandbox ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
@@ -53,6 +53,9 @@ bench: study ## Time winnow beside transformers, llama.cpp, TRL and the publishe
 
 bench-overhead: $(CONFIG) sandbox ## Run a study afresh, and time its orchestration and its sandbox
 	.venv/bin/python benchmarks/overhead.py --config $(CONFIG)
+
+bench-generation: study ## Time the same generations now and at the first release
+	.venv/bin/python benchmarks/generation.py
 
 bench-scale: .venv/installed ## Time a large dry run, and each stage at ten times the paper's rows
 	.venv/bin/python benchmarks/scale.py
