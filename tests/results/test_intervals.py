@@ -115,6 +115,13 @@ def test_bands_over_seeds_keep_to_the_range_of_a_rate():
     assert (points.low < points.high).all()
 
 
+def test_an_interval_with_no_neighbour_is_drawn_as_a_bar():
+    FIGURES["held_out"](Tables(REFERENCE / "retention", ["miri"]), canvas := Canvas(7.2))
+    ((bottom, top),) = canvas.figure.axes[2].collections[-1].get_segments()
+    last = canvas._rows()[-1]
+    assert [*bottom, *top] == [13, last["low"], 13, last["high"]]
+
+
 def test_two_seeds_that_agree_exclude_zero_in_no_measure_of_a_comparison(tmp_path):
     file = shutil.copytree(REFERENCE / "quick", tmp_path / "study") / "generations.csv"
     table = pd.read_csv(file)

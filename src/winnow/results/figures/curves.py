@@ -49,6 +49,9 @@ def curve(
         line.update_from(look)
         line.set(transform=axes.transData, clip_on=False, in_layout=False)  # a marker at 0 is whole
         axes.fill_between(points.index, points.low, points.high, fc=look.get_color(), alpha=0.1)
+        lone = points[points.low.shift(1).isna() & points.low.shift(-1).isna()].dropna()
+        if len(lone):  # a band needs two neighbouring intervals, so one alone is drawn as a bar
+            axes.vlines(lone.index, lone.low, lone.high, look.get_color(), lw=3, alpha=0.25)
         canvas.record(axes, name, points.index, points.value, points.low, points.high)
     axes.set(title=title)
     generation_axis(axes, 0.7, table.generation.max() + 0.3)
