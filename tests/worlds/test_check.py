@@ -291,6 +291,8 @@ def test_outputs_may_be_long_and_within_a_tolerance():
         ({"tests": "def test_a():\n yield\n assert f()"}, "yields"),
         ({"tests": "assert f()\nasync def check(f): assert f(1)", "entry_point": "f"}, "never run"),
         ({"tests": "def is_one(x): assert x == 1\ndef main(): is_one(f())"}, "`main`.*never run"),
+        ({"tests": ["assert f()", "f(1) == 2"]}, "line 2.*checks nothing"),
+        ({"tests": json.dumps(["assert f()"])}, "use nothing of the code"),
         ({"tests": "def test_a(x): assert f(x)"}, "its argument `x`"),
         ({"tests": "import numpy\nassert f()"}, "`numpy` is not in the sandbox"),
         ({"tests": "from unittest import mock\nwith mock.patch('time.time'): f()"}, "not reach"),

@@ -49,6 +49,8 @@ def plan_of(tests: str, entry_point: str = "") -> Plan:
     except (SyntaxError, ValueError, RecursionError) as error:
         raise UnusableTests(f"`tests` is not Python ({error}). Mend it.") from None
     script = _Script(tree)
+    if not script.used and "solution" not in script.imported:
+        raise UnusableTests("`tests` use nothing of the code. Write them as Python, with asserts.")
     calls_check = any(map(script.is_uncalled_check, script.definitions.values()))
     if calls_check and not entry_point:
         raise UnusableTests(
@@ -128,14 +130,18 @@ class _Script:
         )
 
     def problems(self, collected: list[Definition]) -> Iterator[tuple[ast.AST, str]]:
-        optional = {it for n in self._nodes if isinstance(n, ast.Try) for it in n.body}
+        # An import may be optional, and a comparison may be there for the error that it raises.
+        guarded = {it for n in self._nodes if isinstance(n, ast.Try | ast.With) for it in n.body}
         for node in self._nodes:
-            for module in () if node in optional else _imports_of(node):
+            for module in () if node in guarded else _imports_of(node):
                 if module == "doctest":
                     yield node, "a doctest that fails raises no error. Write it as an assert."
                 if module not in _IMPORTABLE:
                     cure = "Tests can import the standard library, pytest and `solution`."
                     yield node, f"`{module}` is not in the sandbox. {cure}"
+            is_comparison = isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare)
+            if is_comparison and node not in guarded:
+                yield node, "this comparison checks nothing. Put `assert` before it."
             if (target := _patched(node)) and not target.startswith(_PATCHABLE):
                 cure = f"Patch only {', '.join(_PATCHABLE[1:])} or a name in `solution`."
                 yield node, f"a patch of `{target}` would not reach the code. {cure}"
