@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from winnow.cli import app
 from winnow.config.settings import Study
 from winnow.errors import WinnowError
+from winnow.worlds.registry import build_world
 
 TASKS = [
     {"id": 1, "prompt": "1 + 1?", "number": 2, "solutions": ["2", "<think>3</think>2"]},
@@ -64,11 +65,11 @@ def test_a_bad_reply_names_its_line(row, message):
 
 
 def test_the_doctor_names_a_task_whose_solution_fails():
-    from winnow.study.doctor import CHECKS
+    from winnow.study.doctor import CHECKS, checked_solutions
 
     world = {"kind": "tasks", "options": {"file": "tasks.jsonl"}}
     study = Study(name="a", lineages={"a": {"retention": "all"}}, world=world)
     with pytest.raises(WinnowError, match=r"1 of 3 solutions fail.*\n2: "):
-        CHECKS["solutions"](study)
+        CHECKS["world"](study)
     write("tasks.jsonl", [TASKS[0], TASKS[1] | {"number": 4}])
-    assert CHECKS["solutions"](study) == "all 3 pass their tasks' checks"
+    assert checked_solutions(study, build_world(study.world, study.sandbox)) == 3

@@ -292,6 +292,13 @@ def test_a_changed_setting_is_named_with_both_its_values(today, enter, assignmen
     assert rules_with(planned(assignment), reason) == {rule, "tables"}
 
 
+def test_an_argument_of_the_chat_template_reruns_what_samples(today, enter):
+    enter(today)
+    plan = planned("model.template.enable_thinking=false")
+    reason = "`model.template.enable_thinking` was unset and is now false"
+    assert {"rollout", "evaluate", "rehearse"} <= rules_with(plan, reason)
+
+
 def test_a_rule_that_has_picked_the_same_rows_so_far_reruns_nothing(study):
     assert due(planned("lineages.recent.retention=top:2")) == set()
 

@@ -114,7 +114,8 @@ assert stack == [1] and isinstance(stack, list) and 1 in stack
 x = [[2], [1]]; first = x[0]
 assert sort(x) is None and x == [[1], [2]] and x[1] is first and same(x) is x
 try: fail()
-except Empty as error: assert (str(error), error.code, isinstance(error, ValueError)) == ("none", 7, True)
+except Empty as error: assert (str(error), error.code) == ("none", 7)
+assert issubclass(Empty, ValueError)
 try: parse("{")
 except json.JSONDecodeError: pass
 assert inspect.isgenerator(numbers := naturals()) and [next(numbers), next(numbers)] == [0, 1]

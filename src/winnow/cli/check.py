@@ -55,7 +55,7 @@ def check(
             if replies
             else f"{tasks} has no `solutions`. Name a file of replies."
         )
-    rows, surprises = [], 0
+    rows, surprises = list[dict[str, Any]](), 0
     for reply in given:
         outcome = outcome_of(reply.task, reply.text, sandbox=sandbox)
         cells = (reply.place, reply.task.get("id"), outcome.success, outcome.reward, outcome.reason)

@@ -28,7 +28,7 @@ from winnow.study.lineages import LineageTree
 from winnow.util import datasets
 from winnow.util.hub import explained, model_folder
 from winnow.util.openai_client import Endpoint, origin_of
-from winnow.worlds import TaskWorld
+from winnow.worlds import TaskWorld, World
 from winnow.worlds.registry import benchmark_world, build_world
 from winnow.worlds.task_world import Row, messages_of
 
@@ -67,6 +67,7 @@ def _world(study: Study) -> str:
         raise WinnowError(f"An empty reply could not be judged: {played.outcome.reason}")
     if played.outcome.success:
         raise WinnowError(f"An empty reply succeeds at {world.task(live[0]).id}. Mend the check.")
+    checked = checked_solutions(study, world)
     if study.rl.warm_start and not any(state["task"].get("solutions") for state in live):
         raise WinnowError("rl.warm_start needs tasks with `solutions`. Add them, or set it to 0.")
     shown = world.demonstrations(seed, study.warm_start) if study.warm_start.steps else None
@@ -82,12 +83,12 @@ def _world(study: Study) -> str:
         if limit and needed > limit:
             raise WinnowError(f"A prompt and its reply need {needed} tokens. Raise {name}.")
     found = f"{len(live)} live and {len(unseen)} unseen, of {len(world.families)} task types"
-    return f"{found}; prompts of up to {longest} tokens"
+    found += f"; prompts of up to {longest} tokens"
+    return f"{found}; all {checked} solutions pass" if checked else found
 
 
-def _solutions(study: Study) -> str:
-    """Judge each task's own solutions, as a study would and within its limits."""
-    world = _built(study)
+def checked_solutions(study: Study, world: World) -> int:
+    """Judge each task's own solutions within the study's limits, and count them if all pass."""
     tasks = world.tasks() if isinstance(world, TaskWorld) and not _is_public(study) else ()
     jobs = [({"task": task}, [reply]) for task in tasks for reply in task.get("solutions") or ()]
     failures = [
@@ -101,7 +102,7 @@ def _solutions(study: Study) -> str:
             f"{len(failures)} of {len(jobs)} solutions fail their own task's check, such as:\n"
             f"{listed}\nMend the check or the solution, or raise the limits under `sandbox`."
         )
-    return f"all {len(jobs)} pass their tasks' checks" if jobs else "none to check"
+    return len(jobs)
 
 
 def _is_public(study: Study) -> bool:
@@ -246,7 +247,6 @@ CHECKS: dict[str, Callable[[Study], str]] = {
     "sandbox": _sandbox,
     "model": _model,
     "world": _world,
-    "solutions": _solutions,
     "embedder": _embedder,
     "device": _device,
     "server": _server,

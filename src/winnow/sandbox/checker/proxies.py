@@ -88,8 +88,8 @@ class Proxies:
             always = "getattr setattr delattr dir hash copy".split()
             operations = {*supported, *always, *_COMPARISONS} & OPERATIONS.keys()
         members: dict[str, Any] = {f"__{it}__": self._method(it) for it in operations}
-        for attribute in ("__doc__", "__dict__"):
-            members[attribute] = property(lambda it, a=attribute: self._peer.ask("getattr", it, a))
+        members["__doc__"] = property(lambda it: self._peer.ask("getattr", it, "__doc__"))
+        members["__dict__"] = property(lambda it: self._peer.ask("getattr", it, "__dict__"))
         members["__deepcopy__"] = lambda it, _: self._peer.ask("deepcopy", it)
         containers = (it for it in bases if issubclass(it, dict | list | set))
         if like := _builtin_class(name) or next(containers, None):

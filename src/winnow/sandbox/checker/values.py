@@ -11,7 +11,8 @@ from importlib import import_module
 from typing import Any
 
 ATOMS = frozenset({type(None), bool, int, float, str})  # JSON holds these as they are
-IMMUTABLE_BASES = (int, float, str, bytes, tuple, frozenset)
+IMMUTABLE_BASES: tuple[Any, ...] = (int, float, str, bytes, tuple, frozenset)
+_STANDS_FOR: Any = ((Mapping, dict), (Set, set), (list | UserList, list), (UserString, str))
 CONTAINERS = {"builtins.list", "builtins.set", "builtins.bytearray", "collections.deque"}
 CONTAINERS |= {f"collections.{name}" for name in ("Counter", "OrderedDict", "defaultdict")}
 CONTAINERS |= {"builtins.dict"}
@@ -91,5 +92,4 @@ def as_builtin(value: Any) -> Any:
     for base in IMMUTABLE_BASES:
         if isinstance(value, base):
             return base(value)
-    kinds = ((Mapping, dict), (Set, set), (list | UserList, list), (UserString, str))
-    return next((base(value) for kind, base in kinds if isinstance(value, kind)), None)
+    return next((base(value) for kind, base in _STANDS_FOR if isinstance(value, kind)), None)

@@ -26,7 +26,8 @@ _REWRITES = [
         (r"(?<=\d)\*\*(?=\d)", "^"),
         (r"\\(?:left|right|displaystyle|[bB]igg?[lr]?)\b|\\!|\\[()\[\]]", ""),
         (r"\\[,;: ]|\\q?quad|\\thinspace|(?<=\d)~", " "),
-        (r"\\?\$|\\(?:pounds|euro|yen)\b|(?<![A-Za-z])(?:R\$|Rs\.?|USD|EUR|GBP|INR) ?(?=\d)", ""),
+        (r"(?:\b(?:R|US|A|C|HK))?\\?\$|\\(?:pounds|euro|yen)\b", ""),
+        (r"(?<![A-Za-z])(?:Rs\.?|USD|EUR|GBP|INR) ?(?=\d)", ""),
         (r"\\(?:text|math)(?:bf|rm|it|sf|tt|normal)?\s*\{([-\d., ]*)\}", r"\1"),
         (r"\{([,.-])\}", r"\1"),
         (r"\\(?:times|cdot)(?![a-z])", "*"),
@@ -40,14 +41,18 @@ _REWRITES = [
 _SCALES = {"hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9}
 _SCALES |= {"trillion": 12}
 _HAN_DIGITS, _HAN_UNITS = "零〇一二两三四五六七八九", "十百千万萬亿億"
+# Digits in groups of three, in India's groups, with a decimal comma, and then plain ones.
 _DECIMAL = r"""(?:
-      [1-9]\d{0,2}(?:(?:,\d{3})+|(?:\ \d{3}(?!\d))++(?!,\d)|(?:'\d{3})+|(?:_\d{3})+)(?!\d)(?:\.\d+)?(?!,\d{3}\b)
+      [1-9]\d{0,2}(?:(?:,\d{3})+|(?:\ \d{3}(?!\d))++(?!,\d)|(?:'\d{3})+|(?:_\d{3})+)
+        (?!\d)(?:\.\d+)?(?!,\d{3}\b)
     | [1-9]\d?(?:,\d\d)+,\d{3}(?!\d)(?:\.\d+)?
     | (?P<european>[1-9]\d{0,2}(?:(?:[. ]\d{3})+,\d+|(?:\.\d{3}){2,}(?!\d))
         | (?<!\d,)(?<![(\[])\d+,\d+(?![\d)\]]|[,.]\d))
     | \d+(?:\.\d+)? | (?<![\w.])\.\d+ )"""
 _PLAIN = r"-?(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)"
 _EXPONENT = r"\s*\^\s*(?:\{\s*[-+]?\d+\s*\}|\([-+]?\d+\)|[-+]?\d+(?!\.\d))"
+# A number is a mixed or plain fraction, a repeating decimal, or a decimal with any power or
+# divisor. Formulas, names and the powers of units are matched too, to keep their digits out.
 _TOKEN = re.compile(
     rf"""
     (?P<minus>(?<![A-Za-z\d)}}%-])-)?
@@ -64,7 +69,7 @@ _TOKEN = re.compile(
     (?P<symbolic>\s*(?:\\pi|π|(?=\^))|[ixyz](?![A-Za-z\d]))?
     | (?P<formula>(?:\\(?:sqrt|frac|binom|log|ln|sin|cos|tan)(?![a-z])|√)
         (?:\[\d+\]|_\d+|\ ?\d+|\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}|\([^()]*\))* )
-    | [\^_]\s*(?:\{{[^{{}}]*\}}|\([-+]?\d+\)|[-+]?\d+) | [A-Za-z]+\d*  # a unit's power, or a name
+    | [\^_]\s*(?:\{{[^{{}}]*\}}|\([-+]?\d+\)|[-+]?\d+) | [A-Za-z]+\d*
     """,
     re.VERBOSE,
 )
@@ -139,7 +144,9 @@ def is_rounded(written: object) -> bool:
 def agree(given: Fraction, wanted: Fraction, rounded: bool = False) -> bool:
     """Whether two numbers are equal. A decimal may stand for a fraction that it cannot write."""
     is_inexact = rounded or _terminates(given) != _terminates(wanted)
-    margin = _MILLIONTH * min(1, abs(wanted)) if is_inexact and wanted.denominator > 1 else 0
+    margin = (
+        _MILLIONTH * min(Fraction(1), abs(wanted)) if is_inexact and wanted.denominator > 1 else 0
+    )
     return abs(given - wanted) <= margin
 
 
@@ -148,6 +155,7 @@ def _terminates(number: Fraction) -> bool:
 
 
 def _value(token: re.Match[str]) -> Fraction:
+    value: Fraction
     if token["above"]:
         value = _decimal(token["above"]) / _decimal(token["below"]) + int(token["whole"] or 0)
     elif token["part"]:
@@ -164,7 +172,8 @@ def _value(token: re.Match[str]) -> Fraction:
         if token["power"]:
             value **= _exponent(token["power"], len(digits))
         value *= Fraction(10) ** _exponent(token["e"] or token["tens"] or "0", 1)
-    value *= 10 ** sum(_SCALES[it] for it in re.findall("|".join(_SCALES), token["scales"].lower()))
+    scales = re.findall("|".join(_SCALES), token["scales"].lower())
+    value *= Fraction(10) ** sum(_SCALES[it] for it in scales)
     return -value if token["minus"] else value
 
 
