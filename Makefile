@@ -66,9 +66,8 @@ bench-diagnose: .venv/installed ## Time winnow diagnose on large logs
 bench-coreset: $(CONFIG) .venv/installed ## Measure how well a coreset matches the full gradient
 	.venv/bin/python benchmarks/coreset.py --config $(CONFIG)
 
-reference: .venv/installed ## Add a finished study's seeds to results/reference/
-	@test -f results/$(STUDY)/tables/study.json || { echo "Run make study STUDY=$(STUDY) first."; exit 2; }
-	.venv/bin/python -m winnow.results.tables.reference results/$(STUDY)/tables results/reference/$(STUDY)
+reference: .venv/installed ## Pack a study's finished seeds into results/reference/, and rebuild its tables
+	.venv/bin/python -m winnow.study.reference add results/$(STUDY) results/reference/$(STUDY)
 
 claims: .venv/installed ## Judge the papers' claims on the reference tables
 	.venv/bin/python -m winnow.results.claims

@@ -1,5 +1,45 @@
-# One stage for each figure. They read tables only; Snakemake computes those.
+# From each reference study's packed episodes, through embeddings and tables, to each figure.
+# Embeddings and tables are in git, so that a fresh clone only has to draw. Their stages depend on
+# the code that decides their numbers, and not on code that only reads, writes or reports them.
 stages:
+  embed:
+    foreach: ${references}
+    do:
+      desc: Summarise the packed episodes, and embed each distinct step once.
+      cmd: >-
+        PATH=".venv/bin:$PATH" python -m winnow.study.reference embed
+        "results/reference/${item}" --embedder "${embedder}"
+      deps:
+        - results/reference/${item}/packs
+        - src/winnow/diagnosis/diversity/embedding.py
+        - src/winnow/diagnosis/summaries
+        - src/winnow/study/stages/embed.py
+      outs:
+        - results/reference/${item}/embeddings: {cache: false, persist: true}
+  tables:
+    foreach: ${references}
+    do:
+      desc: Scores, maps, basins, verdicts and tables, from the episodes and their embeddings.
+      cmd: PATH=".venv/bin:$PATH" python -m winnow.study.reference tables "results/reference/${item}"
+      deps:
+        - results/reference/${item}/packs
+        - results/reference/${item}/embeddings
+        - src/winnow/diagnosis/diversity
+        - src/winnow/diagnosis/summaries
+        - src/winnow/diagnosis/verdict
+        - src/winnow/results/tables/generations.py
+        - src/winnow/results/tables/paper.py
+        - src/winnow/results/tables/student.py
+        - src/winnow/retention/archive.py
+        - src/winnow/rollout/evaluation/scores.py
+        - src/winnow/study/reference/tables.py
+        - src/winnow/study/stages/diversity.py
+        - src/winnow/study/stages/embed.py
+        - src/winnow/study/stages/fit_projection.py
+        - src/winnow/study/stages/tables.py
+        - src/winnow/util/stats.py
+      outs:
+        - results/reference/${item}/tables: {cache: false, persist: true}
   figure_cluster_maps:
     desc: PCA maps of strategies, by lineage and generation.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only cluster_maps

@@ -42,7 +42,7 @@ def test_each_winnow_command_is_understood(line, tmp_path, monkeypatch):
     if "config" in given:
         study = read_study([*map(Path, given["config"] or ())], [*(given["assignments"] or ())])
         assert LineageTree(study.study).folders()
-    elif "results/reference" in line:
+    elif "results/reference" in line and not line.startswith("retrain"):
         result = CliRunner().invoke(
             app, shlex.split(line) + ["--only=buffer"] * ("figures" in line)
         )
@@ -55,7 +55,7 @@ def test_each_make_target_and_dvc_stage_exists():
     assert {"study", "test"} <= targets
     assert targets <= set(re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.M))
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-    assert set(re.findall(r"\bfigure_\w+", text)) == set(stages)
+    assert set(re.findall(r"\bfigure_\w+", text)) == set(stages) - {"embed", "tables"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

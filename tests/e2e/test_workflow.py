@@ -268,8 +268,8 @@ def test_dvc_repro_draws_from_tables_alone_and_leaves_the_runs_be(study):
     assert " seaborn\n" in output
     assert " torch\n" not in output
     reference = (study.folder / "figures/cluster_maps.png").read_bytes()
-    (study.folder / "params.yaml").write_text(f"tables: {RESULTS}/tables\n")
-    study.append("params.yaml", "objective_tables: results/reference/elite_replay\n")
+    params = study.folder / "params.yaml"
+    params.write_text(re.sub(r"(?m)^tables: .*", f"tables: {RESULTS}/tables", params.read_text()))
     study.run("dvc", "repro", "figure_cluster_maps")
     own = (study.folder / "figures/cluster_maps.png").read_bytes()
     assert reference != own == (study.folder / RESULTS / "figures/cluster_maps.png").read_bytes()

@@ -213,7 +213,7 @@ def test_every_figure_has_a_dvc_stage():
     from winnow.results.figures.draw import FIGURES
 
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-    assert list(FIGURES) == [stage.removeprefix("figure_") for stage in stages]
+    assert list(FIGURES) == [name[7:] for name in stages if name.startswith("figure_")]
     assert set(FIGURES) == {*figures_of(True), *figures_of(False)}
     manual = (ROOT / "docs/figures.md").read_text()
     assert all(f"`figure_{name}`" in manual and f"images/{name}.png" in manual for name in FIGURES)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from winnow import __version__
-from winnow.cli import archive, init, logs, results, study
+from winnow.cli import archive, init, logs, results, retrain, study
 from winnow.errors import WinnowError, explain, strip_control_chars
 
 _MODULES = {
@@ -16,7 +16,7 @@ _MODULES = {
     "figures": ("pandas", "seaborn"),
     "study": ("snakemake", "dvc", "peft", "docker", "psutil", "math_verify", "ribs", "seaborn"),
 }
-_NEEDS = {"retain": "retain", "figures": "figures", "compare": "figures"}
+_NEEDS = {"retain": "retain", "figures": "figures", "compare": "figures", "retrain": "study"}
 _NEEDS |= dict.fromkeys(("run", "doctor", "fetch", "status", "undo", "restore", "archive"), "study")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -62,6 +62,7 @@ app.command()(study.undo)
 app.command()(study.restore)
 app.command()(results.compare)
 app.command()(results.figures)
+app.command()(retrain.retrain)
 app.add_typer(archive.app, name="archive")
 
 

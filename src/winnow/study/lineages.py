@@ -21,8 +21,9 @@ class GenerationFolder(NamedTuple):
 
 
 class LineageTree:
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, runs: Path | None = None) -> None:
         self._study = study
+        self._runs = runs or Path("results", study.name, "runs")
         self._folders: dict[tuple[int, str, int], Path] = {}
 
     def objective(self, name: str, generation: int) -> Objective | None:
@@ -55,7 +56,7 @@ class LineageTree:
         has begun, it lies with the first that has such a folder, or else with the first listed.
         """
         if (seed, name, generation) not in self._folders:
-            runs = Path("results", self._study.name, "runs", f"seed_{seed}")
+            runs = self._runs / f"seed_{seed}"
             sharers = self._sharers(name, generation)
             folders = [runs / sharer / f"generation_{generation:02}" for sharer in sharers]
             owner = max(folders, key=lambda it: (self._finished(it, name, generation), it.exists()))

@@ -1,13 +1,12 @@
-"""`python -m winnow.results.tables.reference TABLES KEPT` adds a study's seeds to those kept."""
+"""Add a study's seeds to reference tables that have no packs, as a study of objectives has."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from winnow.config.settings import Study
-from winnow.errors import WinnowError, explain
+from winnow.errors import WinnowError
 from winnow.records import read_record, write_record
 from winnow.results.tables.io import StudyInfo, Tables, read_cells
 from winnow.util.files import replacing
@@ -72,12 +71,3 @@ def _merged(new: Path, old: Path, seeds: list[int]) -> pd.DataFrame:
         return rows
     both = pd.concat([before[before.seed.isin(map(str, seeds))], rows])
     return both.sort_values("seed", key=pd.to_numeric, kind="stable")
-
-
-if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    try:
-        print(f"{sys.argv[2]} holds seeds {add_seeds(Path(sys.argv[1]), Path(sys.argv[2]))}.")
-    except (WinnowError, OSError) as error:
-        sys.exit(f"error: {explain(error)}")

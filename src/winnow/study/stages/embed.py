@@ -15,14 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
-    verification = read_record(job.input("verification"), Verification)
-    episodes = [
-        verification.applied_to(e) for e in iter_episodes_without_tokens(job.input("episodes"))
-    ]
-    episodes += iter_episodes_without_tokens(job.input("evaluation_episodes"))
-    counted = [episode for episode in episodes if episode.counts]
-    summariser = job.settings.summariser
-    strategies = list(map(EpisodeSummary.of, counted, summarise_all(counted, summariser)))
+    strategies = strategies_of(job)
     pin = job.pin("embedder")
     settings = EmbedderSettings(name=pin.name, revision=pin.revision)
     summaries = {strategy.summary for strategy in strategies}
@@ -30,3 +23,15 @@ def run(job: Job) -> None:
     write_vectors(job.output("embeddings"), Embedder(settings).embed(summaries))
     log.info("%d distinct strategies in %d attempts", len(summaries), len(strategies))
     job.facts["embedder"] = settings.model_dump()
+
+
+def strategies_of(job: Job) -> list[EpisodeSummary]:
+    """Summarise each attempt that counts, on live worlds and then on unseen ones."""
+    verification = read_record(job.input("verification"), Verification)
+    episodes = [
+        verification.applied_to(e) for e in iter_episodes_without_tokens(job.input("episodes"))
+    ]
+    episodes += iter_episodes_without_tokens(job.input("evaluation_episodes"))
+    counted = [episode for episode in episodes if episode.counts]
+    summariser = job.settings.summariser
+    return list(map(EpisodeSummary.of, counted, summarise_all(counted, summariser)))

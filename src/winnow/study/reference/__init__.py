@@ -1,0 +1,1 @@
+"""Reference studies: pack a study's runs, and rebuild its tables and adapters from the packs."""
