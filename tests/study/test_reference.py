@@ -122,6 +122,15 @@ def test_seeds_that_are_unfinished_or_left_from_other_settings_are_left_out(capl
         assert reason in caplog.text
 
 
+def test_a_study_that_has_no_tables_yet_is_packed_with_its_config():
+    shutil.rmtree(RESULTS / "tables")
+    with pytest.raises(WinnowError, match="give its --config"):
+        pack_study(RESULTS, Path("other"))
+    assert pack_study(RESULTS, Path("other"), Path("config.yaml")) == [0]
+    packs = (pack_folder(it, 0) / "episodes.parquet" for it in (REFERENCE, Path("other")))
+    assert len({file.read_bytes() for file in packs}) == 1
+
+
 def test_a_seed_of_another_experiment_is_refused():
     (RUNS / "seed_0").rename(RUNS / "seed_1")
     files = [RESULTS / "tables/study.json", *RUNS.rglob("provenance/*.json")]

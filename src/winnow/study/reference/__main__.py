@@ -19,6 +19,9 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 Results = Annotated[Path, typer.Argument(help="A study's folder, such as results/quick.")]
 Reference = Annotated[Path, typer.Argument(help="Such as results/reference/quick.")]
+Config = Annotated[
+    Path | None, typer.Option(help="The study's config, if it has not yet written its tables.")
+]
 Seeds = Annotated[
     list[int] | None, typer.Option("--seed", help="Take only this seed. Repeat it for more.")
 ]
@@ -31,22 +34,22 @@ EmbedderName = Annotated[
 
 
 @app.command()
-def add(results: Results, reference: Reference) -> None:
+def add(results: Results, reference: Reference, config: Config = None) -> None:
     """Pack a study's finished seeds, and rebuild the tables. Of objectives, add the tables."""
-    if study_of(results).on_policy:
+    if study_of(results, config).on_policy:
         print(f"{reference} holds the tables of seeds {add_seeds(results / TABLES, reference)}.")
     else:
-        pack(results, reference)
+        pack(results, reference, config)
         rebuild(reference)
 
 
 @app.command()
-def pack(results: Results, reference: Reference) -> None:
+def pack(results: Results, reference: Reference, config: Config = None) -> None:
     """Pack each finished seed of a study. The packs of other seeds stay as they are."""
-    if study_of(results).on_policy:
+    if study_of(results, config).on_policy:
         raise WinnowError(f"{results} is a study of objectives. Use `add` to keep its tables.")
     _require_no_runs(reference)
-    pack_study(results, reference)
+    pack_study(results, reference, config)
 
 
 @app.command()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from winnow.config.layers import read_study
 from winnow.config.load import validated
 from winnow.config.retention_spec import rule_in_effect
 from winnow.config.settings import Retention, Study
@@ -12,6 +13,7 @@ from winnow.errors import WinnowError
 from winnow.records import read_record
 from winnow.records.study import Pin
 from winnow.results.tables.io import StudyInfo, Tables
+from winnow.study.connections import without_url_paths
 from winnow.study.lineages import GenerationFolder, LineageTree
 from winnow.study.reference.manifest import Manifest, PackedGeneration
 
@@ -24,12 +26,15 @@ class Unfinished(WinnowError):
     """A seed that cannot be packed as it is. The message says why."""
 
 
-def study_of(results: Path) -> Study:
-    """The settings of a study's last finished run, with its lineages in the order of its tables."""
+def study_of(results: Path, config: Path | None = None) -> Study:
+    """A study's settings: those in a config, or else those of its last run that wrote tables."""
+    if config:
+        study = read_study([config], []).study
+        return validated(Study, without_url_paths(study.model_dump()), str(config))
     if not (file := results / "tables/study.json").is_file():
         raise WinnowError(
             f"{file} does not exist. Name the folder of a study that has run to its end, such as "
-            "results/quick."
+            "results/quick, or give its --config."
         )
     settings = read_record(file, StudyInfo).settings
     order = Tables(results).read("generations", {}).lineage.unique()

@@ -53,9 +53,9 @@ _GENERATION_RECORDS = (
 )
 
 
-def pack_study(results: Path, reference: Path) -> list[int]:
+def pack_study(results: Path, reference: Path, config: Path | None = None) -> list[int]:
     """Pack every finished seed in a study's runs, and list them. Other seeds' packs are kept."""
-    study, runs, manifests = study_of(results), results / "runs", []
+    study, runs, manifests = study_of(results, config), results / "runs", []
     for seed in seeds_in(runs):
         try:
             manifests.append(manifest_of(runs, study, seed))
