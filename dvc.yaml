@@ -29,7 +29,7 @@ stages:
         - src/winnow/diagnosis/verdict
         - src/winnow/results/tables/generations.py
         - src/winnow/results/tables/paper.py
-        - src/winnow/results/tables/student.py
+        - src/winnow/results/tables/scales.py
         - src/winnow/retention/archive.py
         - src/winnow/rollout/evaluation/scores.py
         - src/winnow/study/reference/tables.py
@@ -37,6 +37,7 @@ stages:
         - src/winnow/study/stages/embed.py
         - src/winnow/study/stages/fit_projection.py
         - src/winnow/study/stages/tables.py
+        - src/winnow/util/intervals.py
         - src/winnow/util/stats.py
       outs:
         - results/reference/${item}/tables: {cache: false, persist: true}

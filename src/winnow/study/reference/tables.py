@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from winnow.diagnosis.summaries.steps import split
 from winnow.errors import WinnowError
@@ -35,7 +36,7 @@ _INPUTS = {
         "fleet timing verification replays evaluation diversity archive training steps offline "
         "humaneval"
     ).split()
-} | {"retained": "retention.json"}
+} | {"retained": "retention.json", "evaluation_episodes": "evaluation_episodes.jsonl"}
 _OUTPUTS = {
     "generations": "generations.csv",
     "niches": "niches.csv",
@@ -123,7 +124,7 @@ def _tabulate(
         for name, file in _INPUTS.items()
     } | {"model": [runs / "model.json"], "embedder": [out / EMBEDDER]}
     outputs = {name: out / TABLES / file for name, file in _OUTPUTS.items()}
-    settings = first.study.model_dump() | {
+    settings: dict[str, Any] = first.study.model_dump() | {
         "seeds": [manifest.seed for manifest in manifests],
         "embedder": embedder.model_dump(exclude={"format"}),
     }

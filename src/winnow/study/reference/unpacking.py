@@ -1,12 +1,11 @@
 """Give a pack's contents the form in which the workflow's stages read them."""
 
-from itertools import groupby
 from pathlib import Path
 
 from winnow.records import Episode, TrainingRow, write_record, write_records
 from winnow.records.evaluation import Evaluation
 from winnow.records.rollout import Verification
-from winnow.rollout.evaluation.scores import evaluation
+from winnow.rollout.evaluation.scores import rescored
 from winnow.rollout.verify import export
 from winnow.study.reference.manifest import Manifest, PackedGeneration, generation_folder
 from winnow.study.reference.parquet import Pack
@@ -29,7 +28,8 @@ def unpack(pack: Pack, manifest: Manifest, seed_folder: Path) -> None:
         write_records(folder / "episodes.jsonl", live)
         write_records(folder / "evaluation_episodes.jsonl", unseen)
         write_records(folder / "exports/sft/rows.jsonl", _export(live, records))
-        write_record(folder / "evaluation.json", _scored_again(unseen, records))
+        stored = Evaluation.model_validate_json(records["evaluation.json"])
+        write_record(folder / "evaluation.json", rescored(stored, unseen))
 
 
 def training_set(pack: Pack, manifest: Manifest, of: PackedGeneration) -> list[TrainingRow]:
@@ -45,9 +45,3 @@ def training_set(pack: Pack, manifest: Manifest, of: PackedGeneration) -> list[T
 def _export(episodes: list[Episode], records: dict[str, str]) -> list[TrainingRow]:
     verification = Verification.model_validate_json(records["verification.json"])
     return list(export(map(verification.applied_to, episodes)))
-
-
-def _scored_again(episodes: list[Episode], records: dict[str, str]) -> Evaluation:
-    stored = Evaluation.model_validate_json(records["evaluation.json"])
-    groups = [list(group) for _, group in groupby(episodes, lambda episode: episode.group_id)]
-    return evaluation(groups, stored.k, stored.families, stored.held_out_scores)
