@@ -22,15 +22,12 @@ from winnow.diagnosis.verdict.run import Loop
 from winnow.errors import WinnowError
 from winnow.logs.downsample import Samples
 from winnow.logs.gather import gather
-from winnow.logs.read.columns import NAMES, check_roles
-from winnow.logs.read.episodes import Reader, Source, paths_or_rows
-from winnow.logs.read.metrics import read_signals
+from winnow.logs.read.episodes import Source
+from winnow.logs.read.run import read_run
 from winnow.records import write_record
 from winnow.records.diagnosis import Diagnosis
 from winnow.util.notes import Notes
 from winnow.util.outputs import require_replaceable
-
-_SIGNAL_COLUMNS = {"signal_entropy": "entropy", "benchmark": "held_out"}
 
 
 def diagnose(
@@ -58,8 +55,6 @@ def diagnose(
     `signals` that of `signal_entropy` or `benchmark`. The rest are the command's options.
     Bad input raises `winnow.WinnowError`.
     """
-    columns = columns or {}
-    check_roles(columns, [*NAMES, *_SIGNAL_COLUMNS])
     _check_options(loop, task_types=task_types, pool=pool, k=k)
     summariser = _summariser(summariser_url, summariser_model)
     if out is not None:
@@ -67,20 +62,21 @@ def diagnose(
         require_replaceable(Path(out, "diagnosis.json"), "diagnose", _is_diagnosis)
         require_replaceable(Path(out, "report.html"), "diagnose", _is_report)
     notes = Notes()
-    chosen = {_SIGNAL_COLUMNS[role]: name for role, name in columns.items() if role not in NAMES}
-    paths, rows = paths_or_rows(() if signals is None else signals)
-    series = read_signals([table] if (table := list(rows)) else paths, chosen, notes)
-    reader = Reader(notes, {role: columns[role] for role in columns if role in NAMES}, success)
     samples = Samples()
-    for episode in reader.read(episodes, "episodes", in_order):
-        samples.add(episode)
-    for episode in () if evaluation is None else reader.read(evaluation, "evaluation"):
-        episode.split, episode.id = "evaluation", f"{episode.id} (evaluation)"
-        samples.add(episode)
-    logs = gather(samples, series, pool, notes, summariser)
+    logged = read_run(
+        episodes,
+        samples.add,
+        notes,
+        evaluation=evaluation,
+        signals=signals,
+        success=success,
+        columns=columns,
+        in_order=in_order,
+    )
+    logs = gather(samples, logged.signals, pool, notes, summariser)
     if summariser.model:
         notes.say(f"The summaries are model-written, by {summariser.model}.")
-    loop = loop or (next(iter(reader.loops)) if len(reader.loops) == 1 else None)
+    loop = loop or logged.loop
     run = replace(logs.run, task_types=task_types, k=k, loop=loop)
 
     model = cached_embedder(embedder)

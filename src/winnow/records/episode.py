@@ -94,6 +94,12 @@ class Episode(Record):
     adapter_hash: str | None = None
     judged: bool = True  # False where a log does not say whether it succeeded
     summary: str | None = None  # a user's own, which wins over winnow's
+    # What other tools' logs tell of an episode. A study has no need of it, so it is never stored.
+    reward_parts: dict[str, float] = Field(default_factory=dict, exclude=True)
+    advantage: float | None = Field(default=None, exclude=True)
+    cut_off: bool | None = Field(default=None, exclude=True)  # by the limit on tokens
+    reply_tokens: int | None = Field(default=None, exclude=True)
+    prompt_tokens: int | None = Field(default=None, exclude=True)
 
     @property
     def counts(self) -> bool:
