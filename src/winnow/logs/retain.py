@@ -17,6 +17,7 @@ from winnow.logs.read.columns import NAMES, check_roles, is_heading
 from winnow.logs.read.discovery import discover
 from winnow.logs.read.episodes import Reader, Source, paths_or_rows
 from winnow.logs.read.files import read_values
+from winnow.logs.read.folders import skipped_line
 from winnow.logs.read.formats import is_training_set
 from winnow.logs.read.verbatim import Verbatim
 from winnow.logs.retention_rule import RuleSource, load_rule
@@ -105,6 +106,8 @@ def curate(request: RetainRequest, given: RuleSource, out: Path | None) -> Itera
         spool = Spool(file)
         logged = reader.read(episodes, "episodes", request.in_order)
         history = read_history(logged, rule, spool, notes, request.seed, request.embedder)
+        if skipped := [file.path.name for file in reader.side_files]:
+            notes.say(skipped_line(skipped, "no episodes"))
         pool = [] if rehearsal is None else _rehearsal_rows(rehearsal, spool, notes)
         if pool and settings.rehearsal is None:
             settings = settings.model_copy(update={"rehearsal": RehearsalSettings().share})

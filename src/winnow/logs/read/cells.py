@@ -20,8 +20,8 @@ _DECIMAL_COMMA = re.compile(r"\s*[-+\u2212]?\d[\d. \xa0\u202f]*,\d+\s*%?\s*")
 _EITHER_MARK = re.compile(r"\s*[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*")
 # The mark between thousands, and then the decimal mark, which is another.
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?%?")
-_COUNTERS = "generation|gen|global_?step|step|iteration|iter|round|epoch|checkpoint|ckpt"
-_DUMPS = "completions|rollouts?|episodes|trajectories|samples|v|version"
+_COUNTERS = "generation|gen|global_?step|step|iteration|iter|round|epoch|checkpoint|ckpt|chkpt|cp"
+_DUMPS = "completions|rollouts?|episodes|trajectories|samples|generations|eval|val|v|version"
 # In a name, from the surest sign of a generation to the weakest.
 NAME_PATTERNS = [
     re.compile(rf"(?<![a-z])(?:{_COUNTERS})[-_ =]?(\d{{1,12}})(?!\d)", re.IGNORECASE),
@@ -120,6 +120,8 @@ def number(value: Any) -> float:
 
 def generation(value: Any) -> int:
     """Parse a generation, such as 10, 10.0, `1,000`, `v10` or `step_10`."""
+    if type(value) is int and abs(value) < 1e15:
+        return value
     digits = value if isinstance(value, Real) and not isinstance(value, bool) else None
     if isinstance(value, str) and len(value) < 200:
         digits = _digits_in(value.strip().lstrip("'"))
@@ -132,6 +134,8 @@ def generation(value: Any) -> int:
 
 def _digits_in(text: str) -> Any:
     """Return the part of a generation's label that is its number, or None."""
+    if text.lower() == "base":
+        return 0
     if _GROUPED.fullmatch(text):
         return re.sub(r"[^\d-]", "", text)
     if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):

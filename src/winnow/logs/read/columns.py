@@ -1,5 +1,6 @@
 """Decide which column holds what: by the user's choice, or by a guess from the first rows."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,14 +12,17 @@ Fields = Mapping[str, Any]
 
 # Each role, and its usual names from the surest to the least sure.
 NAMES = {
-    "generation": "generation generation_id global_step training_step train_step iteration iter "
-    "gen step round checkpoint version epoch",
+    "generation": "generation generation_id global_step training_step train_step grpo_step rl_step "
+    "ei_step iteration iter gen step round checkpoint version epoch",
     "task": "task_id example_id problem_id prompt_id question_id instance_id task task_name "
     "group_id uid",
     "task_type": "task_type task_family family category data_source ability subject type",
-    "prompt": "prompt input question problem query instruction prompts",
-    "text": "messages conversation conversations traj trajectory transcript text completion "
-    "response output generated_text completions generation solution command code actions content",
+    "prompt": "prompt input input_prompt prompt_text input_text question problem query instruction "
+    "prompts responses_create_params",
+    "text": "messages messages_and_choices conversation conversations traj trajectory transcript "
+    "text completion response model_response output_response model_output output generated_text "
+    "response_text completion_text output_text generated_response model_completion reply "
+    "completions responses generation prediction solution command code actions content",
     "summary": "summary strategy_summary",
     "entropy": "entropy mean_entropy",
     "split": "split data_split phase mode",
@@ -26,6 +30,7 @@ NAMES = {
 OUTCOMES = "success is_success successful succeeded solved correct is_correct passed resolved acc"
 REWARDS = "reward score rewards episode_reward total_reward final_reward accuracy"
 _KNOWN = {name for names in (*NAMES.values(), OUTCOMES, REWARDS) for name in names.split()}
+_OF_DETAILS = re.compile("^(?:reward(?!_model)|score|metrics$|usage$|token_usage$)")
 MISSING = object()
 
 
@@ -52,6 +57,17 @@ def get(fields: Fields, name: str) -> Any:
 def headings(rows: Sequence[Fields]) -> dict[str, str]:
     """Map each column's plain name to its name in the file."""
     return {cells.plain_name(str(name)): name for fields in rows for name in fields}
+
+
+def nested_headings(rows: Sequence[Fields]) -> dict[str, str]:
+    """Map the plain name of each key in an object such as `rewards` or `usage` to its path."""
+    return {
+        cells.plain_name(str(inner)): f"{outer}.{inner}"
+        for fields in rows
+        for outer, held in fields.items()
+        if isinstance(held, dict) and _OF_DETAILS.search(str(outer))
+        for inner in held
+    }
 
 
 def find(name: str, rows: Sequence[Fields], place: str) -> str:

@@ -1,6 +1,8 @@
 """Find the log files that a path stands for, and the generations that their names tell."""
 
+import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,8 +11,11 @@ from winnow.errors import WinnowError
 from winnow.logs.read.cells import NAME_PATTERNS
 from winnow.logs.read.evaluation import evaluation_marks
 from winnow.logs.read.files import SUFFIXES
-from winnow.logs.read.folders import log_files
+from winnow.logs.read.folders import holds_only_metrics, is_settings, log_files
 from winnow.util.notes import Notes
+
+_BASE = re.compile(r"(?i)(?<![a-z])(?:base|baseline|initial|untrained|pretrained)(?![a-z])")
+_FINAL = re.compile(r"(?i)(?<![a-z])final(?![a-z])")
 
 
 class LogFile(NamedTuple):
@@ -18,6 +23,11 @@ class LogFile(NamedTuple):
     named: bool  # by the user, and not found in a folder
     generation: int | None
     evaluation: str | None = None  # the name, such as validation/, that says so
+    guessed: bool = False  # its name says only that it is the last
+
+    @property
+    def may_hold_episodes(self) -> bool:
+        return not holds_only_metrics(self.path) and (self.named or not is_settings(self.path))
 
 
 def discover(paths: Sequence[Path], notes: Notes, in_order: bool = False) -> list[LogFile]:
@@ -35,18 +45,29 @@ def discover(paths: Sequence[Path], notes: Notes, in_order: bool = False) -> lis
                 notes.say(f"{other.path} and {path} are one file, which was read once.")
                 if _how_telling(path) > _how_telling(other.path):
                     found[key] = other._replace(path=path)
-    marks = evaluation_marks([file.path for file in found.values()])
-    files = [f._replace(evaluation=mark) for f, mark in zip(found.values(), marks, strict=True)]
-    if in_order:
-        return files
-    numbers = _generations([file.path for file in files])
-    return [file._replace(generation=n) for file, n in zip(files, numbers, strict=True)]
+    files = [file for file in found.values() if file.may_hold_episodes]
+    beside = [f._replace(generation=None) for f in found.values() if not f.may_hold_episodes]
+    if not files:
+        return beside
+    marks = evaluation_marks([file.path for file in files])
+    files = [file._replace(evaluation=mark) for file, mark in zip(files, marks, strict=True)]
+    if not in_order:
+        numbers = _generations([file.path for file in files])
+        files = [file._replace(generation=n) for file, n in zip(files, numbers, strict=True)]
+        files = _with_base_and_final(files)
+    return files + beside
 
 
 def has_counter_name(found: LogFile) -> bool:
     """Say whether the generation comes from a name as plain as `step_100`, which no shard has."""
     named = NAME_PATTERNS[0].findall(" ".join(found.path.parts))
     return found.generation in {int(number) for number in named}
+
+
+def counter_word(found: LogFile) -> str:
+    """Return the word in a file's path that its generation follows, such as `iter`."""
+    counters = _counters(found.path).items()
+    return next((word for (_, word), number in counters if number == found.generation), "")
 
 
 def _how_telling(path: Path) -> tuple[int, bool]:
@@ -56,7 +77,7 @@ def _how_telling(path: Path) -> tuple[int, bool]:
 
 def _in_folder(folder: Path, notes: Notes) -> list[Path]:
     files = log_files(folder, notes)
-    if not files:
+    if all(map(is_settings, files)):
         raise WinnowError(f"{folder} holds no logs. They end in {', '.join(SUFFIXES)}, or .gz.")
     return sorted(_whole_run(files, folder, notes) or files, key=_in_numeric_order)
 
@@ -73,7 +94,8 @@ def _whole_run(files: list[Path], folder: Path, notes: Notes) -> list[Path]:
         runs = ", ".join(map(str, sorted(numbered.values())[:3]))
         raise WinnowError(f"{folder} holds several runs, such as {runs}. Name one of them.")
     runs_folders = {_run_of(path) for path in kept}
-    if kept and (apart := [path for path in files if runs_folders.isdisjoint(path.parents)]):
+    logs = [path for path in files if not (is_settings(path) or holds_only_metrics(path))]
+    if kept and (apart := [path for path in logs if runs_folders.isdisjoint(path.parents)]):
         if "all_episodes.jsonl" in wanted:
             return kept + apart
         notes.warn(
@@ -92,16 +114,43 @@ def _in_numeric_order(path: Path) -> list[tuple[str, int]]:
 
 
 def _generations(paths: Sequence[Path]) -> list[int | None]:
-    """Number the files by the counter that varies most among them, or else by the nearest."""
+    """Number each file by its counter that varies most among the files, or else by the nearest."""
     counters = [_counters(path) for path in paths]
-    numbers = {key: [held.get(key) for held in counters] for key in counters[0]}
-    varied = {key: len(set(n)) for key, n in numbers.items() if None not in n and len(set(n)) > 1}
-    if any(word for _, word in varied):
-        # A bare number that comes again in each `step_100/` is a shard, and not a step.
-        varied = {key: count for key, count in varied.items() if key[1] or count == len(paths)}
-    if varied:
-        return numbers[max(varied, key=varied.__getitem__)]
-    return [next((n for (level, _), n in held.items() if level < 3), None) for held in counters]
+    numbers = defaultdict(list)
+    for held in counters:
+        for key, number in held.items():
+            numbers[key].append(number)
+    distinct = {key: len(set(seen)) for key, seen in numbers.items()}
+    found: list[int | None] = []
+    for held in counters:
+        varied = [key for key in held if distinct[key] > 1]
+        if any(_is_plain(word) for _, word in varied):
+            # A number that comes again in each `step_100/` is a shard, and not a step.
+            varied = [k for k in varied if _is_plain(k[1]) or distinct[k] == len(numbers[k])]
+        nearest = next((key for key in held if key[0] < 3), None)
+        taken = max(varied, key=distinct.__getitem__, default=nearest)
+        found.append(None if taken is None else held[taken])
+    return found
+
+
+def _with_base_and_final(files: list[LogFile]) -> list[LogFile]:
+    """Among numbered checkpoints, put `base` at step 0, and `final` one interval after the last."""
+    root = Path(os.path.commonpath([file.path.absolute().parent for file in files]))
+    names = {file: file.path.absolute().relative_to(root) for file in files}
+    numbered = {f for f in files if any(n < len(names[f].parts) for n, _ in _counters(f.path))}
+    if not (steps := sorted({f.generation for f in numbered if f.generation is not None})):
+        return files
+    after = 2 * steps[-1] - steps[-2] if len(steps) > 1 else steps[-1] + 1
+    base = [f for f in files if f not in numbered and _BASE.search(str(names[f]))]
+    placed = [file._replace(generation=0) for file in base]
+    for file in (file for file in files if file not in base):
+        is_final = file not in numbered and _FINAL.search(str(names[file]))
+        placed.append(file._replace(generation=after, guessed=True) if is_final else file)
+    return placed
+
+
+def _is_plain(word: str) -> bool:
+    return bool(NAME_PATTERNS[0].fullmatch(f"{word}1"))
 
 
 def _counters(path: Path) -> dict[tuple[int, str], int]:

@@ -1,6 +1,8 @@
 """Read episodes from log files, dictionaries or a data frame."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -8,18 +10,31 @@ from operator import eq
 from pathlib import Path
 from typing import Any, Literal
 
+from tqdm import tqdm
+
 from winnow.errors import WinnowError
 from winnow.logs.read import cells, columns
 from winnow.logs.read.columns import Fields
-from winnow.logs.read.discovery import LogFile, discover, has_counter_name
+from winnow.logs.read.details import Details
+from winnow.logs.read.discovery import LogFile, counter_word, discover, has_counter_name
 from winnow.logs.read.evaluation import is_evaluation_row
-from winnow.logs.read.files import read_values
+from winnow.logs.read.events import without_events
 from winnow.logs.read.formats import INSPECT, WINNOW, Row, is_training_set, rows_of
+from winnow.logs.read.grading import Grading
 from winnow.logs.read.messages import conversation
+from winnow.logs.read.opening import (
+    ROWS_TO_GUESS_FROM,
+    Opening,
+    first_rows,
+    is_other_line,
+    open_log,
+    rows_in,
+)
 from winnow.logs.read.own_episodes import own_episode, verification_of
 from winnow.logs.read.repeats import once_each
 from winnow.logs.read.resumes import Entry
-from winnow.logs.read.success import success_rule
+from winnow.logs.read.separate_runs import check_one_run
+from winnow.logs.read.success import records_outcomes, rule_for_any_reward, success_rule
 from winnow.logs.read.verbatim import score_column, verbatim
 from winnow.records import Action, Episode, Message
 from winnow.util.notes import Notes
@@ -27,8 +42,8 @@ from winnow.util.seeds import digest
 from winnow.util.text import clean
 
 Source = str | os.PathLike[str] | Iterable[Any]  # a path, paths, rows or a data frame
-_ROWS_TO_GUESS_FROM = 200
-_TEXT_TO_GUESS_FROM = 50 << 20  # characters
+_RUN_COLUMNS = ("run_name", "run_id", "run", "experiment")
+_PATIENCE = 2  # seconds of reading, after which a terminal shows progress
 _LONGEST_TASK = 80
 _MAY_COME_LATE = ("summary", "task_type", "split")  # after the rows that are guessed from
 
@@ -54,6 +69,8 @@ class Reader:
     """Reads episodes. `chosen` gives a column to some of the roles in `columns.NAMES`.
 
     With `verbatim`, each episode is a `Verbatim`, whose reward is from the column `score`.
+    With `whole_run`, the logs are a run's as it left them: outcomes are told by whatever reward
+    there is, and files that do not fit with the others are left out.
     """
 
     notes: Notes
@@ -61,61 +78,149 @@ class Reader:
     success: str | None = None
     verbatim: bool = False
     score: str | None = None
+    whole_run: bool = False
+    # What the reading has met so far.
     loops: set[Literal["rejection", "rl"] | None] = field(default_factory=set)
+    side_files: list[LogFile] = field(default_factory=list)  # which hold no episodes
+    other_lines: dict[LogFile, list[tuple[str, Fields]]] = field(default_factory=dict)
+    counters: set[str] = field(default_factory=set)  # the words by which steps are counted
+    _grading: Grading = field(default_factory=Grading)
 
-    def read(self, source: Source, name: str, in_order: bool = False) -> Iterator[Episode]:
-        """Read any source. Messages call it `name` if it is not made of files."""
+    def read(
+        self, source: Source, name: str, in_order: bool = False, one_run: bool = False
+    ) -> Iterator[Episode]:
+        """Read any source. Messages call it `name` if it is not made of files.
+
+        With `one_run`, episodes of several runs are an error, and otherwise a warning.
+        """
         paths, rows = paths_or_rows(source)
-        return self.files(paths, in_order) if paths else self.objects(rows, name)
+        return self.files(paths, in_order, one_run) if paths else self.objects(rows, name, one_run)
 
-    def files(self, paths: Sequence[Path], in_order: bool = False) -> Iterator[Episode]:
-        return once_each(self._logged(paths, in_order), self.notes)
+    def files(
+        self, paths: Sequence[Path], in_order: bool = False, one_run: bool = False
+    ) -> Iterator[Episode]:
+        return self._settled(self._logged(paths, in_order), paths, one_run and not in_order)
+
+    def objects(self, items: Iterable[Any], name: str, one_run: bool = False) -> Iterator[Episode]:
+        """Read `Episode` objects, or rows as dictionaries."""
+        values = (
+            (f"{name}[{index}]", item.model_dump() if isinstance(item, Episode) else item)
+            for index, item in enumerate(items)
+        )
+        found = LogFile(Path(name), True, None)
+        rows = (r for place, v in without_events(values) for r in rows_of(v, place, found.path))
+        opening = self._opened(rows, found, False)
+        return self._settled(self._episodes(opening, found, False) if opening else (), (), one_run)
+
+    def _settled(
+        self, logged: Iterable[tuple[Entry, Episode]], named: Sequence[Path], one_run: bool
+    ) -> Iterator[Episode]:
+        """Yield each episode once, with what only the whole of the logs can tell of it."""
+
+        def settle(entries: list[Entry]) -> None:
+            check_one_run(entries, named, one_run, self.notes)
+            self._grading.settle((entry.grade for entry in entries if entry.grade), self.notes)
+
+        shown = tqdm(
+            logged, "Reading", unit=" episodes", delay=_PATIENCE, leave=False, disable=None
+        )
+        for entry, episode in once_each(shown, settle, self.notes):
+            if entry.grade and (success := self._grading.judge(entry.grade)) is not None:
+                episode.success, episode.judged = success, True
+            yield episode
 
     def _logged(self, paths: Sequence[Path], in_order: bool) -> Iterator[tuple[Entry, Episode]]:
         files = discover(paths, self.notes, in_order)
         if self.chosen.get("split") == "none":
             files = [found._replace(evaluation=None) for found in files]
+        self.side_files += [found for found in files if not found.may_hold_episodes]
+        files = [found for found in files if found.may_hold_episodes]
         by_path = in_order or self._names_beat_column(files)
         dated: dict[bool, Path] = {}
-        folders: dict[int, Path] = {}
-        for found in files:
-            for entry, episode in self._episodes(_rows(found, self.notes), found, by_path):
-                has_generation = entry.dated or found.generation is not None
-                dated.setdefault(has_generation, found.path)
-                if len(dated) > 1:
-                    raise WinnowError(
-                        f"{dated[False]} tells no generation, though {dated[True]} does. Give it a "
-                        "`generation` column or a name such as step_100, or leave it out."
-                    )
-                other = found.path.parent
-                if episode.split != "evaluation":
-                    other = folders.setdefault(episode.generation, other)
-                if has_generation and other != found.path.parent and not in_order:
-                    self.notes.warn(
-                        f"{other} and {found.path.parent} hold the same generations, and were read "
-                        "as one run. If they are two runs, name each alone."
-                    )
-                yield entry, episode
+        for found, opening in self._logs_among(files, by_path):
+            dated.setdefault(_has_steps(found, opening), found.path)
+            if len(dated) > 1:
+                raise WinnowError(
+                    f"{dated[False]} tells no generation, though {dated[True]} does. Give it a "
+                    "`generation` column or a name such as step_100, or leave it out."
+                )
+            yield from self._episodes(opening, found, by_path)
         if False in dated:
             self.notes.say(
                 "No column or name tells a generation, so all is one. If each PATH is a "
                 "generation, pass --in-order."
             )
 
+    def _logs_among(
+        self, files: Sequence[LogFile], by_path: bool
+    ) -> Iterator[tuple[LogFile, Opening]]:
+        """Open the files that hold episodes.
+
+        A run's folder may also hold its data set, which has text too. So there, files that lack
+        steps or outcomes are read only if no file has more.
+        """
+        lesser: dict[tuple[bool, bool], list[LogFile]] = defaultdict(list)
+        has_read = False
+        for found in files:
+            if opening := self._opened(rows_in(found, self.notes), found, by_path):
+                first, sample = opening.sample[0], [row.fields for row in opening.sample]
+                is_judged = self.success in ("all", "none") or bool(first.format.success)
+                worth = (
+                    _has_steps(found, opening),
+                    is_judged or records_outcomes(sample, first.format),
+                )
+                if found.named or all(worth) or not self.whole_run:
+                    has_read |= all(worth)
+                    yield found, opening
+                else:
+                    lesser[worth].append(found)
+        for found in lesser.pop(max(lesser)) if lesser and not has_read else ():
+            if opening := self._opened(rows_in(found, self.notes), found, by_path):
+                yield found, opening
+        for (has_steps, _), left in lesser.items():
+            more = f" and {len(left) - 1:,} more" * (len(left) > 1)
+            self.notes.warn(
+                f"Left out, for want of {'an outcome' if has_steps else 'a step'} that the other "
+                f"logs have: {left[0].path}{more}. Name any such file to have it read."
+            )
+
+    def _opened(self, rows: Iterator[Row], found: LogFile, by_path: bool) -> Opening | None:
+        """Open a log, or return None if it holds no episodes."""
+        opening = open_log(rows, self._chosen(by_path), found.named)
+        if not opening.first and found.named:
+            self.notes.warn(f"{found.path} holds no episode.")
+        elif opening.first and not found.named and is_training_set(opening.first[0].fields):
+            self.notes.say(f"{found.path} is a training set from winnow retain, and was left out.")
+        elif opening.holds_episodes:
+            return opening
+        elif found.named or _has_prose(opening):
+            listing = columns.listing([row.fields for row in opening.first])
+            problem = f"{opening.first[0].place}: no column holds what the model wrote. {listing}"
+            if found.named:
+                raise WinnowError(f"{problem} Name it with --text-column.")
+            if not any("--text-column" in warning for warning in self.notes.warnings):
+                self.notes.warn(f"{problem} Such files were left out; --text-column can name one.")
+        if not opening.holds_episodes:
+            self.side_files.append(found)
+        return None
+
+    def _chosen(self, by_path: bool) -> dict[str, str]:
+        return {**self.chosen, **({"generation": "none"} if by_path else {})}
+
     def _names_beat_column(self, files: Sequence[LogFile]) -> bool:
         """Say whether a column such as `step` starts again in files named `gen_1`, `gen_2`, ..."""
-        if "generation" in self.chosen or not all(map(has_counter_name, files)):
+        if "generation" in self.chosen or not files or not all(map(has_counter_name, files)):
             return False
         first, last = (end(files, key=lambda found: found.generation or 0) for end in (min, max))
         starts, openings = set(), []
         for found in (first, last) if first.generation != last.generation else ():
-            sample = [row.fields for row in _opening(_rows(found, Notes()))]
+            sample = [row.fields for row in first_rows(rows_in(found, Notes()))]
             name = columns.guess(sample, {}, "").get("generation")
             if not name or cells.plain_name(name) == "generation":
                 return False
             starts.add((name, str(sample[0].get(name))))
             openings.append([*map(repr, sample)])
-        grows = openings and len(openings[1]) >= min(len(openings[0]) + 1, _ROWS_TO_GUESS_FROM)
+        grows = openings and len(openings[1]) >= min(len(openings[0]) + 1, ROWS_TO_GUESS_FROM)
         if grows and len(set(openings[0])) > 1 and all(map(eq, *openings)):
             return False  # the last file holds all the rows so far
         if len(starts) == 1:
@@ -125,41 +230,17 @@ class Reader:
             )
         return len(starts) == 1
 
-    def objects(self, items: Iterable[Any], name: str) -> Iterator[Episode]:
-        """Read `Episode` objects, or rows as dictionaries."""
-        rows = (
-            row
-            for index, item in enumerate(items)
-            for fields in [item.model_dump() if isinstance(item, Episode) else item]
-            for row in rows_of(fields, f"{name}[{index}]", Path(name))
-        )
-        return once_each(self._episodes(rows, LogFile(Path(name), True, None), False), self.notes)
-
     def _episodes(
-        self, rows: Iterator[Row], found: LogFile, in_order: bool
+        self, opening: Opening, found: LogFile, by_path: bool
     ) -> Iterator[tuple[Entry, Episode]]:
-        if not (first := _opening(rows)):
-            self.notes.warn(f"{found.path} holds no episode.")
-            return
-        if not found.named and is_training_set(first[0].fields):
-            self.notes.say(f"{found.path} is a training set from winnow retain, and was left out.")
-            return
+        first, roles, chosen = opening.sample, opening.roles, self._chosen(by_path)
         place, known, sample = first[0].place, first[0].format, [row.fields for row in first]
-        chosen = {**self.chosen, **({"generation": "none"} if in_order else {})}
-        try:
-            roles = columns.guess(sample, chosen, place)
-        except WinnowError:
-            if found.named or columns.guess(sample, {}, place).keys() & {"text", "summary"}:
-                raise
-            roles = {}
-        if not roles.keys() & {"text", "summary"}:
-            problem = f"{place}: no column holds what the model wrote. {columns.listing(sample)}"
-            if found.named:
-                raise WinnowError(f"{problem} Name it with --text-column.")
-            self.notes.warn(f"{problem} The file was left out; --text-column can name one.")
-            return
         self.loops.add(known.loop)
-        judged = success_rule(self.success, sample, known, place)
+        self.counters.add(cells.plain_name(roles.get("generation") or counter_word(found)))
+        if self.whole_run and not self.success:
+            judged = rule_for_any_reward(sample, known, place)
+        else:
+            judged = success_rule(self.success, sample, known, place)
         self._report(first[0], roles, judged.description, found)
         score = (
             score_column(self.score, sample, judged.description, place) if self.verbatim else None
@@ -173,8 +254,14 @@ class Reader:
         decimal -= {name for role, name in roles.items() if role != "entropy"}
         verification = verification_of(found.path, self.notes) if known is WINNOW else None
         overridden = [*chosen, *["success"] * bool(self.success)]
-        for logged in chain(first, rows):
-            row = logged._replace(fields=cells.with_decimal_points(logged.fields, decimal))
+        details = Details(sample, known, roles)
+        run = next((name for name in _RUN_COLUMNS if name in sample[0]), None)
+        for row in chain(opening.first, opening.rest):
+            if is_other_line(row, roles):
+                self.other_lines.setdefault(found, []).append((row.place, row.fields))
+                continue
+            if decimal:
+                row = row._replace(fields=cells.with_decimal_points(row.fields, decimal))
             for role in late:
                 if role not in roles and isinstance(row.fields.get(role), str) and row.fields[role]:
                     roles[role] = role
@@ -183,15 +270,22 @@ class Reader:
                 if row.format is WINNOW and not overridden:
                     episode = own_episode(row, verification, None, ())
                 else:
-                    episode = _episode(row, roles, found.generation, judged.judge(row.fields))
+                    success, more = judged.judge(row.fields), details.of(row.fields)
+                    episode = _episode(row, roles, found.generation, success, more)
                     if row.format is WINNOW:
                         episode = own_episode(row, verification, episode, overridden)
                 if self.verbatim:
                     episode = verbatim(episode, row, roles, score, self.notes)
+                grade = judged.grade(row.fields) if judged.grade else None
             except cells.BadCell as error:
                 raise WinnowError(f"{row.place}: {error}.") from None
-            episode.split = "evaluation" if found.evaluation else episode.split
-            yield _entry(row, episode, found.path, "generation" in roles), episode
+            if found.evaluation:
+                episode.split = "evaluation"
+            entry = _entry(row, episode, found, "generation" in roles)
+            entry.grade, entry.run = grade, run and str(row.fields.get(run) or "")
+            yield entry, episode
+        if found in self.other_lines:
+            self.notes.say("Lines that are no episodes, such as summaries, were passed over.")
 
     def _report(self, row: Row, roles: Mapping[str, str], success: str, found: LogFile) -> None:
         taken = {role.replace("_", " "): f"`{name}`" for role, name in roles.items()}
@@ -201,41 +295,52 @@ class Reader:
         parts = "; ".join(f"{role}: {source}" for role, source in taken.items())
         self.notes.say(f"Read as {row.format.name}. {parts}; success: {success}.")
         if found.evaluation:
-            self.notes.say(f"What is named `{found.evaluation}` is taken for evaluation runs.")
+            name = re.sub(r"\d+", "N", found.evaluation)
+            self.notes.say(f"What is named `{name}` is taken for evaluation runs.")
+        if found.guessed and "generation" not in roles:
+            self.notes.say(
+                f"{found.path} tells no step, and was placed last, at {found.generation}."
+            )
         if row.format.remark:
             self.notes.say(row.format.remark)
 
 
-def _rows(found: LogFile, notes: Notes) -> Iterator[Row]:
-    raw = read_values(found.path, columns.is_heading, notes)
-    return (row for place, value in raw for row in rows_of(value, place, found.path))
+def _has_steps(found: LogFile, opening: Opening) -> bool:
+    return "generation" in opening.roles or found.generation is not None
 
 
-def _opening(rows: Iterator[Row]) -> list[Row]:
-    opening, size = [], 0
-    for row in islice(rows, _ROWS_TO_GUESS_FROM):
-        opening.append(row)
-        size += sum(len(cell) for cell in row.fields.values() if isinstance(cell, str))
-        if size > _TEXT_TO_GUESS_FROM:
-            break
-    return opening
+def _has_prose(opening: Opening) -> bool:
+    """Say whether rows may be episodes whose text is under an unknown name."""
+    worded = [
+        any(isinstance(cell, str) and cell.count(" ") > 1 for cell in row.fields.values())
+        for row in opening.first
+    ]
+    return sum(worded) > max(1, len(worded) / 2)
 
 
-def _entry(row: Row, episode: Episode, path: Path, dated: bool) -> Entry:
+def _entry(row: Row, episode: Episode, found: LogFile, dated: bool) -> Entry:
     sample = str(row.fields.get("uuid", "")) if row.format is INSPECT else None
-    hashes = hash(episode.task_id), hash((episode.split, repr(row.fields)))
-    return Entry(path, episode.generation, dated, episode.split, *hashes, sample)
+    content = repr(row.fields)
+    hashes = hash(episode.task_id), hash((episode.split, content))
+    entry = Entry(found.path, episode.generation, dated, episode.split, *hashes, sample)
+    entry.has_step, entry.size = dated or found.generation is not None, len(content)
+    return entry
 
 
 def _episode(
-    row: Row, roles: Mapping[str, str], generation: int | None, success: bool | None
+    row: Row,
+    roles: Mapping[str, str],
+    generation: int | None,
+    success: bool | None,
+    details: Mapping[str, Any],
 ) -> Episode:
     def read(role: str, parse: Any, required: bool = False) -> Any:
-        name = roles.get(role)
-        value = columns.get(row.fields, name or role)
-        if name and required and (value is columns.MISSING or value is None):
+        if not (name := roles.get(role)):
+            return None
+        value = columns.get(row.fields, name)
+        if required and (value is columns.MISSING or value is None):
             raise cells.BadCell(f"`{name}` is missing. Fill it in, or delete the row")
-        if not name or value is columns.MISSING or (not required and cells.is_empty(value)):
+        if value is columns.MISSING or (not required and cells.is_empty(value)):
             return None
         return cells.parse(name, value, parse)
 
@@ -262,6 +367,7 @@ def _episode(
         judged=success is not None,
         summary=summary,
         metrics={} if entropy is None else {"entropy": entropy},
+        **details,
     )
 
 

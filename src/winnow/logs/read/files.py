@@ -1,4 +1,4 @@
-"""Read the raw values of a log file: JSON, JSONL, CSV, Parquet or an Inspect archive."""
+"""Read the raw values of a log file: JSON, JSONL, CSV, Parquet, Arrow or an Inspect archive."""
 
 import csv
 import re
@@ -20,7 +20,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, zipfile
 
-SUFFIXES = (".jsonl", ".ndjson", ".json", ".traj", ".eval", ".csv", ".tsv", ".parquet")
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".traj", ".eval", ".csv", ".tsv", ".parquet", ".arrow")
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30
 
@@ -29,15 +29,19 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def is_tensorboard(path: Path) -> bool:
+    return ".tfevents." in path.name or path.suffix == ".tfevents"
+
+
 def read_values(path: Path, is_heading: Callable[[str], bool], notes: Notes) -> Values:
     """Read a file by its suffix. With an unknown one it is JSONL if it opens so, or else CSV."""
     kind = suffix(path)
     if kind not in SUFFIXES:
         kind = ".jsonl" if first_line(path).startswith(("{", "[")) else ".csv"
-    if kind == ".parquet":
-        from winnow.logs.read.parquet import parquet_rows  # pyarrow is slow to import
+    if kind in (".parquet", ".arrow"):
+        from winnow.logs.read.parquet import table_rows  # pyarrow is slow to import
 
-        return parquet_rows(path)
+        return table_rows(path, is_arrow=kind == ".arrow")
     if kind == ".eval":
         return _inspect_archive(path, notes)
     if kind in (".csv", ".tsv"):

@@ -1,24 +1,40 @@
 """List the log files under a folder, through any links."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from winnow.errors import WinnowError
-from winnow.logs.read.files import SUFFIXES, suffix
+from winnow.logs.read.files import SUFFIXES, is_tensorboard, suffix
 from winnow.util.notes import Notes
 
-_BESIDE_LOGS = re.compile(
-    r"(metadata|diagnosis|trainer_state|\w*config|tokenizer|vocab|\w+_tokens(_map)?|.*\.index)\.json"
+_SETTINGS = re.compile(
+    r"(metadata|diagnosis|\w*config|\w*args|tokenizer|vocab|\w+_tokens(_map)?|.*\.index|state"
+    r"|dataset_(info|dict)|wandb-(metadata|summary))\.json|cache-\w+\.arrow"
 )
 _PACKED = re.compile(r".*\.(jsonl?|ndjson|csv|tsv)\.(zstd?|bz2|xz|lz4|zip|\d+(\.gz)?)")
 
 
+def is_settings(path: Path) -> bool:
+    """Say whether a file's name shows that it holds neither episodes nor metrics by step."""
+    return bool(_SETTINGS.fullmatch(path.name))
+
+
+def holds_only_metrics(path: Path) -> bool:
+    return is_tensorboard(path) or path.name == "trainer_state.json"
+
+
+def skipped_line(names: Sequence[str], lacking: str) -> str:
+    count = "1 side file" if len(names) == 1 else f"{len(names):,} side files"
+    examples = ", ".join(list(dict.fromkeys(names))[:3]) + ", ..." * (len(set(names)) > 3)
+    return f"Skipped {count} with {lacking} ({examples})."
+
+
 def log_files(folder: Path, notes: Notes) -> list[Path]:
-    """List the logs at any depth. A file that several links lead to is listed under each."""
+    """List the logs and settings at any depth. A file with several links is listed under each."""
     found, hidden = [], []
     for path in _walk(folder, {folder.resolve(), *folder.resolve().parents}):
-        is_log = suffix(path) in SUFFIXES and not _BESIDE_LOGS.fullmatch(path.name)
+        is_log = (suffix(path) in SUFFIXES and not is_settings(path)) or is_tensorboard(path)
         if path.name.startswith("."):
             hidden += [path] * (is_log or path.is_dir())
         elif not path.exists():
@@ -26,7 +42,7 @@ def log_files(folder: Path, notes: Notes) -> list[Path]:
             if is_log:
                 raise WinnowError(f"{problem}. Restore that file, or delete the link.")
             notes.warn(f"{problem}. Any logs that it led to are missing.")
-        elif is_log and path.is_file():
+        elif (is_log or is_settings(path)) and path.is_file():
             found.append(path)
         elif _PACKED.fullmatch(path.name):
             notes.warn(f"{path} was left out. Unpack or rename it, to end in .jsonl or the like.")

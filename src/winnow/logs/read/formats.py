@@ -147,6 +147,12 @@ def _verl_agent(fields: Fields, _: Path) -> Iterator[Fields]:
         yield row | {"summary": shopping_summary([step["action"] for step in steps])}
 
 
+def _skyrl(fields: Fields, _: Path) -> Iterator[Fields]:
+    """Add up a reward that was logged for each token or turn."""
+    is_spread = isinstance(fields["score"], list)
+    yield {**fields, "score": sum(fields["score"])} if is_spread else fields
+
+
 def _is_intercode(fields: Fields) -> bool:
     first = next(iter(fields.values()), None)
     return isinstance(first, dict) and "turn_history" in first
@@ -185,5 +191,7 @@ FORMATS = [
     Format("SWE-agent trajectories", _has("trajectory", "history", "info"), _swe_agent, "none"),
     Format("InterCode results", _is_intercode, _intercode, "summary.max_reward>=1"),
     Format("tau-bench trajectories", _has("task_id", "reward", "traj", "trial")),
+    Format("SkyRL's dumps", _has("input_prompt", "output_response", "score"), _skyrl, loop="rl"),
+    Format("ART's trajectories", _has("messages_and_choices", "reward"), loop="rl"),
     Format("verifiers results", _has("example_id", "prompt", "completion", "reward")),
 ]

@@ -18,7 +18,7 @@ _ROLES = {
 }
 _LISTED = re.compile(
     r"""\s*\[\s*\{\s*["'](?:(?:role|content|from|tool_calls)["']"""
-    r"""|type["']:\s*["'](?:message|reasoning|function_call)["'])"""
+    r"""|type["']:\s*["'](?:message|reasoning|function_call)["']|id["']:\s*["'](?:msg|rs|fc)_)"""
 )
 _ENCODED = re.compile(r'\{\s*"role"\s*:.*\}', re.DOTALL)
 _PARTS = {"text", "input_text", "output_text", "thinking", "tool_use", "image", "image_url"}
@@ -44,15 +44,31 @@ def items_of(value: Any) -> list[Any]:
     """List a cell's messages, each as it was logged."""
     if isinstance(value, str) and _LISTED.match(value) and re.search("role|from", value):
         value = parse_literal(value)
-    value = unboxed(value)
+    if isinstance(value, str):
+        return [value]
+    value = _without_envelope(unboxed(value))
     if not isinstance(value, list | tuple):
         return [value]
+    value = [*map(_without_envelope, value)]
     if any(
         isinstance(v, Mapping) and "role" not in v and str(v.get("type")) in _PARTS for v in value
     ):
         return [{"content": list(value)}]  # the parts of one message
     # pandas leaves the messages of a Parquet JSON column as text.
     return [parse_literal(v) if isinstance(v, str) and _ENCODED.fullmatch(v) else v for v in value]
+
+
+def _without_envelope(value: Any) -> Any:
+    """Take the messages out of an API's whole request or answer, or out of one of its choices."""
+    if not isinstance(value, Mapping) or "role" in value or "call_id" in value:
+        return value
+    if isinstance(value.get("message"), Mapping):
+        return value["message"]
+    if isinstance(choices := value.get("choices"), list) and choices:
+        return _without_envelope(choices[0])
+    held = (value.get(key) for key in ("output", "messages", "input"))
+    is_item = "type" in value and not value.keys() & {"model", "usage"}
+    return value if is_item else next((v for v in held if isinstance(v, list | str)), value)
 
 
 def parse_literal(text: str) -> Any:
@@ -76,9 +92,10 @@ def _message(item: Any, default_role: str) -> Message:
     if item.get("type") == "reasoning" and "role" not in item:
         thought = _text([item.get(key) for key in ("reasoning", "content", "summary")])
         return Message.model_validate({"role": "assistant", "reasoning_content": thought})
-    if item.get("type") == "function_call":
+    kind = "" if "role" in item else str(item.get("type"))
+    if kind.endswith("_call"):  # of a function, or of a tool that the API runs itself
         return Message.model_validate({"role": "assistant", "tool_calls": [dict(item)]})
-    if item.get("type") == "function_call_output":
+    if kind.endswith("_call_output"):
         answer = {"content": _text(item.get("output")), "tool_call_id": item.get("call_id")}
         return Message.model_validate({"role": "tool", **answer})
     if item.get("from") == "function_call":
@@ -111,5 +128,5 @@ def _text(content: Any) -> str:
     if isinstance(content, list):
         return "\n".join(filter(None, map(_text, content)))
     if isinstance(content, Mapping):
-        return _text(content.get("text") or content.get("content"))
+        return _text(content.get("text") or content.get("content") or content.get("refusal"))
     return "" if content is None else clean(str(content))

@@ -1,133 +1,231 @@
-"""Read entropy and a benchmark from a CSV file, a W&B export or trainer_state.json."""
+"""Read a run's metrics, from the files beside its episodes and from those that the user names."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from winnow.errors import WinnowError
-from winnow.logs.read import cells, columns
+from winnow.logs.read import columns
 from winnow.logs.read.columns import Fields
-from winnow.logs.read.files import read_values
+from winnow.logs.read.discovery import LogFile
+from winnow.logs.read.files import is_tensorboard
+from winnow.logs.read.folders import is_settings, skipped_line
+from winnow.logs.read.metric_names import SHARES, lower_is_better, meanings, plain_key
+from winnow.logs.read.metric_rows import Placed, flat_rows, metric_rows
+from winnow.logs.read.metric_table import Column, MetricTable
+from winnow.logs.read.series import Metric
 from winnow.util.notes import Notes
 
-Series = dict[int, tuple[float, float | None]]  # by step: a value, and its standard error
-_STEPS = ["generation", r".*global_step", "step", "iteration|iter|round|checkpoint", "_step|epoch"]
-_BENCHMARKS = "mmlu|human_?eval|gsm8k|mbpp|hellaswag|ifeval|gpqa|bbh|arc|aime|math_?500"
-_NAMED = rf".*(?:held_?out|benchmark|(?<![a-z])(?:{_BENCHMARKS})).*"
-_NO_SCORE = r"(?!.*(?:length|runtime|token|per_second|time|count|num_))"
-# Each signal's names, from the surest to the least sure.
-_PATTERNS = {
-    "entropy": [r"(?:.*/)?(?:policy_|mean_)?entropy", r"(?!eval|.*(?:cross|coef)).*entropy.*"],
-    "held_out": [
-        r"(?:.*/)?(?:held_?out|benchmark)(?:_score)?",
-        rf"{_NO_SCORE}(?=.*(?:acc|score|pass|match)){_NAMED}",
-        _NO_SCORE + _NAMED,
-        rf"{_NO_SCORE}(?:eval|val|test).*(?:acc|score|reward|pass).*",
-    ],
-}
-_ERRORS = ("_stderr", "_se", "_std_err", "/stderr")
-_NO_VALUE = re.compile(r"__(?:min|max)$|[_/](?:std|stderr|se|std_err|min|max)(?:$|@)")
-_LOWER_IS_BETTER = re.compile(r"(?<![a-z])(?:loss|perplexity|ppl|nll|error)(?![a-z])")
+_OPTIONS = {"entropy": "--entropy-column", "held_out": "--benchmark-column"}
+_OF_A_CHECKPOINT = re.compile(r"(?<![a-z])(?:checkpoint|ckpt|cp)[-_]?\d|(?:^|/)base[./_]")
+_OF_A_STEP = re.compile(r"[-_\d]|checkpoint|ckpt|cp|step|base|final")
+
+
+class _Candidate(NamedTuple):
+    rank: int  # the surer its name, the lower
+    metric: Metric
+    files: int = 1
 
 
 def read_signals(
     sources: Sequence[Path | Sequence[Fields]], chosen: Mapping[str, str], notes: Notes
-) -> dict[str, Series]:
-    """Read `entropy` and `held_out`, whose columns `chosen` may name. A step's last row wins."""
-    found: dict[str, Series] = {"entropy": {}, "held_out": {}}
-    seen: list[Fields] = []
+) -> dict[str, Metric]:
+    """Read the files that the user named, in which a bad row is an error. The later file wins."""
+    found: dict[str, Metric] = {}
     for source in sources:
-        name = str(source) if isinstance(source, Path) else "signals"
-        placed = list(_rows(source, notes))
-        rows = [fields for _, fields in placed]
-        if not rows:
-            raise WinnowError(f"{name} has no rows. Export it again, or leave it out.")
-        seen += rows
-        step = next(iter(_matching(_STEPS, rows)), None)
-        taken = {signal: _column(signal, chosen.get(signal), rows, name) for signal in found}
-        if step is None or not (chosen or any(taken.values())):
-            lacks = "entropy or a benchmark" if step else "the step or generation"
+        table = _named_table(source, notes)
+        metrics = {}
+        for name, ranked in _columns_by_metric(table, chosen).items():
+            _require_one_run(name, [column for _, column in ranked], table.file)
+            usable = (_oriented(name, table.metric(column)) for _, column in ranked)
+            if metric := next(filter(None, usable), None):
+                metrics[name] = metric
+        if not (table.steps and (metrics or chosen)):
+            lacks = "entropy or a benchmark" if table.steps else "the step or generation"
             raise WinnowError(
-                f"{name}: no column holds {lacks}. {columns.listing(rows)} Head them `step`, "
-                "`entropy` and `held_out`, or pass --entropy-column or --benchmark-column."
+                f"{table.file}: no column holds {lacks}. {columns.listing(table.rows)} Head them "
+                "`step`, `entropy` and `held_out`, or pass --entropy-column or --benchmark-column."
             )
-        for signal, (column, *others) in ((s, c) for s, c in taken.items() if c):
-            flipped = bool(_LOWER_IS_BETTER.search(_metric(column)))
-            if signal == "entropy":  # some trainers log its negative, as a loss
-                flipped = max(value for value, _ in _series(placed, step, column, 1).values()) < 0
-            sign = -1 if flipped else 1
-            found[signal] |= _series(placed, step, column, sign)
-            remarks = ", negated" * (sign < 0)
-            remarks += f", and not `{'`, `'.join(others[:5])}`" * bool(others)
-            notes.say(f"{name}: step: `{step}`; {signal.replace('_', '-')}: `{column}`{remarks}.")
-    for signal, column in chosen.items():
-        if column != "none" and not found[signal]:
-            raise WinnowError(
-                f"No --signals file has values under `{column}`. {columns.listing(seen)}"
-            )
+        if metrics:
+            notes.say(f"{table.file}: step: `{table.steps[0]}`; {_listing(metrics)}.")
+        for name, metric in metrics.items():
+            found[name] = _continued(found[name], metric) if name in found else metric
     return found
 
 
-def _rows(source: Path | Sequence[Fields], notes: Notes) -> Iterator[tuple[str, Fields]]:
-    raw: Iterator[tuple[str, Any]]
-    if not isinstance(source, Path):
-        raw = ((f"signals[{index}]", fields) for index, fields in enumerate(source))
-    elif source.is_file():
-        raw = read_values(source, _is_heading, notes)
-    else:
-        raise WinnowError(f"{source} is not a file. --signals takes a CSV or trainer_state.json.")
-    for place, value in raw:
-        history = value.get("log_history") if isinstance(value, dict) else None
-        for number, fields in enumerate(history if isinstance(history, list) else [value], 1):
-            where = place if fields is value else f"{place}, entry {number} of log_history"
-            if not isinstance(fields, Mapping):
-                raise WinnowError(f"{where}: a row must be an object. Mend or delete it.")
-            yield where, fields
+def find_metrics(
+    files: Iterable[LogFile],
+    other_lines: Mapping[LogFile, Sequence[Placed]],
+    chosen: Mapping[str, str],
+    counters: Collection[str],
+    notes: Notes,
+) -> dict[str, Metric]:
+    """Look for metrics in side files, and in the lines of episode logs that are no episodes.
 
-
-def _metric(column: str) -> str:
-    """Return a column's plain name, without the run's name that W&B puts before it."""
-    return cells.plain_name(str(column).rpartition(" - ")[2])
-
-
-def _is_heading(cell: str) -> bool:
-    patterns = [*_STEPS, *_PATTERNS["entropy"], *_PATTERNS["held_out"]]
-    return len(cell) < 200 and any(re.fullmatch(pattern, _metric(cell)) for pattern in patterns)
-
-
-def _matching(patterns: Sequence[str], rows: Sequence[Fields]) -> list[str]:
-    filled = dict.fromkeys(name for row in rows for name in row if not cells.is_empty(row[name]))
-    names = [name for name in filled if not _NO_VALUE.search(_metric(name))]
-    ranked = (name for p in patterns for name in names if re.fullmatch(p, _metric(name)))
-    return list(dict.fromkeys(ranked))
-
-
-def _column(signal: str, chosen: str | None, rows: Sequence[Fields], name: str) -> list[str]:
-    """Return a signal's column, and then the others that could be meant."""
-    if chosen == "none":
-        return []
-    if chosen and any(not cells.is_empty(fields.get(chosen)) for fields in rows):
-        return [chosen]
-    found = _matching([re.escape(_metric(chosen))] if chosen else _PATTERNS[signal], rows)
-    if len(runs := [column for column in found if _metric(column) == _metric(found[0])]) > 1:
-        option = "--entropy-column" if signal == "entropy" else "--benchmark-column"
-        raise WinnowError(f"{name} holds several runs. Pick one, as in {option} '{runs[0]}'.")
-    return found
-
-
-def _series(placed: Sequence[tuple[str, Fields]], step: str, column: str, sign: int) -> Series:
-    series: Series = {}
-    decimal = cells.decimal_comma_columns(fields for _, fields in placed) - {step}
-    for place, logged in placed:
-        fields = cells.with_decimal_points(logged, decimal)
-        if cells.is_empty(fields.get(column)):
+    `counters` are the words by which the episodes count their steps, such as `iteration`.
+    """
+    files = list(files)
+    pieces: dict[tuple[str, str, str], list[_Candidate]] = defaultdict(list)
+    holding: set[LogFile] = set()
+    for file in [*files, *other_lines]:
+        if is_settings(file.path) and not file.named:
             continue
-        stderrs = [column + end for end in _ERRORS if not cells.is_empty(fields.get(column + end))]
         try:
-            generation = cells.parse(step, fields.get(step), cells.generation)
-            value, *errors = (cells.parse(n, fields[n], cells.number) for n in (column, *stderrs))
-        except cells.BadCell as error:
-            raise WinnowError(f"{place}: {error}. Mend or delete the row.") from None
-        series[generation] = sign * value, abs(errors[0]) if errors else None
-    return series
+            for name, candidate in _candidates(
+                file, other_lines.get(file), chosen, counters, notes
+            ):
+                pieces[name, _family(file.path), candidate.metric.key].append(candidate)
+                holding.add(file)
+        except WinnowError as error:
+            notes.warn(f"Some metrics were left out. {error}")
+    by_name: dict[str, list[_Candidate]] = defaultdict(list)
+    for (name, _, _), parts in pieces.items():
+        if metric := _oriented(name, _joined([part.metric for part in parts], notes)):
+            by_name[name].append(_Candidate(parts[0].rank, metric, len(parts)))
+    found = {name: min(rivals, key=_preference).metric for name, rivals in by_name.items()}
+    for source in dict.fromkeys(metric.file for metric in found.values()):
+        held = {name: metric for name, metric in found.items() if metric.file == source}
+        notes.say(f"Metrics from {source}: {_listing(held)}.")
+    if skipped := [file.path.name for file in files if file not in holding]:
+        notes.say(skipped_line(skipped, "no episodes and no metrics by step"))
+    return found
+
+
+def _named_table(source: Path | Sequence[Fields], notes: Notes) -> MetricTable:
+    if not isinstance(source, Path):
+        rows = [row for n, held in enumerate(source) for row in flat_rows(f"signals[{n}]", held)]
+        return MetricTable("signals", rows)
+    if not source.is_file():
+        raise WinnowError(
+            f"{source} is not a file. --signals takes a CSV or JSONL file, a TensorBoard event "
+            "file or trainer_state.json."
+        )
+    if not (rows := list(metric_rows(source, notes))):
+        raise WinnowError(f"{source} has no rows. Export it again, or leave it out.")
+    return MetricTable(str(source), rows)
+
+
+def _candidates(
+    file: LogFile,
+    lines: Sequence[Placed] | None,
+    chosen: Mapping[str, str],
+    counters: Collection[str],
+    notes: Notes,
+) -> Iterator[tuple[str, _Candidate]]:
+    try:
+        rows = [row for line in lines or () for row in flat_rows(*line)]
+        rows = rows or list(metric_rows(file.path, notes))
+    except WinnowError as error:
+        if "a row must be an object" in str(error):  # a list of anything else is no log
+            return
+        raise
+    is_scored_checkpoint = len(rows) == 1 and _OF_A_CHECKPOINT.search(
+        "/".join(file.path.parts[-2:])
+    )
+    evaluation = bool(file.evaluation or (is_scored_checkpoint and lines is None))
+    table = MetricTable(str(file.path), rows, file.generation, evaluation, counters)
+    for name, ranked in _columns_by_metric(table, chosen).items():
+        _require_one_run(name, [column for _, column in ranked], table.file)
+        for rank, column in ranked:
+            if (metric := table.metric(column, strict=False)).values:
+                yield name, _Candidate(rank, metric)
+
+
+def _columns_by_metric(
+    table: MetricTable, chosen: Mapping[str, str]
+) -> dict[str, list[tuple[int, Column]]]:
+    """List the columns that may hold each metric, the surest first, each after its rank."""
+    found: dict[str, list[tuple[int, Column]]] = defaultdict(list)
+    for column in table.columns:
+        for name, rank in meanings(column.name).items():
+            if name not in chosen:
+                found[name].append((rank, column))
+    for name, key in chosen.items():
+        exact = [column for column in table.columns if column.key == key]
+        alike = [column for column in table.columns if plain_key(column.key) == plain_key(key)]
+        if key != "none" and (matching := exact or alike):  # the same key may be in both splits
+            found[name] = [(c.is_evaluation != (name == "held_out"), c) for c in matching]
+    return {name: sorted(ranked, key=lambda pair: pair[0]) for name, ranked in found.items()}
+
+
+def _require_one_run(name: str, found: Sequence[Column], file: str) -> None:
+    """Refuse a W&B export that has a signal for each of several runs."""
+    runs = [column.key for column in found if column.name == found[0].name and " - " in column.key]
+    if name in _OPTIONS and len(runs) > 1:
+        raise WinnowError(
+            f"{file} holds several runs. Pick one, as in {_OPTIONS[name]} '{runs[0]}'."
+        )
+
+
+def _oriented(name: str, metric: Metric) -> Metric | None:
+    """Give a metric its usual sign, or return None if its values cannot be that metric's."""
+    values = metric.values.values()
+    if not values or (name in SHARES and not metric.is_rate):
+        return None
+    if name == "entropy" and not any(values):  # a placeholder, where it was not computed
+        return None
+    is_loss = name == "held_out" and lower_is_better(plain_key(metric.key))
+    if is_loss or (name == "entropy" and max(values) < 0):  # some log its negative, as a loss
+        negated = {step: -value for step, value in metric.values.items()}
+        return replace(metric, values=negated, negated=True)
+    return metric
+
+
+def _preference(candidate: _Candidate) -> tuple[int, ...]:
+    """Prefer a series to a lone value, then the surer name, more steps, sizes, and fewer files."""
+    metric = candidate.metric
+    steps = len(metric.values)
+    return steps < 2, candidate.rank, -steps, -len(metric.sizes), candidate.files
+
+
+def _family(path: Path) -> str:
+    """Return what the files of one series share, such as those of each step, or of each resume."""
+    return "TensorBoard" if is_tensorboard(path) else _OF_A_STEP.sub("", str(path))
+
+
+def _joined(parts: Sequence[Metric], notes: Notes) -> Metric:
+    """Join the pieces of a series. Of those that start at one step, only the longest is taken."""
+    by_start: dict[int, list[Metric]] = defaultdict(list)
+    for part in parts:
+        by_start[min(part.values)].append(part)
+    taken = []
+    for start in sorted(by_start):
+        longest = max(reversed(by_start[start]), key=lambda part: max(part.values))
+        taken.append(longest)
+        for other in by_start[start]:
+            if len(other.values) > 1 and not other.values.items() <= longest.values.items():
+                notes.warn(
+                    f"{other.file} and {longest.file} start at the same step, as two runs do. The "
+                    "metrics are those of the second. To take the first, name it with --signals."
+                )
+    whole = _continued(*taken)
+    if len(taken) == 1:
+        return whole
+    return replace(whole, file=f"{taken[0].file} and {len(taken) - 1:,} more like it")
+
+
+def _continued(*parts: Metric) -> Metric:
+    """Join series, of which the later wins at any step that both have."""
+    owners = {step: part for part in parts for step in part.values}
+    steps = sorted(owners)
+    return replace(
+        parts[-1],
+        values={step: owners[step].values[step] for step in steps},
+        errors={step: owners[step].errors[step] for step in steps if step in owners[step].errors},
+        sizes={step: owners[step].sizes[step] for step in steps if step in owners[step].sizes},
+    )
+
+
+def _listing(metrics: Mapping[str, Metric]) -> str:
+    """Say which key was taken for what. Reward components are named by their keys alone."""
+    whole = [
+        f"{name.replace('held_out', 'held-out').replace('_', ' ')}: `{metric.key}`"
+        + ", negated" * metric.negated
+        for name, metric in metrics.items()
+        if "/" not in name
+    ]
+    parts = dict.fromkeys(f"`{metric.key}`" for name, metric in metrics.items() if "/" in name)
+    return "; ".join(whole + [f"reward components: {', '.join(parts)}"] * bool(parts))

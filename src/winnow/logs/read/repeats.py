@@ -2,8 +2,8 @@
 
 import pickle
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -11,27 +11,37 @@ from winnow.logs.read.resumes import Entry, superseded
 from winnow.records import Episode
 from winnow.util.notes import Notes
 
+_HELD_BYTES = 100 << 20  # of episodes in memory, past which the others wait on disk
+_EPISODE_BYTES = 2000  # what Python takes beside the text
 
-def once_each(logged: Iterable[tuple[Entry, Episode]], notes: Notes) -> Iterator[Episode]:
+
+def once_each(
+    logged: Iterable[tuple[Entry, Episode]], settle: Callable[[list[Entry]], None], notes: Notes
+) -> Iterator[tuple[Entry, Episode]]:
     """Yield the episodes without copies, and without those that a later entry supersedes.
 
-    Only the end of the logs tells which those are, so the episodes wait in a temporary file.
+    Only the end of the logs tells which those are, so the episodes wait, many in a temporary file.
+    Before the first is yielded, `settle` is given the entries of all that count.
     """
     with tempfile.TemporaryFile() as file:
-        entries = []
+        entries, held, size = [], deque[Episode](), 0
         for entry, episode in logged:
             entries.append(entry)
-            pickle.dump(episode, file)
+            if (size := size + entry.size + _EPISODE_BYTES) < _HELD_BYTES:
+                held.append(episode)
+            else:
+                pickle.dump(episode, file)
         kept = entries
         for find in (_same_samples, _copies, superseded):
             dropped = set(find(kept, notes))
             kept = [entry for entry in kept if entry not in dropped]
+        settle(kept)
         wanted = set(kept)
         file.seek(0)
         for entry in entries:
-            episode = pickle.load(file)
+            episode = held.popleft() if held else pickle.load(file)
             if entry in wanted:
-                yield episode
+                yield entry, episode
 
 
 def _same_samples(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:

@@ -4,13 +4,14 @@ A step also comes again in a log that is shuffled, sorted by task, or joined fro
 counts as resumed only if each time that it goes back, it does as a resumed run does.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from pathlib import Path
 from statistics import median
 
+from winnow.logs.read.grading import Grade
 from winnow.util.notes import Notes
 
 
@@ -25,6 +26,10 @@ class Entry:
     task: int  # a hash
     content: int  # a hash of the whole row
     sample: str | None  # an id that no other attempt has
+    has_step: bool = True  # by a column or by the file's name
+    run: str | None = None  # as a column names it
+    grade: Grade | None = None  # the reward that will tell its outcome
+    size: int = 0  # characters
 
 
 Stretch = dict[int, list[Entry]]  # rows by step, for as long as the steps rise
@@ -39,9 +44,10 @@ def superseded(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
     for rows in by_split.values():
         files = (list(group) for _, group in groupby(rows, lambda entry: entry.path))
         dropped = {entry for file in files for entry in _replaced(file, notes)}
-        yield from dropped
         if rows[0].path != rows[-1].path:
-            yield from _replaced([entry for entry in rows if entry not in dropped], notes)
+            dropped |= set(_replaced([entry for entry in rows if entry not in dropped], notes))
+        yield from dropped
+        yield from _done_twice([entry for entry in rows if entry not in dropped], notes)
 
 
 def _replaced(rows: Sequence[Entry], notes: Notes) -> list[Entry]:
@@ -52,10 +58,37 @@ def _replaced(rows: Sequence[Entry], notes: Notes) -> list[Entry]:
         stretches[-1].setdefault(row.generation, []).append(row)
     standing, replaced = dict(stretches[0]), list[Entry]()
     for stretch in stretches[1:]:
-        if not _resumes(standing, stretch):
+        if not _resumes(standing, stretch, is_only_return=len(stretches) == 2):
+            if len(stretches) == 2 and _repeats_whole(standing, stretch):
+                notes.warn(
+                    f"{rows[0].path} goes through the same steps and prompts twice. Both passes "
+                    "count, as more attempts. If the run was started again, delete the first."
+                )
             return []
         replaced += [row for step in stretch for row in standing.get(step, ())]
         standing |= stretch
+    return _announced(replaced, notes)
+
+
+def _done_twice(rows: Sequence[Entry], notes: Notes) -> list[Entry]:
+    """Return the first try at each step that a run was resumed at, and so logged twice in a row.
+
+    Such a step has more rows than the others, which mostly have one size.
+    """
+    blocks = [list(block) for _, block in groupby(rows, lambda entry: entry.generation)]
+    size, count = Counter(map(len, blocks)).most_common(1)[0]
+    is_in_order = all(a[0].generation < b[0].generation for a, b in pairwise(blocks))
+    if not is_in_order or count <= max(1, len(blocks) / 2) or len({row.task for row in rows}) < 2:
+        return []
+    replaced: list[Entry] = []
+    for block in (block for block in blocks if size < len(block) <= 2 * size):
+        old, new = ([row.task for row in part] for part in (block[:-size], block[-size:]))
+        if old == new[: len(old)] and (len(old) == size or len(set(new)) > 1):
+            replaced += block[:-size]
+    return _announced(replaced, notes)
+
+
+def _announced(replaced: list[Entry], notes: Notes) -> list[Entry]:
     if replaced:
         steps = sorted({row.generation for row in replaced})
         notes.warn(
@@ -66,7 +99,16 @@ def _replaced(rows: Sequence[Entry], notes: Notes) -> list[Entry]:
     return replaced
 
 
-def _resumes(standing: Stretch, stretch: Stretch) -> bool:
+def _repeats_whole(standing: Stretch, stretch: Stretch) -> bool:
+    tasks = [{step: _tasks(rows) for step, rows in held.items()} for held in (standing, stretch)]
+    return standing[min(standing)][0].path == stretch[min(stretch)][0].path and tasks[0] == tasks[1]
+
+
+def _tasks(rows: Sequence[Entry]) -> frozenset[int]:
+    return frozenset(row.task for row in rows)
+
+
+def _resumes(standing: Stretch, stretch: Stretch, is_only_return: bool) -> bool:
     """Say whether a stretch takes a run up again: it does whole steps over, and skips none."""
     start, end = min(stretch), max(stretch)
     again = [step for step in sorted(standing) if start <= step <= end]
@@ -75,10 +117,13 @@ def _resumes(standing: Stretch, stretch: Stretch) -> bool:
     old, new = standing[start], stretch[start]
     if len(new) < len(old) or any(len(stretch[s]) < len(standing[s]) for s in again if s != end):
         return False
-    same_tasks = {row.task for row in old} <= {row.task for row in new}
+    same_tasks = _tasks(old) <= _tasks(new)
     same_file = old[0].path == new[0].path
     if start == min(standing):  # so does a second seed, or a second attempt at every task
-        return same_file and same_tasks and end > max(standing)
+        # Those are as long as the first, and a second attempt is made where the prompts are fixed.
+        prompts_change = len({_tasks(rows) for rows in standing.values()}) == len(standing)
+        is_restart = end != max(standing) or (is_only_return and prompts_change)
+        return same_file and same_tasks and is_restart
     if same_tasks or not same_file:
         return same_tasks
     # With new prompts, it is another worker's share unless it is as large as a whole step.

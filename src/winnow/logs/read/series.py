@@ -14,6 +14,7 @@ class Metric:
     key: str
     errors: dict[int, float] = field(default_factory=dict)  # standard errors
     sizes: dict[int, int] = field(default_factory=dict)  # the episodes behind each value
+    negated: bool = False  # it was logged as a loss
 
     @property
     def series(self) -> Series:

@@ -10,6 +10,15 @@ from winnow.errors import WinnowError
 from winnow.logs.read import cells, columns
 from winnow.logs.read.columns import Fields
 from winnow.logs.read.formats import INSPECT, SPARSE, TRL, VERL, Format
+from winnow.logs.read.grading import SUM, Grade
+from winnow.logs.read.reward_columns import (
+    REWARD,
+    logged_rewards,
+    numbers,
+    outcome_column,
+    reward_columns,
+)
+from winnow.logs.read.rewards import kind_of, part_name
 
 _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
@@ -21,16 +30,43 @@ _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
 }
 _CONDITION = re.compile(rf"([^<>=!]+?)\s*(?:({'|'.join(_TESTS)})\s*([^<>=\s][^<>=]*))?")
-_REWARD = re.compile("reward|score")
-_NO_REWARDS = {"step", "advantage", "prompt", "completion", "task_id", "messages", "uuid"}
-_NO_REWARDS |= {"solution", "gold_parsed", "answer_parsed"}  # what TRL's accuracy_reward logs
 
 
 class SuccessRule(NamedTuple):
-    """A test of success, and its description. `judge` gives None where the log does not say."""
+    """A test of success, and its description. `judge` gives None where the log does not say.
+
+    With `grade`, the outcome waits until the whole log has shown what the full reward is.
+    """
 
     description: str
     judge: Callable[[Fields], bool | None]
+    grade: Callable[[Fields], Grade | None] | None = None
+
+
+def records_outcomes(rows: Sequence[Fields], known: Format) -> bool:
+    names = columns.headings(rows)
+    is_named = any(name in columns.OUTCOMES.split() or REWARD.search(name) for name in names)
+    return is_named or any(reward_columns(rows, known))
+
+
+def rule_for_any_reward(rows: Sequence[Fields], known: Format, place: str) -> SuccessRule:
+    """Make a rule with no help from the user, though the rewards be graded, several or absent."""
+    if known.success or (known not in (TRL, INSPECT) and _outcome_name(rows, known)):
+        return success_rule(None, rows, known, place)
+    if not records_outcomes(rows, known):
+        return success_rule("none", rows, known, place)
+    rewards = reward_columns(rows, known)
+    name = outcome_column(rewards)
+    if not (names := [name] if name else list(rewards.parts.values())):
+        return success_rule(None, rows, known, place)  # which says what is wrong with the cells
+    column = names[0] if len(names) == 1 else SUM
+    optional = known in SPARSE or column not in (rewards.total, SUM)
+
+    def grade(fields: Fields) -> Grade | None:
+        given = [(n, cell) for n in names if (cell := _cell(fields, n, optional)) is not None]
+        return (column, sum(_number(n, cell) for n, cell in given)) if given else None
+
+    return SuccessRule(f"`{'` + `'.join(names)}`", lambda _: None, grade)
 
 
 def success_rule(
@@ -45,7 +81,7 @@ def success_rule(
         name = _guess(rows, known, place)
         if known is VERL and name != "score":
             return SuccessRule(f"`{name}`, or `score` where it is empty", _or_score(name, rows))
-        others = [n for p, n in columns.headings(rows).items() if n != name and _REWARD.search(p)]
+        others = [n for p, n in columns.headings(rows).items() if n != name and REWARD.search(p)]
         unused = f" (and not `{'`, `'.join(others[:5])}`)" if others else ""
         return SuccessRule(f"`{name}`{unused}", _two_valued(name, rows, optional))
     either = [
@@ -64,14 +100,13 @@ def success_rule(
 def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:
     present = columns.headings(rows)
     if known in (TRL, INSPECT):
-        rewards = _logged_rewards(rows, known)
+        rewards = logged_rewards(rows, known)
+    elif outcome := _outcome_name(rows, known):
+        return outcome
     else:
-        for name in columns.OUTCOMES.split():
-            if name in present and (known is not VERL or _is_given(present[name], rows)):
-                return present[name]
         usual = ["score"] if known is VERL else columns.REWARDS.split()
         rewards = [present[name] for name in usual if name in present]
-        rewards = rewards or [n for p, n in present.items() if _REWARD.search(p)]
+        rewards = rewards or [n for p, n in present.items() if REWARD.search(p)]
     if len(rewards) == 1:
         return rewards[0]
     if not rewards:
@@ -80,16 +115,21 @@ def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:
             "one with --success, or pass --success all if only successes were logged, or "
             "--success none if the outcomes are unknown."
         )
+    if (telling := outcome_column(reward_columns(rows, known))) and _is_sure(telling, rows):
+        return telling
     ranges = ", ".join(_range(name, rows) for name in rewards)
     raise WinnowError(f"{place}: there are several rewards: {ranges}. {_cure(rewards[0], rows)}")
 
 
-def _logged_rewards(rows: Sequence[Fields], known: Format) -> list[str]:
-    """Name the rewards of TRL or Inspect. Beside typed numbers, numerals in text are no reward."""
-    names = [name for name in columns.headings(rows).values() if name not in _NO_REWARDS]
-    typed = [n for n in names if any(isinstance(row.get(n), int | float) for row in rows)]
-    names = typed if typed and known is TRL else names
-    return [n for n in names if _numbers(n, rows)] or [n for n in names if _REWARD.search(n)]
+def _outcome_name(rows: Sequence[Fields], known: Format) -> str | None:
+    present = columns.headings(rows)
+    names = (present[name] for name in columns.OUTCOMES.split() if name in present)
+    return next((name for name in names if known is not VERL or _is_given(name, rows)), None)
+
+
+def _is_sure(name: str, rows: Sequence[Fields]) -> bool:
+    """Say whether one of several rewards may judge alone: it is an accuracy, or is never given."""
+    return kind_of(part_name(name)) == "accuracy" or not any(numbers(name, rows))
 
 
 def _is_given(name: str, rows: Sequence[Fields]) -> bool:
@@ -100,7 +140,7 @@ def _or_score(name: str, rows: Sequence[Fields]) -> Callable[[Fields], bool | No
     """Judge by verl's `acc`, and where a scorer gave none, by a `score` that is full or nothing."""
     by_name = _two_valued(name, rows, optional=True)
     failed = [row for row in rows if cells.try_number(row.get(name)) in (0, -1)]
-    is_full = max(_numbers("score", rows), default=1) <= 1 and 1 not in _numbers("score", failed)
+    is_full = max(numbers("score", rows), default=1) <= 1 and 1 not in numbers("score", failed)
 
     def judge(fields: Fields) -> bool | None:
         if (outcome := by_name(fields)) is not None:
@@ -112,19 +152,16 @@ def _or_score(name: str, rows: Sequence[Fields]) -> Callable[[Fields], bool | No
     return judge
 
 
-def _numbers(name: str, rows: Sequence[Fields]) -> list[float]:
-    parsed = (cells.try_number(columns.get(fields, name)) for fields in rows)
-    return [number for number in parsed if number is not None]
-
-
 def _range(name: str, rows: Sequence[Fields]) -> str:
-    values = _numbers(name, rows)
+    values = numbers(name, rows)
     return f"`{name}` ({min(values):g} to {max(values):g})" if values else f"`{name}`"
 
 
 def _cure(name: str, rows: Sequence[Fields]) -> str:
-    values = _numbers(name, rows) or [1]
+    values = numbers(name, rows) or [1]
     bar = max(values) if len(set(values)) <= 20 else float(f"{median(values):.2g}")
+    if bar <= max(0, min(values)):  # such a rule would make successes of plain failures
+        bar = max(values) if max(values) > max(0, min(values)) else max(1, bar)
     return f"Say what counts as a success, as in --success '{name}>={bar:g}'."
 
 

@@ -1,0 +1,113 @@
+"""The rows of one file of metrics, and the series in each of its columns."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from winnow.errors import WinnowError
+from winnow.logs.read import cells, metric_names
+from winnow.logs.read.columns import Fields
+from winnow.logs.read.evaluation import is_evaluation_row
+from winnow.logs.read.metric_names import plain_key
+from winnow.logs.read.metric_rows import Placed
+from winnow.logs.read.series import Metric
+
+_KINDS_OF_ROW = ("split", "phase", "mode", "type", "event", "kind", "stage")
+_ERRORS = ("_stderr", "_se", "_std_err", "/stderr")
+
+
+class Column(NamedTuple):
+    """A key in the training rows or in the evaluation rows, which may use the same keys."""
+
+    key: str
+    name: str  # its plain name, which opens with `eval/` if only its rows or its file say so
+
+    @property
+    def is_evaluation(self) -> bool:
+        return metric_names.is_evaluation(self.name)
+
+
+class MetricTable:
+    """`step` and `evaluation` are what the file's name tells, for rows that do not tell it."""
+
+    def __init__(
+        self,
+        file: str,
+        placed: Sequence[Placed],
+        step: int | None = None,
+        evaluation: bool = False,
+        counters: Collection[str] = (),
+    ) -> None:
+        self.file, self._step = file, step
+        self.rows = [fields for _, fields in placed]
+        keys = dict.fromkeys(key for fields in self.rows for key in fields)
+        self.steps = sorted(
+            metric_names.step_keys(keys),
+            key=lambda key: not any(plain_key(key).startswith(word) for word in counters),
+        )
+        decimal = cells.decimal_comma_columns(self.rows) - set(self.steps)
+        self.columns: dict[Column, list[Placed]] = defaultdict(list)
+        for place, logged in placed:
+            fields = cells.with_decimal_points(logged, decimal)
+            kind = " ".join(str(fields[key]) for key in _KINDS_OF_ROW if key in fields)
+            is_evaluation = evaluation or is_evaluation_row(kind, fields)
+            for key, value in fields.items():
+                if not cells.is_empty(value):
+                    self.columns[_column(key, is_evaluation)].append((place, fields))
+
+    def metric(self, column: Column, strict: bool = True) -> Metric:
+        """Read a column. Rows in a row at one step are averaged, and a step logged again wins.
+
+        Unless `strict`, a column that holds no number, or has no step, is simply empty.
+        """
+        placed = self.columns[column]
+        step_key = next((key for key in self.steps if _fills(key, placed)), None)
+        if strict:
+            step_key = step_key or next(iter(self.steps), None)
+        elif all(cells.try_number(fields[column.key]) is None for _, fields in placed):
+            placed = []
+        size_key = self._size_key(column)
+        values: dict[int, list[float]] = {}
+        errors, sizes, previous = {}, {}, None
+        for place, fields in placed:
+            if not strict and _is_unmeasured(fields, column.key, step_key):
+                continue
+            try:
+                if (step := self._step_of(fields, step_key)) is None:
+                    break
+                if step != previous:
+                    values[step], previous = [], step
+                values[step].append(cells.parse(column.key, fields[column.key], cells.number))
+                for key in (column.key + end for end in _ERRORS):
+                    if not cells.is_empty(fields.get(key)):
+                        errors[step] = abs(cells.parse(key, fields[key], cells.number))
+            except cells.BadCell as error:
+                raise WinnowError(f"{place}: {error}. Mend or delete the row.") from None
+            if size_key and (size := cells.try_number(fields.get(size_key)) or 0) >= 1:
+                sizes[step] = int(size)
+        means = {step: fmean(values[step]) for step in sorted(values)}
+        return Metric(means, self.file, column.key, errors, sizes)
+
+    def _step_of(self, fields: Fields, key: str | None) -> int | None:
+        return self._step if key is None else cells.parse(key, fields.get(key), cells.generation)
+
+    def _size_key(self, column: Column) -> str | None:
+        sizes = (c.key for c in self.columns if metric_names.is_size(c.name, column.is_evaluation))
+        return next((key for key in sizes if _fills(key, self.columns[column])), None)
+
+
+def _column(key: str, in_evaluation: bool) -> Column:
+    name = plain_key(key)
+    tells_its_split = name.startswith("train") or metric_names.is_evaluation(name)
+    return Column(key, f"eval/{name}" if in_evaluation and not tells_its_split else name)
+
+
+def _fills(key: str, placed: Sequence[Placed]) -> bool:
+    return any(not cells.is_empty(fields.get(key)) for _, fields in placed)
+
+
+def _is_unmeasured(fields: Fields, key: str, step_key: str | None) -> bool:
+    """Say whether a row is a total with no step, or has a value that overflowed."""
+    has_no_step = step_key is not None and cells.is_empty(fields.get(step_key))
+    return has_no_step or str(fields[key]).lower().lstrip("-") in ("inf", "infinity")
