@@ -12,6 +12,21 @@ import winnow
 pytestmark = pytest.mark.filterwarnings("ignore:The rows hold only text")
 CASES = Path(__file__).with_name("cases")
 TEMPLATES = ["qwen2_5", "qwen3", "llama3_1", "llama3_2", "smollm2"]
+GEMMA = {"bos_token": "<bos>", "eos_token": "<eos>"}
+PHI = {"bos_token": "<s>", "eos_token": "<|endoftext|>"}
+MISTRAL = {"bos_token": "<s>", "eos_token": "</s>"}
+DEEPSEEK = {
+    "bos_token": "<\uff5cbegin\u2581of\u2581sentence\uff5c>",
+    "eos_token": "<\uff5cend\u2581of\u2581sentence\uff5c>",
+}
+OTHER_TEMPLATES = {
+    **dict.fromkeys(("gemma", "gemma3", "gemma4"), GEMMA),
+    **dict.fromkeys(("phi3", "phi3_5", "phi4", "phi4_mini"), PHI),
+    **dict.fromkeys(
+        ("deepseekv3", "deepseekv3_v4", "deepseekv3_v6", "deepseek_r1_distill"), DEEPSEEK
+    ),
+    **dict.fromkeys(("mistral", "mistral_v2", "mistral_v3", "mistral_medium_3_5"), MISTRAL),
+}
 ASKED = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Double 3."}]
 SIX = {"role": "assistant", "content": "It is 6."}
 
@@ -19,7 +34,9 @@ SIX = {"role": "assistant", "content": "It is 6."}
 def render(messages, name, **options):
     file = Path(find_spec("trl").origin).parent / "chat_templates" / f"{name}.jinja"
     rendered, _ = render_jinja_template(
-        [messages], chat_template=file.read_text("utf-8"), bos_token="", eos_token="", **options
+        [messages],
+        chat_template=file.read_text("utf-8"),
+        **{"bos_token": "", "eos_token": "", **options},
     )
     return rendered[0]
 
@@ -88,6 +105,20 @@ def test_a_prompt_is_not_wrapped_twice(template, has_tokens, asked):
     prompt = prompt if has_tokens else re.sub(r"<\|\w+\|>", "", prompt)
     messages = messages_of([{"input": prompt, "output": "It is 6.", "score": 1}])
     assert render(messages, template) == render([*asked, SIX], template)
+
+
+@pytest.mark.parametrize("template", OTHER_TEMPLATES)
+@pytest.mark.parametrize("asked", [ASKED, ASKED[1:], [*ASKED, SIX, ASKED[1]]])
+def test_the_templates_of_other_families_are_undone(template, asked):
+    tokens = OTHER_TEMPLATES[template]
+    asked = asked[1:] if template == "gemma" and asked[0] == ASKED[0] else asked  # it refuses one
+    prompt = render(asked, template, add_generation_prompt=True, **tokens)
+    reply = "It is 6." + tokens["eos_token"]
+    thought = "Hm.</think>" * prompt.rstrip().endswith("<think>")
+    messages = messages_of([{"input": prompt, "output": thought + reply, "score": 1}])
+    assert render(messages[:-1], template, add_generation_prompt=True, **tokens) == prompt
+    assert messages[-1]["content"].endswith("It is 6.")
+    assert not re.search(r"<[|\uff5cs]|INST", "".join(message["content"] for message in messages))
 
 
 def test_a_prompt_that_only_speaks_of_roles_stays_whole():

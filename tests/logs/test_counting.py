@@ -8,7 +8,7 @@ import pytest
 
 import winnow
 from winnow import WinnowError
-from winnow.logs.read import cells
+from winnow.logs.read import cells, repeats
 from winnow.logs.read.episodes import Reader
 from winnow.records import Episode, write_record, write_records
 from winnow.records.rollout import Verification
@@ -67,6 +67,39 @@ def test_of_a_resumed_run_the_later_steps_count(tmp_path):
     ]  # fmt: skip
 
 
+def batches(numbers, run=""):
+    return [row for n in numbers for row in steps([n], [f"p{n}", f"q{n}"], run)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kept"),
+    [
+        (steps([1, 2]), steps([2, 3], run="again"), steps([1])),
+        (batches([1, 2, 3]), batches([3], "again"), batches([1, 2])),
+        (steps([1]) + steps([2], "a"), steps([2, 3], run="again"), steps([1])),
+        (steps([1, 2, 3]), steps([1, 2], run="again"), steps([3])),
+        (batches([1, 2, 3]), batches([1, 2, 3], "again"), []),
+    ],
+)
+def test_a_step_logged_twice_in_a_row_or_a_restart_counts_once(tmp_path, before, after, kept):
+    episodes = Reader(notes := Notes()).files([write(tmp_path / "a.jsonl", before + after)])
+    replies = sorted(episode.messages[-1].content for episode in episodes)
+    assert replies == sorted(row["completion"] for row in kept + after)
+    assert "as by a resumed run" in next(iter(notes.warnings))
+
+
+def test_a_second_pass_over_fixed_prompts_counts_with_a_warning(tmp_path):
+    log = write(tmp_path / "a.jsonl", steps([1, 2]) + steps([1, 2], run="again"))
+    assert len(list(Reader(notes := Notes()).files([log]))) == 8
+    assert "Both passes count" in next(iter(notes.warnings))
+
+
+def test_episodes_that_wait_on_disk_keep_their_order(monkeypatch):
+    in_memory = read(steps([1, 2, 3]))
+    monkeypatch.setattr(repeats, "_HELD_BYTES", 5000)
+    assert read(steps([1, 2, 3])) == in_memory
+
+
 @pytest.mark.parametrize(
     "rows",
     [
@@ -76,6 +109,8 @@ def test_of_a_resumed_run_the_later_steps_count(tmp_path):
         steps([1], "abcd") + steps([2, 3]) + steps([2, 3], "cd"),
         steps([1, 2, 3]) + steps([2], "a") + steps([4]),
         steps([1, 1, 2, 2]),
+        steps([1]) + steps([2], "abcd") + steps([3]),
+        steps([1]) + steps([2], "aabb") + steps([3]),
     ],
 )
 def test_rows_in_another_order_or_alike_all_count(tmp_path, rows):

@@ -288,15 +288,22 @@ def test_files_with_and_without_a_generation_do_not_mix(read):
         read({"a.jsonl": jsonl(), "b.jsonl": jsonl(without("generation"))})
 
 
-def test_another_file_in_a_folder_is_left_out_with_a_warning(read):
+def test_of_the_files_with_no_known_text_only_those_with_prose_get_a_warning(read):
     assert read({"a.jsonl": jsonl(), "metrics.csv": "step,entropy\n1,0.5\n"}) == CLEAN
-    assert "metrics.csv" in next(iter(read.notes.warnings))
+    assert not read.notes.warnings
+    assert read({"a.jsonl": jsonl(), "b.jsonl": jsonl(renamed(text="said"))}) == CLEAN
+    assert "b.jsonl, line 1: no column holds what" in next(iter(read.notes.warnings))
 
 
 @pytest.mark.parametrize("rule", ["success >", "success>high", ">=1"])
 def test_a_rule_that_is_none_is_explained(read, rule):
     with pytest.raises(WinnowError, match="is no rule"):
         read({"a.jsonl": jsonl()}, rule)
+
+
+def signals(source, **chosen):
+    found = read_signals([source], chosen, Notes())
+    return {name: found[name].series for name in ("entropy", "held_out") if name in found}
 
 
 WANDB = (
@@ -317,7 +324,7 @@ HISTORY.append({"step": 20, "eval_loss": 1, "eval_entropy": 7, "eval_accuracy": 
 )
 def test_signals_are_read_from_each_kind_of_file(tmp_path, name, content):
     (tmp_path / name).write_text(content)
-    assert read_signals([tmp_path / name], {}, Notes()) == {
+    assert signals(tmp_path / name) == {
         "entropy": {10: (0.9, None), 20: (0.5, None)},
         "held_out": {20: (0.6, None)},
     }
@@ -326,13 +333,13 @@ def test_signals_are_read_from_each_kind_of_file(tmp_path, name, content):
 def test_a_runs_name_a_length_and_a_sign_do_not_mislead():
     names = ["kl-loss - eval/gsm8k/length", "kl-loss - eval/gsm8k/accuracy", "entropy_loss"]
     rows = [{"step": 1, **dict(zip(names, (900, 0.4, -1.2), strict=True))}]
-    found = read_signals([rows], {}, Notes())
+    found = signals(rows)
     assert found == {"entropy": {1: (1.2, None)}, "held_out": {1: (0.4, None)}}
 
 
 def test_a_loss_as_benchmark_is_negated_and_an_error_column_is_taken():
     rows = [{"step": 1, "eval_loss": 2, "eval_loss_stderr": 0.1}]
-    assert read_signals([rows], {"held_out": "eval_loss"}, Notes())["held_out"] == {1: (-2, 0.1)}
+    assert signals(rows, held_out="eval_loss")["held_out"] == {1: (-2, 0.1)}
 
 
 @pytest.mark.parametrize(

@@ -149,4 +149,4 @@ def _digits_in(text: str) -> Any:
 def label(value: Any) -> str:
     """Normalise an id to text, so that `7` in a CSV file and 7.0 in a data frame are one task."""
     text = unicodedata.normalize("NFC", clean(str(value))).strip()
-    return text[:-2] if re.fullmatch(r"-?\d+\.0", text) else text
+    return text[:-2] if text.endswith(".0") and re.fullmatch(r"-?\d+\.0", text) else text

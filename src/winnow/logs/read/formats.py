@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -17,12 +18,12 @@ CALLS = "winnow: calls"  # the conversations as the model saw them, where `messa
 _GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}  # Inspect's
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Format:
     """One tool's logs. `success` is its rule for the outcome, and `remark` is told to the user."""
 
     name: str
-    recognise: Callable[[Fields], bool]
+    keys: set[str]  # by which its rows are known
     convert: Callable[[Fields, Path], Iterator[Fields]] = lambda fields, _: iter([fields])
     success: str | None = None
     loop: Literal["rejection", "rl"] | None = None
@@ -41,7 +42,7 @@ def rows_of(value: Any, place: str, path: Path) -> Iterator[Row]:
     if not isinstance(value, Mapping):
         kind = type(value).__name__
         raise WinnowError(f"{place}: a row must be an object, not a {kind}. Mend or delete it.")
-    known = next((known for known in FORMATS if known.recognise(value)), PLAIN)
+    known = INTERCODE if _is_intercode(value) else _format_with(tuple(value))
     if known is PLAIN and (inner := unwrapped(value)) is not None:
         for number, item in enumerate(inner, 1):
             yield from rows_of(item, f"{place}, item {number}", path)
@@ -59,12 +60,12 @@ def rows_of(value: Any, place: str, path: Path) -> Iterator[Row]:
 
 def is_training_set(value: Any) -> bool:
     """Say whether `winnow retain` wrote this row."""
-    return isinstance(value, Mapping) and _has("messages", "source", "origin", "reason")(value)
+    return isinstance(value, Mapping) and value.keys() >= {"messages", "source", "origin", "reason"}
 
 
-def _has(*names: str) -> Callable[[Fields], bool]:
-    wanted = set(names)
-    return lambda fields: fields.keys() >= wanted
+@lru_cache(maxsize=64)
+def _format_with(keys: tuple[str, ...]) -> Format:
+    return next((known for known in FORMATS if known.keys.issubset(keys)), PLAIN)
 
 
 def _turns(pairs: Iterable[tuple[Any, Any]]) -> list[Fields]:
@@ -158,11 +159,12 @@ def _is_intercode(fields: Fields) -> bool:
     return isinstance(first, dict) and "turn_history" in first
 
 
-PLAIN = Format("plain rows", lambda _: True)
-WINNOW = Format("winnow's episodes", _has("format", "turns", "split", "task_id"), loop="rejection")
-TRL = Format("TRL's completions", _has("step", "prompt", "completion", "advantage"), loop="rl")
-VERL = Format("verl's dumps", _has("input", "output", "score"), loop="rl")
-INSPECT = Format("Inspect logs", _has("eval", "samples"), _inspect)
+PLAIN = Format("plain rows", set())
+WINNOW = Format("winnow's episodes", {"format", "turns", "split", "task_id"}, loop="rejection")
+TRL = Format("TRL's completions", {"step", "prompt", "completion", "advantage"}, loop="rl")
+VERL = Format("verl's dumps", {"input", "output", "score"}, loop="rl")
+INSPECT = Format("Inspect logs", {"eval", "samples"}, _inspect)
+INTERCODE = Format("InterCode results", set(), _intercode, "summary.max_reward>=1")
 SPARSE = (TRL, VERL, INSPECT)  # they leave a reward empty where it does not apply
 FORMATS = [
     WINNOW,
@@ -171,15 +173,15 @@ FORMATS = [
     INSPECT,
     Format(
         "NSL harness runs",
-        _has("episode_id", "prompt_responses"),
+        {"episode_id", "prompt_responses"},
         _harness,
         loop="rejection",
         remark="A task is a `container_variation`.",
     ),
-    Format("NSL harness exports", _has("raw_response", "episode_score"), _harness_export),
+    Format("NSL harness exports", {"raw_response", "episode_score"}, _harness_export),
     Format(
         "verl-agent trajectories",
-        _has("global_step", "trajectories", "n_trajectories"),
+        {"global_step", "trajectories", "n_trajectories"},
         _verl_agent,
         loop="rl",
         remark="They name no task, so each episode is its own, and intervals may be too "
@@ -188,10 +190,9 @@ FORMATS = [
         unfit_to_train="verl-agent trajectories hold no prompt, and their turns are not always "
         "stored in order. Look through the rows before you train on them.",
     ),
-    Format("SWE-agent trajectories", _has("trajectory", "history", "info"), _swe_agent, "none"),
-    Format("InterCode results", _is_intercode, _intercode, "summary.max_reward>=1"),
-    Format("tau-bench trajectories", _has("task_id", "reward", "traj", "trial")),
-    Format("SkyRL's dumps", _has("input_prompt", "output_response", "score"), _skyrl, loop="rl"),
-    Format("ART's trajectories", _has("messages_and_choices", "reward"), loop="rl"),
-    Format("verifiers results", _has("example_id", "prompt", "completion", "reward")),
+    Format("SWE-agent trajectories", {"trajectory", "history", "info"}, _swe_agent, "none"),
+    Format("tau-bench trajectories", {"task_id", "reward", "traj", "trial"}),
+    Format("SkyRL's dumps", {"input_prompt", "output_response", "score"}, _skyrl, loop="rl"),
+    Format("ART's trajectories", {"messages_and_choices", "reward"}, loop="rl"),
+    Format("verifiers results", {"example_id", "prompt", "completion", "reward"}),
 ]

@@ -27,6 +27,8 @@ _LONGEST_LITERAL = 1 << 20
 
 def conversation(value: Any, role: str) -> list[Message]:
     """Parse a cell into messages. A plain text is one message of the given role."""
+    if isinstance(value, str) and not _LISTED.match(value):
+        return [Message(role=role, content=clean(value))]
     return [_message(item, role) for item in items_of(value)]
 
 
@@ -44,8 +46,6 @@ def items_of(value: Any) -> list[Any]:
     """List a cell's messages, each as it was logged."""
     if isinstance(value, str) and _LISTED.match(value) and re.search("role|from", value):
         value = parse_literal(value)
-    if isinstance(value, str):
-        return [value]
     value = _without_envelope(unboxed(value))
     if not isinstance(value, list | tuple):
         return [value]

@@ -18,7 +18,6 @@ from winnow.logs.read.reward_columns import (
     outcome_column,
     reward_columns,
 )
-from winnow.logs.read.rewards import kind_of, part_name
 
 _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
@@ -115,8 +114,6 @@ def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:
             "one with --success, or pass --success all if only successes were logged, or "
             "--success none if the outcomes are unknown."
         )
-    if (telling := outcome_column(reward_columns(rows, known))) and _is_sure(telling, rows):
-        return telling
     ranges = ", ".join(_range(name, rows) for name in rewards)
     raise WinnowError(f"{place}: there are several rewards: {ranges}. {_cure(rewards[0], rows)}")
 
@@ -125,11 +122,6 @@ def _outcome_name(rows: Sequence[Fields], known: Format) -> str | None:
     present = columns.headings(rows)
     names = (present[name] for name in columns.OUTCOMES.split() if name in present)
     return next((name for name in names if known is not VERL or _is_given(name, rows)), None)
-
-
-def _is_sure(name: str, rows: Sequence[Fields]) -> bool:
-    """Say whether one of several rewards may judge alone: it is an accuracy, or is never given."""
-    return kind_of(part_name(name)) == "accuracy" or not any(numbers(name, rows))
 
 
 def _is_given(name: str, rows: Sequence[Fields]) -> bool:

@@ -25,6 +25,8 @@ def unwrapped(value: Fields) -> list[Any] | None:
 
     Return None if the value is itself an episode.
     """
+    if list not in map(type, value.values()):
+        return None
     key = next((k for k in _OF_EPISODES + _OF_ANYTHING if isinstance(value.get(k), list)), None)
     if key is None:
         return _attempts(value)
