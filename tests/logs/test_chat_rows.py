@@ -20,7 +20,7 @@ DEEPSEEK = {
     "eos_token": "<\uff5cend\u2581of\u2581sentence\uff5c>",
 }
 OTHER_TEMPLATES = {
-    **dict.fromkeys(("gemma", "gemma3", "gemma4"), GEMMA),
+    **dict.fromkeys(("gemma", "gemma3", "gemma4", "gemma4_v9"), GEMMA),
     **dict.fromkeys(("phi3", "phi3_5", "phi4", "phi4_mini"), PHI),
     **dict.fromkeys(
         ("deepseekv3", "deepseekv3_v4", "deepseekv3_v6", "deepseek_r1_distill"), DEEPSEEK
@@ -111,7 +111,7 @@ def test_a_prompt_is_not_wrapped_twice(template, has_tokens, asked):
 @pytest.mark.parametrize("asked", [ASKED, ASKED[1:], [*ASKED, SIX, ASKED[1]]])
 def test_the_templates_of_other_families_are_undone(template, asked):
     tokens = OTHER_TEMPLATES[template]
-    asked = asked[1:] if template == "gemma" and asked[0] == ASKED[0] else asked  # it refuses one
+    asked = [m for m in asked if m["role"] != "system" or template not in ("gemma", "mistral_v3")]
     prompt = render(asked, template, add_generation_prompt=True, **tokens)
     reply = "It is 6." + tokens["eos_token"]
     thought = "Hm.</think>" * prompt.rstrip().endswith("<think>")

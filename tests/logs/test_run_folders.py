@@ -17,7 +17,7 @@ from winnow.util.notes import Notes
 ROW = {"prompt": "Double 3.", "completion": "6"}
 
 
-def at(step, **more):
+def at(step, /, **more):
     return [ROW | {"completion": f"{step} {n}", "reward": n, **more} for n in (0, 1)]
 
 
@@ -120,6 +120,15 @@ LAYOUTS = {
         "m.jsonl": [{"step": 1, "entropy": 1.5}, {"step": 2, "entropy": 0.5}],
         "scores/base.json": {"accuracy": 0.25},
         "scores/cp2.json": {"accuracy": 0.75},
+    },
+    "a row for each problem": {
+        "m.jsonl": [{"step": 1, "entropy": 1.5}, {"step": 2, "entropy": 0.5}],
+        "base.jsonl": [{"id": n, "correct": n < 1} for n in range(4)],
+        "checkpoint-2.jsonl": [{"id": n, "correct": n < 3} for n in range(4)],
+    },
+    "a folder for each split": {
+        "train/events.out.tfevents.1": b"".join(event(*row) for row in LONG[1:3]),
+        "val/events.out.tfevents.1": event(0, "acc", 0.25) + event(2, "acc", 0.75),
     },
     "W&B": {
         "export.csv": "Step,r - global_step,r - entropy,r - val/acc\n5,0,,.25\n6,1,1.5,\n7,2,.5,.75"
@@ -259,6 +268,10 @@ SHAPES = {
     "lists": [{"prompt": "q", "responses": ["no", "yes"], "rewards": [0, 1]}],
     "attempts": [{"prompt": "q", "outputs": [{"text": t, "reward": r} for t, r in PAIRS]}],
     "SkyRL": [{"input_prompt": "q", "output_response": t, "score": [0, r]} for t, r in PAIRS],
+    "verl's table": {
+        "columns": ["step", "input_1", "output_1", "score_1", "input_2", "output_2", "score_2"],
+        "data": [[7, "q", "no", 0, "q", "yes", 1]],
+    },
     "ART": {
         "trajectories": [
             {"messages_and_choices": [ASKED, {"index": 0, "message": said(t)}], "reward": r}

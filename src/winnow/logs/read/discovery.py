@@ -46,7 +46,11 @@ def discover(paths: Sequence[Path], notes: Notes, in_order: bool = False) -> lis
                 if _how_telling(path) > _how_telling(other.path):
                     found[key] = other._replace(path=path)
     files = [file for file in found.values() if file.may_hold_episodes]
-    beside = [f._replace(generation=None) for f in found.values() if not f.may_hold_episodes]
+    beside = [
+        file._replace(generation=None, evaluation=evaluation_marks([file.path])[0])
+        for file in found.values()
+        if not file.may_hold_episodes
+    ]
     if not files:
         return beside
     marks = evaluation_marks([file.path for file in files])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count, takewhile
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -154,6 +155,13 @@ def _skyrl(fields: Fields, _: Path) -> Iterator[Fields]:
     yield {**fields, "score": sum(fields["score"])} if is_spread else fields
 
 
+def _verl_table(fields: Fields, _: Path) -> Iterator[Fields]:
+    """Split a step's row, which has `input_1`, `output_1`, `score_1`, `input_2` and so on."""
+    for number in takewhile(lambda n: f"output_{n}" in fields, count(1)):
+        row = {name: fields[f"{name}_{number}"] for name in ("input", "output", "score")}
+        yield row | {"step": fields["step"], "split": "validation"}
+
+
 def _is_intercode(fields: Fields) -> bool:
     first = next(iter(fields.values()), None)
     return isinstance(first, dict) and "turn_history" in first
@@ -192,6 +200,7 @@ FORMATS = [
     ),
     Format("SWE-agent trajectories", {"trajectory", "history", "info"}, _swe_agent, "none"),
     Format("tau-bench trajectories", {"task_id", "reward", "traj", "trial"}),
+    Format("verl's validation table", {"step", "input_1", "output_1", "score_1"}, _verl_table),
     Format("SkyRL's dumps", {"input_prompt", "output_response", "score"}, _skyrl, loop="rl"),
     Format("ART's trajectories", {"messages_and_choices", "reward"}, loop="rl"),
     Format("verifiers results", {"example_id", "prompt", "completion", "reward"}),

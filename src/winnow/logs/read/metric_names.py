@@ -98,7 +98,7 @@ _SIZE = (
 # Training has several attempts at each question, so there only a count of attempts will do.
 _SIZES = {True: _SIZE.format(more="|questions|problems"), False: _SIZE.format(more="")}
 _NO_MEAN = re.compile(
-    r"__(?:min|max)$|_std_err$|(?<![a-z])(?<!zero_)"
+    r"^(?:timing|time|perf|profiling)(?![a-z])|__(?:min|max)$|_std_err$|(?<![a-z])(?<!zero_)"
     r"(?:std|stdev|stderr|se|var|variance|min|max|best|worst|maj|median|p\d\d)(?![a-z])"
 )
 _LOWER_IS_BETTER = re.compile(_word("loss|perplexity|ppl|nll|error"))

@@ -15,6 +15,10 @@ _ENVELOPES = {"data", "metrics", "payload", "values", "scalars", "stats", "summa
 _NAME_KEYS = ("tag", "metric", "name", "key")
 
 
+class NoTable(WinnowError):
+    """A file holds something other than rows, such as a list of numbers."""
+
+
 def metric_rows(path: Path, notes: Notes) -> Iterator[Placed]:
     if is_tensorboard(path):
         from winnow.logs.read.tensorboard import scalar_rows  # few runs need protobuf
@@ -29,7 +33,7 @@ def metric_rows(path: Path, notes: Notes) -> Iterator[Placed]:
 def flat_rows(place: str, value: Any) -> Iterator[Placed]:
     """Yield the rows that one value holds. It may be a row, a history or a table."""
     if not isinstance(value, Mapping):
-        raise WinnowError(f"{place}: a row must be an object. Mend or delete it.")
+        raise NoTable(f"{place}: a row must be an object. Mend or delete it.")
     if (inner := _inner_rows(value)) is None:
         yield place, _pivoted(_flattened(value))
         return

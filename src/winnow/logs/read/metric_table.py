@@ -57,7 +57,7 @@ class MetricTable:
                     self.columns[_column(key, is_evaluation)].append((place, fields))
 
     def metric(self, column: Column, strict: bool = True) -> Metric:
-        """Read a column. Rows in a row at one step are averaged, and a step logged again wins.
+        """Read a column. Consecutive rows of one step are averaged, and a step logged again wins.
 
         Unless `strict`, a column that holds no number, or has no step, is simply empty.
         """
@@ -86,6 +86,8 @@ class MetricTable:
                 raise WinnowError(f"{place}: {error}. Mend or delete the row.") from None
             if size_key and (size := cells.try_number(fields.get(size_key)) or 0) >= 1:
                 sizes[step] = int(size)
+        if step_key is None and len(placed) > 1:  # a step's own file, with a row for each problem
+            sizes = {step: len(scores) for step, scores in values.items()} if not sizes else {}
         means = {step: fmean(values[step]) for step in sorted(values)}
         return Metric(means, self.file, column.key, errors, sizes)
 

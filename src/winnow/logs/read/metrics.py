@@ -13,14 +13,14 @@ from winnow.logs.read.columns import Fields
 from winnow.logs.read.discovery import LogFile
 from winnow.logs.read.files import is_tensorboard
 from winnow.logs.read.folders import is_settings, skipped_line
-from winnow.logs.read.metric_names import SHARES, lower_is_better, meanings, plain_key
-from winnow.logs.read.metric_rows import Placed, flat_rows, metric_rows
+from winnow.logs.read.metric_names import SHARES, lower_is_better, meanings, plain_key, step_keys
+from winnow.logs.read.metric_rows import NoTable, Placed, flat_rows, metric_rows
 from winnow.logs.read.metric_table import Column, MetricTable
 from winnow.logs.read.series import Metric
 from winnow.util.notes import Notes
 
 _OPTIONS = {"entropy": "--entropy-column", "held_out": "--benchmark-column"}
-_OF_A_CHECKPOINT = re.compile(r"(?<![a-z])(?:checkpoint|ckpt|cp)[-_]?\d|(?:^|/)base[./_]")
+_OF_A_CHECKPOINT = re.compile(r"(?<![a-z])(?:checkpoint|ckpt|cp)[-_]?\d|(?:^|/)(?:base|final)[./_]")
 _OF_A_STEP = re.compile(r"[-_\d]|checkpoint|ckpt|cp|step|base|final")
 
 
@@ -118,20 +118,22 @@ def _candidates(
     try:
         rows = [row for line in lines or () for row in flat_rows(*line)]
         rows = rows or list(metric_rows(file.path, notes))
-    except WinnowError as error:
-        if "a row must be an object" in str(error):  # a list of anything else is no log
-            return
-        raise
-    is_scored_checkpoint = len(rows) == 1 and _OF_A_CHECKPOINT.search(
-        "/".join(file.path.parts[-2:])
-    )
-    evaluation = bool(file.evaluation or (is_scored_checkpoint and lines is None))
+    except NoTable:
+        return
+    evaluation = bool(file.evaluation) or (lines is None and _scores_a_checkpoint(file, rows))
     table = MetricTable(str(file.path), rows, file.generation, evaluation, counters)
     for name, ranked in _columns_by_metric(table, chosen).items():
         _require_one_run(name, [column for _, column in ranked], table.file)
         for rank, column in ranked:
             if (metric := table.metric(column, strict=False)).values:
                 yield name, _Candidate(rank, metric)
+
+
+def _scores_a_checkpoint(file: LogFile, rows: Sequence[Placed]) -> bool:
+    """Say whether a file is named for a checkpoint, and holds no history of the training."""
+    is_history = len(rows) > 1 and any(step_keys(fields) for _, fields in rows)
+    is_named_so = _OF_A_CHECKPOINT.search("/".join(file.path.parts[-2:]))
+    return bool(is_named_so) and file.generation is not None and not is_history
 
 
 def _columns_by_metric(

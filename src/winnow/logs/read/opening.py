@@ -30,6 +30,7 @@ class Opening:
     rest: Iterator[Row]
     sample: list[Row]
     roles: dict[str, str]
+    chosen: Mapping[str, str]  # the roles that were not guessed
 
     @property
     def holds_episodes(self) -> bool:
@@ -57,7 +58,7 @@ def first_rows(rows: Iterator[Row]) -> list[Row]:
 
 def open_log(rows: Iterator[Row], chosen: Mapping[str, str], named: bool) -> Opening:
     if not (first := first_rows(rows)):
-        return Opening([], rows, [], {})
+        return Opening([], rows, [], {}, chosen)
     fields = [row.fields for row in first]
     try:
         roles = columns.guess(fields, chosen, first[0].place)
@@ -68,7 +69,7 @@ def open_log(rows: Iterator[Row], chosen: Mapping[str, str], named: bool) -> Ope
     sample = [row for row in first if not is_other_line(row, roles)]
     if sample and len(sample) < len(first):
         roles = columns.guess([row.fields for row in sample], chosen, sample[0].place)
-    return Opening(first, rows, sample or first, roles)
+    return Opening(first, rows, sample or first, roles, chosen)
 
 
 def is_other_line(row: Row, roles: Mapping[str, str]) -> bool:

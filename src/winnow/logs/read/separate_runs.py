@@ -28,7 +28,8 @@ def check_one_run(
     if not (paths := {entry.path for entry in training}):
         return
     root = Path(os.path.commonpath([path.absolute().parent for path in paths]))
-    places = {path: _place(path, root) for path in paths}
+    named_steps = {entry.path: entry.generation for entry in training if not entry.dated}
+    places = {path: _place(path, root, named_steps.get(path)) for path in paths}
     by_place, by_label = defaultdict(set), defaultdict(set)
     for entry in training:
         by_place[places[entry.path]].add(entry.generation)
@@ -57,12 +58,14 @@ def check_one_run(
         notes.warn(f"{problem} They were read as one run. If they are not, name each alone.")
 
 
-def _place(path: Path, root: Path) -> str:
+def _place(path: Path, root: Path, step: int | None) -> str:
     """Return where a file's run lies: its folder, above any folders of steps or of workers."""
     below = path.absolute().relative_to(root).parts
     place = path.parents[len(below) - 1] if len(below) <= len(path.parents) else root
+    has_counter = NAME_PATTERNS[0].search("/".join(below))
     for folder in below[:-1]:
-        if any(pattern.fullmatch(folder) for pattern in NAME_PATTERNS[:1]):
+        is_step = folder.isdecimal() and int(folder) == step and not has_counter
+        if is_step or NAME_PATTERNS[0].fullmatch(folder):
             return str(place)
         if NAME_PATTERNS[0].search(folder):
             return str(place / NAME_PATTERNS[0].sub(_without_number, folder))
@@ -83,11 +86,8 @@ def _overlapping(steps: Mapping[str, set[int]]) -> list[str]:
     spans = {name: (min(held), max(held)) for name, held in steps.items()}
     found: set[str] = set()
     for one, other in combinations(steps, 2):
-        (start, end), (other_start, other_end) = spans[one], spans[other]
-        alternate = (
-            start < end and other_start < other_end and start < other_end > other_start < end
-        )
-        if alternate or not steps[one].isdisjoint(steps[other]):
+        starts, ends = zip(spans[one], spans[other], strict=True)
+        if max(starts) < min(ends) or not steps[one].isdisjoint(steps[other]):
             found |= {one, other}
     return sorted(found)
 

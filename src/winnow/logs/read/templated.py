@@ -12,11 +12,15 @@ _BEGIN = re.compile(r"\s*(?:<s>|<bos>|<\|begin_of_text\|>|<\|endoftext\|>|<\|im_
 _DEEPSEEK_BEGIN = "<\uff5cbegin\u2581of\u2581sentence\uff5c>"
 _ENDS = (
     *("<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|endoftext|>", "<|end|>"),
-    *("<end_of_turn>", "<eos>", "<pad>", "</s>", "<s>", "[/SYSTEM_PROMPT]"),
+    *("<end_of_turn>", "<turn|>", "<eos>", "<pad>", "</s>", "<s>", "[/SYSTEM_PROMPT]"),
     "<\uff5cend\u2581of\u2581sentence\uff5c>",
 )
-_LLAMA_DATES = re.compile(r"\ACutting Knowledge Date: .*\nToday Date: .*\d{4}\n*")
-_NO_THOUGHTS = re.compile(r"\A<think>\s*</think>\s*")
+# What Llama, Gemma and Mistral add to the system message.
+_ADDED = re.compile(
+    r"\ACutting Knowledge Date: .*\nToday Date: .*\d{4}\n*|\A<\|think\|>\n?"
+    r"|(?:\[/SYSTEM_PROMPT\])?\[MODEL_SETTINGS\].*\[/MODEL_SETTINGS\]\Z"
+)
+_NO_THOUGHTS = re.compile(r"\A(?:<think>\s*</think>|<\|channel>thought\s*<channel\|>)\s*")
 
 
 class _Template(NamedTuple):
@@ -28,6 +32,7 @@ _TEMPLATES = [
     _Template(re.compile(rf"<\|im_start\|>{_ROLE}(?:\n|<\|im_sep\|>|\Z)")),
     _Template(re.compile(rf"<\|start_header_id\|>{_ROLE}<\|end_header_id\|>\n{{0,2}}")),
     _Template(re.compile(rf"<start_of_turn>{_ROLE}(?:\n|\Z)")),
+    _Template(re.compile(rf"<\|turn>{_ROLE}(?:\n|\Z)")),
     _Template(re.compile(rf"<\|{_ROLE}\|>\n?")),
     _Template(re.compile("<\uff5c(System|User|Assistant)\uff5c>")),
     _Template(re.compile(r" ?(\[/?INST\]|\[SYSTEM_PROMPT\]) ?")),
@@ -79,5 +84,5 @@ def _finished(turns: Chat) -> Chat:
         text = turn["content"]
         while end := next((end for end in _ENDS if text.rstrip().endswith(end)), None):
             text = text.rstrip().removesuffix(end)
-        turn["content"] = _LLAMA_DATES.sub("", text) if turn["role"] == "system" else text
+        turn["content"] = _ADDED.sub("", text) if turn["role"] == "system" else text
     return [turn for turn in turns if turn["content"] or turn["role"] != "system"]
