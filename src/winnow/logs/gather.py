@@ -13,7 +13,7 @@ from winnow.errors import WinnowError
 from winnow.logs.downsample import Sample, Samples
 from winnow.logs.pooling import Timeline, pool_steps, split_at_last_drop
 from winnow.logs.read.episodes import prompt_of
-from winnow.logs.read.metrics import Series
+from winnow.logs.read.series import Series
 from winnow.records import Episode
 from winnow.records.diagnosis import EpisodeSummary
 from winnow.util.notes import Notes

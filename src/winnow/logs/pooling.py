@@ -10,7 +10,7 @@ from statistics import fmean, stdev
 from winnow.diagnosis.verdict.run import SeriesPoint
 from winnow.diagnosis.verdict.thresholds import Z_SINGLE
 from winnow.errors import WinnowError
-from winnow.logs.read.metrics import Series
+from winnow.logs.read.series import Series
 
 MAX_GENERATIONS = 100
 _MANY_STEPS, _TOO_MANY_STEPS = 16, 30
