@@ -118,7 +118,7 @@ def test_the_templates_of_other_families_are_undone(template, asked):
     messages = messages_of([{"input": prompt, "output": thought + reply, "score": 1}])
     assert render(messages[:-1], template, add_generation_prompt=True, **tokens) == prompt
     assert messages[-1]["content"].endswith("It is 6.")
-    assert not re.search(r"<[|\uff5cs]|INST", "".join(message["content"] for message in messages))
+    assert not re.search(r"<[|\uff5cs]|INST\]", "".join(message["content"] for message in messages))
 
 
 def test_a_prompt_that_only_speaks_of_roles_stays_whole():

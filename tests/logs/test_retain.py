@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import winnow
 from winnow import WinnowError
 from winnow.cli import app
-from winnow.logs.read import episodes
+from winnow.logs.read import opening
 from winnow.logs.retention_rule import load_rule
 
 TOOLS = [{"type": "function", "function": {"name": "sh", "parameters": {"type": "object"}}}]
@@ -181,7 +181,7 @@ def test_a_rule_is_told_which_basins_were_lost_by_each_generation(monkeypatch):
 
 
 def test_a_guarded_rule_reads_the_logs_once(tmp_path, monkeypatch):
-    opened, read_values = [], episodes.read_values
+    opened, read_values = [], opening.read_values
     monkeypatch.setattr(
         episodes, "read_values", lambda path, *rest: opened.append(path) or read_values(path, *rest)
     )
