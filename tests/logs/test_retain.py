@@ -183,7 +183,7 @@ def test_a_rule_is_told_which_basins_were_lost_by_each_generation(monkeypatch):
 def test_a_guarded_rule_reads_the_logs_once(tmp_path, monkeypatch):
     opened, read_values = [], opening.read_values
     monkeypatch.setattr(
-        episodes, "read_values", lambda path, *rest: opened.append(path) or read_values(path, *rest)
+        opening, "read_values", lambda path, *rest: opened.append(path) or read_values(path, *rest)
     )
     file = write(tmp_path / "logs.jsonl", LOGS)
     assert winnow.retain(file, {"guard": True})

@@ -155,8 +155,16 @@ def test_a_damaged_file_of_metrics_is_a_warning(run):
     events = b"".join(event(*row) for row in LONG)[:-9]
     run(EPISODES | {"events.out.tfevents.1": events, "m.csv": "step,kl\n1,2\n2,high\n"})
     assert run.values["held_out"] == {0: 0.25}
+    run({"ragged.csv": "step,kl\n1,2\n2,3,4\n"})
+    assert "ragged.csv, line 3: 3 cells" in run.warned
     assert "event 4 is cut short" in run.warned
     assert "m.csv, line 3: `kl` is 'high'" in run.warned
+
+
+def test_a_count_may_have_a_mark_between_thousands(run):
+    scores = 'step,val_acc,num_examples\n1,0.5,"1,024"\n'
+    logs = run({"step_1.csv": "text,success,num_tokens\na,1,1.200\n", "scores.csv": scores})
+    assert (run.episodes[0].reply_tokens, logs.metrics["held_out"].sizes) == (1200, {1: 1024})
 
 
 def test_named_signals_win_and_a_column_can_be_chosen_in_a_found_file(run):

@@ -67,7 +67,7 @@ def try_number(value: Any) -> float | None:
     """
     scale = 1
     if isinstance(value, str):
-        word = value.strip().lower().lstrip("'").replace("\u2212", "-")
+        word = value.strip().lower().lstrip("'").replace("\u2212", "-").replace("\uff0e", ".")
         if _AMBIGUOUS.fullmatch(word):
             return None
         grouped = _THOUSANDS.fullmatch(word)
@@ -82,6 +82,13 @@ def try_number(value: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return result if math.isfinite(result) else None
+
+
+def try_count(value: Any) -> int | None:
+    """Parse a count. It is whole, so the mark in `1,250` or `1.250` can only be for thousands."""
+    if isinstance(value, str) and _EITHER_MARK.fullmatch(value):
+        value = re.sub("[.,]", "", value)
+    return None if (result := try_number(value)) is None else int(result)
 
 
 def is_ambiguous(value: Any) -> bool:

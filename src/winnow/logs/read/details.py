@@ -51,20 +51,21 @@ class Details:
         found: dict[str, Any] = {"reward_parts": parts}
         if total:
             found["reward"] = cells.try_number(columns.get(fields, total))
-        elif parts:
+        elif parts and all(_is_blank(fields, names[part]) for part in names.keys() - parts):
             found["reward"] = sum(parts.values())
         reason = _finish_reason(fields.get(self._text))
         for detail, name in self._columns.items():
-            if (value := columns.get(fields, name)) is columns.MISSING or cells.is_empty(value):
+            if _is_blank(fields, name):
                 continue
+            value = columns.get(fields, name)
             if detail == "finish_reason":
                 reason = value
             elif detail == "group_id":
                 found[detail] = cells.label(value)
-            elif detail.endswith("tokens") and isinstance(value, list):
-                found[detail] = len(value)
+            elif detail.endswith("tokens"):
+                found[detail] = len(value) if isinstance(value, list) else cells.try_count(value)
             elif (number := cells.try_number(value)) is not None:
-                found[detail] = {"advantage": float, "cut_off": bool}.get(detail, int)(number)
+                found[detail] = bool(number) if detail == "cut_off" else number
         if reason and not found.get("cut_off"):
             found["cut_off"] = str(reason).strip().lower() in _AT_THE_LIMIT
         return found
@@ -76,6 +77,10 @@ class Details:
             cells.try_number(columns.get(row, name)) == len(str(row.get(self._text)))
             for row in sample
         )
+
+
+def _is_blank(fields: Fields, name: str) -> bool:
+    return (value := columns.get(fields, name)) is columns.MISSING or cells.is_empty(value)
 
 
 def _finish_reason(reply: Any) -> Any:

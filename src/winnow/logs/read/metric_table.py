@@ -84,8 +84,8 @@ class MetricTable:
                         errors[step] = abs(cells.parse(key, fields[key], cells.number))
             except cells.BadCell as error:
                 raise WinnowError(f"{place}: {error}. Mend or delete the row.") from None
-            if size_key and (size := cells.try_number(fields.get(size_key)) or 0) >= 1:
-                sizes[step] = int(size)
+            if size_key and (size := cells.try_count(fields.get(size_key)) or 0) >= 1:
+                sizes[step] = size
         if step_key is None and len(placed) > 1:  # a step's own file, with a row for each problem
             sizes = {step: len(scores) for step, scores in values.items()} if not sizes else {}
         means = {step: fmean(values[step]) for step in sorted(values)}
@@ -95,8 +95,14 @@ class MetricTable:
         return self._step if key is None else cells.parse(key, fields.get(key), cells.generation)
 
     def _size_key(self, column: Column) -> str | None:
-        sizes = (c.key for c in self.columns if metric_names.is_size(c.name, column.is_evaluation))
-        return next((key for key in sizes if _fills(key, self.columns[column])), None)
+        """Return the key of a score's sample size. A bare one is that of any training score."""
+        placed = self.columns[column]
+        beside = [other for other in self.columns if _fills(other.key, placed[:1])]
+        meant = {metric for other in beside for metric in metric_names.meanings(other.name)}
+        if column.is_evaluation and not meant & {"train_success", "train_reward"}:
+            beside = [_column(other.key, True) for other in beside]
+        sizes = (c.key for c in beside if metric_names.is_size(c.name, column.is_evaluation))
+        return next(sizes, None)
 
 
 def _column(key: str, in_evaluation: bool) -> Column:

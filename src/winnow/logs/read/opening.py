@@ -46,18 +46,25 @@ def rows_in(found: LogFile, notes: Notes) -> Iterator[Row]:
         yield from rows_of(value, place, found.path)
 
 
-def first_rows(rows: Iterator[Row]) -> list[Row]:
-    first, size = [], 0
+def first_rows(rows: Iterator[Row]) -> Iterator[Row]:
+    size = 0
     for row in islice(rows, ROWS_TO_GUESS_FROM):
-        first.append(row)
+        yield row
         size += sum(len(cell) for cell in row.fields.values() if isinstance(cell, str))
         if size > _TEXT_TO_GUESS_FROM:
-            break
-    return first
+            return
 
 
 def open_log(rows: Iterator[Row], chosen: Mapping[str, str], named: bool) -> Opening:
-    if not (first := first_rows(rows)):
+    first: list[Row] = []
+    try:
+        first.extend(first_rows(rows))
+    except WinnowError:
+        # A bad row in a side file is for the reader of metrics to report.
+        roles = columns.guess([row.fields for row in first], {}, "")
+        if named or not first or "text" in chosen or roles.keys() & {"text", "summary"}:
+            raise
+    if not first:
         return Opening([], rows, [], {}, chosen)
     fields = [row.fields for row in first]
     try:
