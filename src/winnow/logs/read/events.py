@@ -121,7 +121,9 @@ def _messages(event: Fields) -> list[Fields]:
     kind = _kind(event)
     role = next((role for role, pattern in _ROLES.items() if pattern.search(kind)), None)
     speakers = _SPEAKERS | (dict.fromkeys(_TEXTS, event.get("role") or role) if role else {})
-    said = [{"role": speakers[key], "content": event[key]} for key in event if key in speakers]
+    said: list[Fields] = [
+        {"role": speakers[key], "content": event[key]} for key in event if key in speakers
+    ]
     if role == "assistant" and "arguments" in event:
         call = {"name": event.get("name") or event.get("tool"), "arguments": event["arguments"]}
         return [*said, {"role": role, "content": "", "tool_calls": [call]}]
