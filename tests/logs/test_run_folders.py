@@ -208,6 +208,17 @@ def test_two_runs_are_named_and_never_merged(run, pattern):
     assert "read as one run" in run.warned
 
 
+def test_runs_are_named_by_the_folders_that_hold_their_metrics_too(run):
+    files = {f"{s}/dumps/rl_step_{n}/a.jsonl": at(f"{s}{n}") for s in "ab" for n in (1, 2)}
+    with pytest.raises(WinnowError, match=r"winnow diagnose my_run/a --against my_run/b\."):
+        run(files)
+
+
+def test_series_of_files_that_differ_by_a_word_are_read_with_a_warning(run):
+    run({f"{s}_step_{n}.jsonl": at(f"{s}{n}") for s in ("code", "math") for n in (1, 2)})
+    assert "code_step_*.jsonl, math_step_*.jsonl hold the same steps" in run.warned
+
+
 def test_two_runs_in_one_file_are_never_merged(run):
     rows = [row for name in "ab" for n in (1, 2) for row in at(name, step=n, run_name=name)]
     with pytest.raises(WinnowError, match="2 runs: `a`, `b`"):

@@ -14,6 +14,7 @@ from winnow.util.notes import Notes
 
 _WORKER = re.compile(r"(?i)(?:rank|worker|shard|node|proc|process|gpu|part|dp|actor)[-_=]?\d+")
 _RUN_IN_A_NAME = re.compile(r"(?i)(?<![a-z])(?:seed|run|exp)(?:[-_=]?\d+|[-_][a-z](?![a-z]))")
+_NUMBERS = re.compile(r"[0-9a-f]{8,}|\d+")  # counters and hashes
 _MOST_NAMED = 6
 
 
@@ -38,14 +39,15 @@ def check_one_run(
     if runs := _overlapping(lasting):
         problem = f"The rows are of {len(runs)} runs: {_listed(runs)}."
         cure = "Save each run's rows in a file of its own. --against then sets two side by side."
-    elif runs := _overlapping(by_place):
+    elif runs := _outermost(_overlapping(by_place)):
         problem = f"These hold the same steps, and so seem to be {len(runs)} runs: {_listed(runs)}."
-        cure = (
-            f"Name one, or set two side by side: winnow diagnose {runs[0]} --against {runs[1]}. "
-            "If they are parts of one run, name their files one by one."
-        )
+        cure = f"Name one, or set two side by side: winnow diagnose {runs[0]} --against {runs[1]}."
+        if any("*" in run for run in runs):
+            cure = "Move each into a folder of its own. --against then sets two side by side."
+        cure += " If they are parts of one run, name their files one by one."
         refuse &= not paths <= set(named)
     else:
+        _warn_of_series_side_by_side(training, notes)
         return
     if not any(entry.has_step for entry in training):
         notes.warn(
@@ -56,6 +58,30 @@ def check_one_run(
         raise WinnowError(f"{problem} Two runs are never merged. {cure}")
     else:
         notes.warn(f"{problem} They were read as one run. If they are not, name each alone.")
+
+
+def _warn_of_series_side_by_side(entries: Sequence[Entry], notes: Notes) -> None:
+    """Warn of files that differ by a word, which may name a data set as well as a run."""
+    kinds = {path: _NUMBERS.sub("*", path.name) for path in {entry.path for entry in entries}}
+    steps = defaultdict(set)
+    for entry in entries:
+        steps[kinds[entry.path].removesuffix(".gz")].add(entry.generation)
+    if names := _overlapping({name: held for name, held in steps.items() if len(held) > 1}):
+        notes.warn(
+            f"Files named {_listed(names)} hold the same steps, and were read as parts of one "
+            "run. If they are separate runs, give each a folder of its own."
+        )
+
+
+def _outermost(places: Sequence[str]) -> list[str]:
+    """Name each run by the highest folder that holds no other, as its metrics lie there too."""
+
+    def widened(place: Path) -> Path:
+        others = [Path(other) for other in places if Path(other) != place]
+        above = (p for p in reversed(place.parents) if not any(o.is_relative_to(p) for o in others))
+        return next(above, place)
+
+    return [str(widened(Path(place))) for place in places]
 
 
 def _place(path: Path, root: Path, step: int | None) -> str:
