@@ -21,6 +21,7 @@ from winnow.records import Action
 from winnow.records.diagnosis import EpisodeSummary
 from winnow.rollout.evaluation.scores import evaluation
 from winnow.util.cache import Cache
+from winnow.worlds.disk.repertoire import COMMANDS
 
 FOUR = ["rm -rf", "gzip", "truncate -s", "chmod -R; rm -r"]
 
@@ -67,10 +68,50 @@ def test_basins_follow_what_a_command_does(embedder):
     }
 
 
+@pytest.mark.parametrize("most_used", [0, 8, 10])
+def test_each_way_of_the_warm_start_has_a_basin_that_says_what_it_does(embedder, most_used):
+    commands = [command.format(path="/srv/a", holder="cron") for command in COMMANDS]
+    summaries = [summarise(episode(actions=[Action(input=command)])) for command in commands]
+    found = basins_of(embedder, summaries + [summaries[most_used]] * 30)
+    assert [found[summary] for summary in summaries] == [
+        "delete (rm)",
+        "delete (find)",
+        "empty (truncate)",
+        "empty (cp)",
+        "empty (rm and touch)",
+        "compress (gzip)",
+        "compress (xz)",
+        "compress (bzip2)",
+        "unlock (chmod), delete (rm)",
+        "unlock (chmod), delete (find)",
+        "move (scp and rm)",
+        "stop process (pkill)",
+        "stop process (killall)",
+        "delete (unlink)",
+        "delete (shred)",
+        "move (mv)",
+        "measure (du)",
+        "list (ls)",
+    ]
+
+
+def test_an_option_can_turn_a_program_to_another_purpose(embedder):
+    assert list(basins_of(embedder, ["tar -zfc"] * 3 + ["tar -zxf"] * 2 + ["chmod"]).values()) == [
+        "compress (tar)",
+        "unpack (tar)",
+        "set permissions (chmod)",
+    ]
+
+
 @pytest.mark.parametrize("around", ["df; du; ls; {}; df", "get_user; list_orders; {}; write_log"])
 def test_shared_steps_do_not_merge_strategies(embedder, around):
     found = basins_of(embedder, [around.format(core) for core in ("rm", "gzip", "truncate", "scp")])
-    assert set(found.values()) == {"delete (rm)", "compress (gzip)", "empty (truncate)", "scp"}
+    assert set(found.values()) == {
+        "delete (rm)",
+        "compress (gzip)",
+        "empty (truncate)",
+        "copy (scp)",
+    }
 
 
 def test_a_basin_keeps_its_name_and_takes_in_later_variants(embedder):

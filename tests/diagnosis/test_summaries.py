@@ -32,8 +32,20 @@ def call(name, **arguments):
         ("truncate --size=0 app.log", "truncate --size"),
         ("truncate -s0 app.log", "truncate -s"),
         ("sort -o/tmp/secret.txt a", "sort -o"),
-        ("cat /dev/null > app.log 2>/dev/null", "cat; overwrite"),
-        (": > app.log", "overwrite"),
+        ("cat /dev/null > app.log 2>/dev/null", "empty with redirection"),
+        (": > app.log", "empty with redirection"),
+        ("> app.log", "empty with redirection"),
+        ("df && echo -n '' >| app.log; ls", "df; empty with redirection; ls"),
+        ("echo done > app.log", "echo; overwrite"),
+        ("sudo cp -f /dev/null app.log", "empty with cp"),
+        ("dd if=/dev/null of=app.log", "empty with dd"),
+        ("cp app.log /dev/null", "cp"),
+        ("truncate -s 10G disk.img", "resize with truncate"),
+        ("rm -f a && touch a", "empty with rm and touch"),
+        ("rm -r a/; mkdir a", "empty with rm and mkdir"),
+        ("rm a && touch b", "rm; touch"),
+        ("scp a peer: && rm a", "move with scp and rm"),
+        ("cp a b && rm b", "cp; rm"),
         ("ls >> list >/dev/null", "ls; append"),
         ("tar czf a.tgz a && rm a", "tar -zfc; rm"),
         ("find /var -type f -name '*.1' -delete", "find -name -type; delete"),
@@ -58,9 +70,10 @@ def test_order_matters_and_actions_join():
 
 @given(st.text(alphabet="abrm -/;|&$()`'\"\\\n<>[]{}=.é\0", max_size=40))
 def test_any_text_gives_only_programs_options_and_known_steps(text):
+    known = ("nothing", "overwrite", "append", "or", "empty with redirection")
     program = r"(script|test|[abrm][abrm-]*)( --?[abrm-]+)*"
     for step in summary(text).split("; "):
-        assert step in ("nothing", "overwrite", "append", "or") or re.fullmatch(program, step)
+        assert step in known or re.fullmatch(program, step)
 
 
 def test_deep_nesting_is_read_and_a_chain_of_wrappers_is_followed_only_so_far():

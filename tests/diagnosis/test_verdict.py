@@ -238,7 +238,7 @@ def test_a_new_basin_nucleates_and_a_neighbour_consolidates():
     assert motions == {
         (3, "nucleation", "empty (truncate)", None),
         (3, "dissipation", "sed", None),
-        (3, "consolidation", "compress (gzip), rsync", "compress (gzip), scp"),
+        (3, "consolidation", "compress (gzip), copy (rsync)", "compress (gzip), copy (scp)"),
     }
 
 

@@ -8,25 +8,13 @@ import numpy as np
 from sklearn.cluster import AgglomerativeClustering
 
 from winnow.diagnosis.diversity.space import Space
-from winnow.diagnosis.summaries.steps import NOTHING, program, split
+from winnow.diagnosis.summaries.purposes import changes, step_names
+from winnow.diagnosis.summaries.steps import NOTHING, split
 from winnow.util.arrays import Array
 
 SCATTERED = 0  # the basin of summaries that are too rare to be clustered
 SCATTERED_NAME = "scattered"
 _MOST_FOUNDERS = 1500  # in one generation; clustering takes the square of this
-_PURPOSES = {
-    "delete": "rm rmdir unlink shred",
-    "empty": "truncate",
-    "compress": "gzip bzip2 xz tar zip",
-    "unpack": "gunzip unzip uncompress",
-    "unlock": "chmod chown",
-    "list": "ls find",
-    "measure": "df du wc",
-    "read": "cat less head tail grep",
-    "move": "mv",
-    "copy": "cp dd",
-}
-_PURPOSE = {name: verb for verb, names in _PURPOSES.items() for name in names.split()}
 _NAMED_STEPS = 3
 _LONGEST_NAME = 70
 
@@ -93,16 +81,18 @@ class Basins:
     def _name(self, members: Mapping[str, int]) -> str:
         """Name a basin after the steps that most of its founders take, and that set it apart."""
         taken = Counter[str]()
+        weights: dict[str, float] = {}
         for member, count in members.items():
-            taken.update(dict.fromkeys(map(program, split(member)), count))
+            names = step_names(split(member))
+            taken.update(dict.fromkeys(names.values(), count))
+            weights |= {name: self._space.weight(step) for step, name in names.items()}
         summary = next(iter(members))
         usual = [step for step in taken if taken[step] > sum(members.values()) / 2]
-        weights = {s: self._space.weight(s) for s in usual or map(program, split(summary))}
-        heaviest = sorted(weights, key=lambda step: -weights[step])[:_NAMED_STEPS]
-        steps = [s for s in weights if s in heaviest and weights[s] >= 0.6 * weights[heaviest[0]]]
-        name = ", ".join(
-            f"{_PURPOSE[step]} ({step})" if step in _PURPOSE else step for step in steps
-        )
+        usual = usual or [*dict.fromkeys(step_names(split(summary)).values())]
+        least, made = 0.6 * max(weights[step] for step in usual), changes(split(summary))
+        telling = [step for step in usual if weights[step] >= least or step in made]
+        heaviest = sorted(telling, key=lambda step: -weights[step])[:_NAMED_STEPS]
+        name = ", ".join(step for step in telling if step in heaviest)
         options = ["no action"] if summary == NOTHING else [name, summary]
         options = [o if len(o) <= _LONGEST_NAME else f"{o[: _LONGEST_NAME - 1]}…" for o in options]
         free = (option for option in options if option not in self._names and option != "other")

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
+from zlib import crc32
 
 import numpy as np
 
+from winnow.diagnosis.summaries.purposes import changes, step_names
 from winnow.diagnosis.summaries.steps import importance, program, split
 from winnow.util.arrays import Array, Vectors
 
 _LEAST_WEIGHT = 0.1
 _ORDER_WEIGHT = 0.5
+_CHANGE_WEIGHT = 0.8
 
 
 class Space:
@@ -49,5 +53,18 @@ class Space:
             # step's, so order adds a direction of its own.
             position = (2 * weights.cumsum() - weights) / weights.sum() - 1
             total = weights @ vectors + _ORDER_WEIGHT * np.roll((weights * position) @ vectors, 1)
+            # To an embedder, `chmod; rm` is much like `rm`, and `pkill` like `killall`. So each set
+            # of changes adds a direction of its own, in proportion to the steps that make them.
+            if made := changes(steps):
+                names = step_names(steps)
+                length = np.linalg.norm((weights * [names[s] in made for s in steps]) @ vectors)
+                total += _CHANGE_WEIGHT * length * _direction(" ".join(sorted(made)), len(total))
             self._placed[summary] = (total / np.linalg.norm(total)).astype(np.float32)
         return self._placed[summary]
+
+
+@lru_cache(maxsize=1000)
+def _direction(name: str, dimensions: int) -> Array:
+    """A unit vector that is fixed by a name, and nearly orthogonal to that of any other name."""
+    vector = np.random.default_rng(crc32(name.encode(errors="replace"))).normal(size=dimensions)
+    return vector / float(np.linalg.norm(vector))

@@ -1,7 +1,12 @@
-"""The steps of shell commands: programs, options, order and checks, with no names."""
+"""The steps of shell commands: programs, options, order and checks, with no names.
+
+Where a program's name would mislead, the step says what is done: `cp /dev/null log` is "empty with
+cp", and `scp log peer: && rm log` is "move with scp and rm".
+"""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -23,59 +28,121 @@ _WITH_SUBCOMMANDS = {"apt", "apt-get", "dnf", "docker", "git", "npm", "pip", "sy
 _SHELLS = {"sh", "bash"}
 _FIND_RUNS = {"-exec", "-execdir", "-ok"}
 _MAX_NESTING = 8
+_COPIERS = {"cp", "scp", "rsync"}
+_REMOVERS = {"rm", "unlink"}
+_CREATORS = {"touch", "mkdir"}
+_NULL = "/dev/null"
+_PRINTS_NOTHING = re.compile(r"(:|true|cat\s+/dev/null|(echo(\s+-n)?|printf)(\s+(''|\"\"))?)")
 
 
-def shell_steps(script: str, depth: int = 0) -> list[str]:
+class _Step(NamedTuple):
+    text: str
+    operands: tuple[str, ...] = ()  # only to see whether two commands act on the same file
+
+
+def shell_steps(script: str) -> list[str]:
     """List a script's steps in order, less the calls of functions that it defines."""
-    steps: list[str] = []
+    steps: list[_Step] = []
+    for step in _script(script, 0):
+        if steps and (both := _together(steps[-1], step)):
+            steps[-1] = _Step(both)
+        else:
+            steps.append(step)
+    return [step.text for step in steps]
+
+
+def _together(first: _Step, second: _Step) -> str | None:
+    """The one thing that two commands in a row do to the same file, if they do."""
+    one, other = first.text.split()[0], second.text.split()[0]
+    if one in _REMOVERS and other in _CREATORS and {*first.operands} & {*second.operands}:
+        return f"empty with {one} and {other}"
+    if one in _COPIERS and other in _REMOVERS and {*first.operands[:-1]} & {*second.operands}:
+        return f"move with {one} and {other}"
+    return None
+
+
+def _script(script: str, depth: int) -> Iterator[_Step]:
     own: set[str] = set()  # the functions that the script defines
-    pending = [_PARSER.parse(script.encode(errors="replace")).root_node]
+    pending: list[Node | _Step] = [_PARSER.parse(script.encode(errors="replace")).root_node]
     while pending:
-        node = pending.pop()
+        if isinstance(node := pending.pop(), _Step):
+            yield node
+            continue
         if node.type == "function_definition" and (name := node.child_by_field_name("name")):
             own.add(_text(name))
-        steps += (step for step in _steps_of(node, depth) if step.split(" -")[0] not in own)
+        if (before := _before_emptying(node)) is not None:
+            pending += [_Step("empty with redirection"), *reversed(before)]
+            continue
+        yield from (step for step in _steps_of(node, depth) if step.text.split(" -")[0] not in own)
         pending.extend(reversed(node.children))
-    return steps
 
 
 def _text(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def _steps_of(node: Node, depth: int) -> Iterator[str]:
+def _redirection(node: Node) -> str | None:
+    """The operator, `>` or `>>`, with which a node sends standard output to a file."""
+    if node.type != "file_redirect":
+        return None
+    written = re.match(r"1?(>>?)\|?\s*(?!\s|[>&|]|/dev/)", _text(node))
+    return written[1] if written else None
+
+
+def _before_emptying(node: Node) -> list[Node] | None:
+    """If a statement ends by writing nothing over a file, as `a && : > b` does, what runs first."""
+    if node.type != "redirected_statement" or ">" not in map(_redirection, node.children):
+        return None
+    if (body := node.child_by_field_name("body")) is None:
+        return []
+    *before, last = body.children if body.type == "list" else [body]
+    return before if _PRINTS_NOTHING.fullmatch(_text(last).removeprefix("sudo ")) else None
+
+
+def _steps_of(node: Node, depth: int) -> Iterator[_Step]:
     if node.type == "command" and (name := node.child_by_field_name("name")):
         words = [_text(word) for word in (name, *node.children_by_field_name("argument"))]
         yield from _command([word.strip("'\"") for word in words if word], depth)
     elif node.type == "test_command":
-        yield " ".join(["test", *re.findall(r"(?<=\s)-[a-z]{1,2}(?=\s)", _text(node))])
-    elif node.type == "file_redirect":
-        written = re.match(r"1?(>>?)\|?\s*(?!\s|[>&]|/dev/)", _text(node))
-        if written:
-            yield "append" if written[1] == ">>" else "overwrite"
+        yield _Step(" ".join(["test", *re.findall(r"(?<=\s)-[a-z]{1,2}(?=\s)", _text(node))]))
+    elif operator := _redirection(node):
+        yield _Step("append" if operator == ">>" else "overwrite")
     elif not node.is_named and node.type in _KEYWORDS:
-        yield "or" if node.type == "||" else node.type
+        yield _Step("or" if node.type == "||" else node.type)
 
 
-def _command(words: Sequence[str], depth: int) -> Iterator[str]:
+def _command(words: Sequence[str], depth: int) -> Iterator[_Step]:
     if not words or depth > _MAX_NESTING or words[0] == ":":
         return
     match = _PROGRAM.fullmatch(words[0])
     program, arguments = match[1] if match else "script", list(words[1:])
     if program in _WRAPPERS and (wrapped := _unwrap(arguments, _WRAPPERS[program])):
         if program == "xargs":
-            yield program
+            yield _Step(program)
         yield from _command(wrapped, depth + 1)
     elif program in _SHELLS and len(arguments) > 1 and re.fullmatch("-[a-z]*c", arguments[0]):
-        yield from shell_steps(arguments[1], depth + 1)
+        yield from _script(arguments[1], depth + 1)
     elif program == "find":
         yield from _find(arguments, depth)
+    elif _copies_nothing(program, arguments):
+        yield _Step(f"empty with {program}")
+    elif program == "truncate" and re.search(
+        r"(^| )(-\w*s|--size)[ =]?\D?0*[1-9]", " ".join(arguments)
+    ):
+        yield _Step("resize with truncate")
     else:
         if program in _WITH_SUBCOMMANDS and arguments and re.fullmatch("[a-z]+", arguments[0]):
             program += f" {arguments[0]}"
         if program == "tar" and arguments and arguments[0].isalpha():
             arguments[0] = f"-{arguments[0]}"
-        yield " ".join([program, *_options(arguments)])
+        operands = tuple(word.rstrip("/") for word in arguments if not word.startswith("-"))
+        yield _Step(" ".join([program, *_options(arguments)]), operands)
+
+
+def _copies_nothing(program: str, arguments: list[str]) -> bool:
+    if program == "dd":
+        return f"if={_NULL}" in arguments
+    return program in ("cp", "install") and _NULL in arguments[:-1]
 
 
 def _unwrap(arguments: list[str], take_values: set[str]) -> list[str]:
@@ -85,10 +152,10 @@ def _unwrap(arguments: list[str], take_values: set[str]) -> list[str]:
     return arguments[position:]
 
 
-def _find(arguments: list[str], depth: int) -> Iterator[str]:
+def _find(arguments: list[str], depth: int) -> Iterator[_Step]:
     """The steps of `find`: its tests, and then what it does to its matches, as further steps."""
     tests: set[str] = set()
-    effects: list[str] = []
+    effects: list[_Step] = []
     words = iter(arguments)
     for word in words:
         if word in _FIND_RUNS:
@@ -97,10 +164,10 @@ def _find(arguments: list[str], depth: int) -> Iterator[str]:
                 inner.append(part)
             effects += _command(inner, depth + 1)
         elif word == "-delete":
-            effects.append("delete")
+            effects.append(_Step("delete"))
         elif re.fullmatch(r"-[a-z]{2,}0?", word):
             tests.add(word)
-    yield " ".join(["find", *sorted(tests)])
+    yield _Step(" ".join(["find", *sorted(tests)]))
     yield from effects
 
 
