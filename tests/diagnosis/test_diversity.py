@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -13,6 +15,7 @@ from winnow.config.settings import DiversitySettings, EmbedderSettings
 from winnow.diagnosis.diversity import projection
 from winnow.diagnosis.diversity.clustering import Basins
 from winnow.diagnosis.diversity.embedding import Embedder, cached_embedder
+from winnow.diagnosis.diversity.encoders import ONNX_NAME
 from winnow.diagnosis.diversity.projection import Projection, hdbscan_clusters, variance
 from winnow.diagnosis.diversity.space import Space
 from winnow.diagnosis.summaries.summary import summarise
@@ -168,6 +171,29 @@ def test_a_step_past_the_embedders_limit_is_embedded_whole(embedder):
     assert one @ other < 0.9999
 
 
+def test_onnx_runtime_gives_the_vectors_of_sentence_transformers(embedder):
+    texts = [*FOUR, "get_user", "Vieta's formula", "naïve 解法 🙂", "", "look at the disk " * 200]
+    onnx = Embedder(EmbedderSettings(name=ONNX_NAME))
+    ours, theirs = onnx.encode(texts), embedder.encode(texts)
+    np.testing.assert_allclose([ours[t] for t in texts], [theirs[t] for t in texts], atol=1e-5)
+    np.testing.assert_allclose(onnx.encode(["gzip"])["gzip"], ours["gzip"], atol=1e-6)
+
+
+def test_a_diagnosis_imports_no_library_that_is_slow_to_load(tmp_path, monkeypatch):
+    monkeypatch.setenv("WINNOW_CACHE", str(tmp_path))
+    rows = [{"generation": n % 2, "success": n > 2, "summary": FOUR[n % 4]} for n in range(9)]
+    program = f"import sys, winnow; winnow.diagnose({rows}, out='out'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=tmp_path)
+    slow = {"torch", "transformers", "sklearn", "scipy.stats", "pandas"}
+    assert {"onnxruntime", *slow} & set(loaded.split()) == {"onnxruntime"}
+
+
+def test_another_embedder_names_the_extra_that_it_needs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(winnow.WinnowError, match=r"pip install '\.\[embedders\]'"):
+        cached_embedder("intfloat/e5-small-v2")
+
+
 def test_a_cached_text_is_not_embedded_again_and_no_model_is_loaded(tmp_path):
     cache = Cache(tmp_path / "cache", "model")
     first = Embedder(EmbedderSettings(), cache).embed(FOUR)
@@ -194,6 +220,13 @@ def test_the_tables_hold_the_papers_numbers():
     largest = np.linalg.eigvalsh(np.cov(blobs(0).T, ddof=0))[8:]
     assert variance(points) == pytest.approx(largest.sum())
     assert hdbscan_clusters(points) == 3
+
+
+@pytest.mark.parametrize("rows", [35, 90])
+def test_the_projection_is_scikit_learns(rows):
+    vectors = blobs(0)[:rows]
+    expected = PCA(32, svd_solver="full").fit_transform(vectors)
+    np.testing.assert_allclose(Projection.fit(vectors)(vectors), expected, atol=1e-8)
 
 
 def test_hdbscan_takes_a_sample_of_very_many_points(monkeypatch):

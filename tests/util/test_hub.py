@@ -12,7 +12,9 @@ STUDIES = sorted((Path(__file__).parents[2] / "results" / "reference").glob("*/s
 
 @pytest.fixture(autouse=True)
 def a_hub_that_gives_what_is_asked(monkeypatch):
-    monkeypatch.setattr(hub, "snapshot_download", lambda name, revision, **_: f"/hub/{revision}")
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download", lambda name, revision, **_: f"/hub/{revision}"
+    )
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,10 @@ InOrder = Annotated[
     bool, typer.Option("--in-order", help="Each PATH is one generation, in the order given.")
 ]
 EmbedderName = Annotated[
-    str, typer.Option(metavar="NAME", help="A sentence-transformers model, or a folder.")
+    str,
+    typer.Option(
+        metavar="NAME", help="A sentence-transformers model or folder. Needs the extra `embedders`."
+    ),
 ]
 Configs = Annotated[
     list[Path] | None,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
+import huggingface_hub  # which loads each of its functions on first use
 
 from winnow.errors import WinnowError
 from winnow.util import timing
@@ -44,12 +44,28 @@ def model_folder(
         return _download(name, revision, offline=False)
 
 
+def model_file(name: str, commit: str, file: str) -> Path:
+    """One file of a model at a commit. Once it is downloaded, the network is not asked again."""
+    try:
+        return Path(huggingface_hub.hf_hub_download(name, file, revision=commit))
+    except Exception as error:
+        raise WinnowError(
+            f"{file} of `{name}` could not be downloaded: {_cause(error)}\n"
+            "The first run needs to reach Hugging Face. For a machine that cannot, run winnow once "
+            "on one that can, and copy its Hugging Face cache (HF_HOME) across."
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
 def _usual_revision(name: str) -> str:
     return _MEASURED.get(name, "main")
 
 
 def _download(name: str, revision: str, offline: bool) -> Path:
-    folder = snapshot_download(
+    folder = huggingface_hub.snapshot_download(
         name,
         revision=revision,
         allow_patterns=_WANTED,
@@ -66,9 +82,8 @@ def explained(name: str, setting: str, expected: str) -> Iterator[None]:
         with timing.loading():
             yield
     except Exception as error:
-        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise WinnowError(
-            f"`{name}` could not be loaded as {expected}: {cause}\n"
+            f"`{name}` could not be loaded as {expected}: {_cause(error)}\n"
             f"Check {setting}: it is a Hugging Face name or a local folder, with "
             "safetensors weights. A first download needs the network, and a gated model HF_TOKEN."
         ) from error

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from zlib import crc32
 
 import numpy as np
-from sklearn.cluster import AgglomerativeClustering
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from winnow.diagnosis.diversity.space import Space
 from winnow.diagnosis.summaries.purposes import changes, step_names
@@ -67,9 +67,8 @@ class Basins:
     def _found(self, summaries: Sequence[str], uses: Mapping[str, int]) -> None:
         vectors, labels = self._space.place(summaries), np.zeros(1)
         if len(summaries) > 1:
-            labels = AgglomerativeClustering(
-                None, metric="precomputed", linkage="average", distance_threshold=self._distance
-            ).fit_predict((1 - vectors @ vectors.T).clip(min=0))
+            distances = (1 - vectors @ vectors.T).clip(min=0)[np.triu_indices(len(vectors), 1)]
+            labels = fcluster(linkage(distances, "average"), self._distance, "distance")
         groups = [np.flatnonzero(labels == label).tolist() for label in dict.fromkeys(labels)]
         self._foundings.append((len(self._names), np.array([vectors[g].mean(0) for g in groups])))
         for group in groups:

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from winnow.config.settings import EmbedderSettings
+from winnow.diagnosis.diversity import encoders
 from winnow.diagnosis.summaries.steps import program, split
 from winnow.util.arrays import Array, Vectors
 from winnow.util.cache import Cache, cache_folder
 from winnow.util.files import content_hash
-from winnow.util.hub import explained, model_folder
+from winnow.util.hub import model_folder
 
 # Any two short texts look somewhat alike to an embedder. The mean of these is that likeness.
 _UNRELATED = "apple run xq blue table seven send ok river list why cmd north open zip".split()
@@ -21,7 +21,7 @@ _CACHE_FILE = "embeddings-1.sqlite"  # the number is the version of its format
 
 
 class Embedder:
-    """A sentence-transformers model, which is loaded only when a text is not in the cache."""
+    """A model that embeds texts, which is loaded only when a text is not in the cache."""
 
     def __init__(self, settings: EmbedderSettings, cache: Cache | None = None) -> None:
         self._settings, self._cache = settings, cache
@@ -49,39 +49,37 @@ class Embedder:
         return known
 
     def pieces(self, text: str) -> list[str]:
-        room = self._model.max_seq_length - 8  # for special tokens, and for words cut in two
+        room = self._model.max_tokens - 8  # for special tokens, and for words cut in two
         if len(text) < room // 4:
             return [text]
-        spans = self._model.tokenizer(
-            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
-        ).offset_mapping
-        starts = [0, *(start for start, _ in spans[room::room]), len(text)]
+        starts = [0, *self._model.token_starts(text)[room::room], len(text)]
         return [text[start:end] for start, end in pairwise(starts)]
 
     def _through_model(self, texts: Sequence[str]) -> list[Array]:
         pieces = [self.pieces(text.replace("_", " ")) for text in texts]
         flat = [piece for parts in pieces for piece in parts]
-        rows = iter(self._model.encode(flat, batch_size=64, normalize_embeddings=True))
+        rows = iter(self._model.encode(flat))
         return [_unit(next(rows) for _ in parts).astype(np.float32) for parts in pieces]
 
     @cached_property
-    def _model(self) -> Any:
-        import transformers
-        from sentence_transformers import SentenceTransformer
-
-        transformers.logging.disable_progress_bar()
-        name = self._settings.name
-        folder = model_folder(name, self._settings.revision)
-        with explained(name, "the embedder's name", "a sentence-transformers model"):
-            return SentenceTransformer(str(folder), device="cpu")
+    def _model(self) -> encoders.Encoder:
+        if self._settings.name == encoders.ONNX_NAME:
+            return encoders.OnnxEncoder()
+        return encoders.SentenceTransformersEncoder(self._settings)
 
 
 def cached_embedder(name: str) -> Embedder:
-    """An embedder with the user's cache, keyed by the model's commit or its folder's content."""
-    settings = EmbedderSettings(name=name)
-    folder = model_folder(settings.name, settings.revision, "--embedder")
-    identity = content_hash(folder) if Path(name).is_dir() else f"{name}@{folder.name}"
-    return Embedder(settings, Cache(cache_folder() / _CACHE_FILE, identity))
+    """An embedder with the user's cache, keyed by the model's commit or its folder's content.
+
+    The default one runs on ONNX Runtime.
+    """
+    if name in (EmbedderSettings().name, encoders.ONNX_NAME):
+        name, identity = encoders.ONNX_NAME, f"{encoders.ONNX_NAME}@{encoders.ONNX_REVISION}"
+    else:
+        encoders.require_sentence_transformers(name)
+        folder = model_folder(name, None, "--embedder")
+        identity = content_hash(folder) if Path(name).is_dir() else f"{name}@{folder.name}"
+    return Embedder(EmbedderSettings(name=name), Cache(cache_folder() / _CACHE_FILE, identity))
 
 
 def _unit(vectors: Iterable[Array]) -> Array:

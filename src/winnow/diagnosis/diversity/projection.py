@@ -5,15 +5,16 @@ Both depend on the number of episodes, so they draw the maps and carry no conclu
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.cluster import HDBSCAN
-from sklearn.decomposition import PCA
 
 from winnow.errors import WinnowError
 from winnow.util.arrays import Array, read_arrays, write_arrays
+
+if TYPE_CHECKING:  # scikit-learn takes a second to import, and a diagnosis does not need it
+    from sklearn.decomposition import PCA
 
 COMPONENTS = 32
 MIN_CLUSTER_SIZE = 5
@@ -23,17 +24,19 @@ MOST_POINTS = 5000  # above the paper's 4,500 a generation. HDBSCAN's time grows
 class StrategyDiversity(NamedTuple):
     variance: float
     n_basins: int
-    pca: PCA
+    pca: "PCA"
 
 
 def strategy_diversity(
-    embeddings: ArrayLike, pca: PCA | None = None, n_components: int = COMPONENTS
+    embeddings: ArrayLike, pca: "PCA | None" = None, n_components: int = COMPONENTS
 ) -> StrategyDiversity:
     """The published recipe, on one vector for each successful episode.
 
     Pass the returned `pca` with later generations. Where the recipe is undefined, fewer points or
     dimensions than components give fewer components, and under five points give no cluster.
     """
+    from sklearn.decomposition import PCA
+
     vectors = np.asarray(embeddings)
     if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
         raise WinnowError(
@@ -59,9 +62,11 @@ class Projection:
         count = min(COMPONENTS, len({row.tobytes() for row in vectors}) - 1, vectors.shape[-1])
         if count < 1:
             return cls(np.zeros(0), np.zeros((0, 0)))
-        solver = "covariance_eigh" if len(vectors) > vectors.shape[1] else "full"
-        pca = PCA(count, svd_solver=solver).fit(vectors)
-        return cls(pca.mean_, pca.components_)
+        _, axes = np.linalg.eigh(np.atleast_2d(np.cov(vectors, rowvar=False)))
+        components = axes.T[::-1][:count]
+        # As in scikit-learn, each component's largest entry is positive.
+        largest = components[np.arange(count), np.abs(components).argmax(axis=1)]
+        return cls(vectors.mean(axis=0), components * np.sign(largest)[:, None])
 
     def __call__(self, vectors: Array) -> Array:
         if not (len(self.components) and len(vectors)):
@@ -91,6 +96,8 @@ def hdbscan_clusters(points: Array) -> int | None:
 
 
 def _hdbscan(points: Array) -> int | None:
+    from sklearn.cluster import HDBSCAN
+
     if len(points) < MIN_CLUSTER_SIZE or not points.size:
         return None
     labels = HDBSCAN(min_cluster_size=MIN_CLUSTER_SIZE, copy=True).fit_predict(points)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from zlib import crc32
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from winnow.util.arrays import Array
 from winnow.util.stats import Estimate
@@ -43,7 +43,7 @@ def estimate(
         return Estimate()
     if (error := standard_error(values)) is None:
         return Estimate(value=value)
-    t = stats.t.ppf(0.975, len(values) - 2)
+    t = special.stdtrit(len(values) - 2, 0.975)
     if not is_rate:
         return Estimate(value=value, low=max(0.0, value - error * t), high=value + error * t)
     trials = value * (1 - value) / error**2 if error > 1e-9 else len(tasks)

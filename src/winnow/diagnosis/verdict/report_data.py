@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import get_args
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from winnow.diagnosis.diversity.strategy_map import StrategyMap
 from winnow.diagnosis.verdict.sample import GenerationSample
@@ -65,8 +65,8 @@ def motion_rates(split: SplitHistory) -> dict[MotionKind, Estimate]:
     return {
         kind: Estimate(
             value=counts[kind] / steps,
-            low=stats.gamma.ppf(0.025, counts[kind]) / steps if counts[kind] else 0.0,
-            high=stats.gamma.ppf(0.975, counts[kind] + 1) / steps,
+            low=special.gammaincinv(counts[kind], 0.025) / steps if counts[kind] else 0.0,
+            high=special.gammaincinv(counts[kind] + 1, 0.975) / steps,
         )
         if steps > 0
         else Estimate()

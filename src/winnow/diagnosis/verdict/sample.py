@@ -1,5 +1,6 @@
 """One generation's attempts, summed by task, since attempts at one task are not independent."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,7 +10,6 @@ from zlib import crc32
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
 
 from winnow.diagnosis.diversity.strategy_map import StrategyMap
 from winnow.diagnosis.verdict.run import Run
@@ -20,6 +20,7 @@ from winnow.util.stats import pass_at_k
 _PROMPTS_READ = 500
 _PROMPT_LENGTH = 4000
 _LARGEST_K = 32
+_WORD = re.compile(r"\b[^\W\d]{2,}\b")
 
 
 class PromptWords(NamedTuple):
@@ -116,14 +117,12 @@ class GenerationSample:
         """The words in a sample of the prompts. None if there are none."""
         known = [task for task in self.tasks if task in self._run.prompts]
         read = sorted(known, key=lambda task: crc32(task.encode()))[:_PROMPTS_READ]
-        counter = CountVectorizer(binary=True, token_pattern=r"\b[^\W\d]{2,}\b")
-        try:
-            occurs = counter.fit_transform(self._run.prompts[t][-_PROMPT_LENGTH:] for t in read)
-        except ValueError:
+        used = [set(_WORD.findall(self._run.prompts[t][-_PROMPT_LENGTH:].lower())) for t in read]
+        if not (column := {word: n for n, word in enumerate(sorted(set().union(*used)))}):
             return None
-        return PromptWords(
-            [self.index[task] for task in read], counter.get_feature_names_out(), occurs
-        )
+        cells = np.array([(row, column[word]) for row, words in enumerate(used) for word in words])
+        occurs = sparse.csr_array((np.ones(len(cells)), tuple(cells.T)), (len(read), len(column)))
+        return PromptWords([self.index[task] for task in read], np.array([*column], object), occurs)
 
     def blocks(self, count: int) -> "GenerationSample":
         """A copy with each task's attempts dealt into `count` blocks that stand in for tasks."""
