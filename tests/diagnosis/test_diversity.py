@@ -122,6 +122,19 @@ def test_a_basin_keeps_its_name_and_takes_in_later_variants(embedder):
     assert found["ls; rm -rf"] == found["rm -f"] == "delete (rm)" != found["scp"]
 
 
+def test_a_basin_with_no_named_method_is_shown_by_its_first_usual_excerpt():
+    usual = "<think>Hello.\nFind the largest files, and compress them.</think>"
+    later = "Find the largest files, and then compress them!"
+    replies = {1: [later, *[usual] * 4, *["By induction."] * 5], 2: [later] * 10}
+    rows = [
+        {"generation": number, "prompt": f"Task {n}", "completion": text, "success": True}
+        for number, texts in replies.items()
+        for n, text in enumerate(texts)
+    ]
+    names = [basin.name for basin in winnow.diagnose(rows).basins]
+    assert names == ["“Find the largest files, and compress them.”", "induction"]
+
+
 def test_order_moves_a_strategy_less_than_another_step_does(embedder):
     summaries = ["edit; pytest", "pytest; edit", "edit; submit"]
     one, reversed_, other = Space(embedder.embed(summaries), ["ls"]).place(summaries)

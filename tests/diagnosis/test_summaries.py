@@ -132,7 +132,14 @@ def test_a_cycle_of_steps_counts_once():
         ("Suppose not. By induction on n it holds. Let me verify.",
          "contradiction; induction; verify"),
         ("I get 17 using prefix sums, and then Vieta's formula.", "prefix sums; vieta's formula"),
-        ("Find the largest files, and compress them.", "find; largest; files; compress"),
+        ("Find the largest files, and compress them.",
+         "unnamed method; find; largest; files; compress"),
+        ("Each box has 3 * 4 = 12 pens, so there are 24.", "direct calculation"),
+        ("Using the total, x + 2 = 5. Subtracting from both sides, x = 3.", "solve an equation"),
+        ("The prime factorization is 12 = 2^2 * 3. Substituting gives 6.", "prime factors"),
+        ("By Fermat's little theorem, 2^6 = 1.", "fermat's little theorem"),
+        ("I will cancel it.", "unnamed method; cancel"),
+        ("It is what it is. " * 20, "unnamed method"),
         ("The capital of Peru is Lima.", "answer directly"),
         ("", "nothing"),
     ],
@@ -154,6 +161,21 @@ def test_tool_calls_keep_their_order_and_their_code_but_no_value():
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<think>By induction on n, we", "induction"),
+        ("```sh\nchmod -R u+w /a && rm -r /va", "chmod -R; rm -r"),
+        ("```sh\n# first look at", "cut off"),
+        ("The", "cut off"),
+        ("", "cut off"),
+    ],
+)
+def test_a_reply_that_was_cut_off_is_summarised_from_what_it_has(text, expected):
+    reply = Message(role="assistant", content=text)
+    assert summarise(episode(messages=[reply], actions=[], status="truncated")) == expected
+
+
 def test_a_users_own_summary_wins():
     assert summarise(episode(summary=" my way ", actions=[Action(input="rm a")])) == "my way"
 
@@ -165,7 +187,7 @@ def test_a_method_at_the_end_of_long_reasoning_is_seen():
 
 def test_the_prompts_words_are_no_method():
     reply = "I will count the marbles, grouping them."
-    assert of_reply(reply, prompt="Count the marbles.") == "grouping"
+    assert of_reply(reply, prompt="Count the marbles.") == "unnamed method; grouping"
 
 
 @pytest.mark.parametrize(

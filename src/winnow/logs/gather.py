@@ -7,6 +7,7 @@ from statistics import median
 
 from winnow.config.settings import SummariserSettings
 from winnow.diagnosis.summaries.by_model import summarise_all
+from winnow.diagnosis.summaries.excerpt import with_excerpt
 from winnow.diagnosis.summaries.steps import NOTHING, split
 from winnow.diagnosis.verdict.run import Run, Totals
 from winnow.errors import WinnowError
@@ -132,7 +133,7 @@ def _placed(
     placed, earliest = defaultdict(list), min(sample.seen, default=0)
     for episode in sample.episodes:
         if (generation := timeline.place(episode.generation, earliest)) is not None:
-            placed[generation].append(EpisodeSummary.of(episode, summaries[episode.id]))
+            placed[generation].append(with_excerpt(episode, summaries[episode.id]))
     return dict(placed)
 
 

@@ -155,6 +155,7 @@ class EpisodeSummary(Record):
     success: bool | None  # None where the log does not say
     summary: str
     entropy: float | None = None  # nats per token
+    excerpt: str | None = None  # a few words of the reply, where the summary names no method
 
     @classmethod
     def of(cls, episode: Episode, summary: str) -> "EpisodeSummary":

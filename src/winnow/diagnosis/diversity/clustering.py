@@ -22,8 +22,11 @@ _LONGEST_NAME = 70
 class Basins:
     """The basins so far. Each is founded once and never moves, so earlier results never change."""
 
-    def __init__(self, space: Space, distance: float) -> None:
+    def __init__(
+        self, space: Space, distance: float, excerpts: Mapping[str, str] | None = None
+    ) -> None:
         self._space, self._distance = space, distance
+        self._excerpts = excerpts or {}
         self._foundings: list[tuple[int, Array]] = []  # the first basin of each, and their centres
         self._names = {SCATTERED_NAME: SCATTERED}
         self.of: dict[str, int] = {}  # each summary's basin
@@ -93,6 +96,8 @@ class Basins:
         heaviest = sorted(telling, key=lambda step: -weights[step])[:_NAMED_STEPS]
         name = ", ".join(step for step in telling if step in heaviest)
         options = ["no action"] if summary == NOTHING else [name, summary]
+        if summary in self._excerpts:
+            options = [f"“{self._excerpts[summary]}”"]
         options = [o if len(o) <= _LONGEST_NAME else f"{o[: _LONGEST_NAME - 1]}…" for o in options]
         free = (option for option in options if option not in self._names and option != "other")
         return next(free, f"{options[0]} #{len(self._names)}")

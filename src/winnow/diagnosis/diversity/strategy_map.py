@@ -15,6 +15,7 @@ class StrategyMap:
 
     The space is fitted on `first`, the first generation's summaries, as is the projection unless
     one is given. `generations` counts the uses of each summary, oldest generation first.
+    `excerpts`, by summary, name the basins in which no method was found.
     """
 
     def __init__(
@@ -24,10 +25,11 @@ class StrategyMap:
         generations: Iterable[Mapping[str, int]],
         basin_distance: float,
         projection: Projection | None = None,
+        excerpts: Mapping[str, str] | None = None,
     ) -> None:
         self.space = Space(steps, first)
         self._projection = projection or Projection.fit(self.space.place(first))
-        self.basins = Basins(self.space, basin_distance)
+        self.basins = Basins(self.space, basin_distance, excerpts)
         for uses in generations:
             self.basins.add(uses)
 

@@ -1,19 +1,36 @@
 """The steps of reasoning in English, taken from the whole text however long it is.
 
 Methods come from a list of cues (prose.txt, model-written) and from phrases that name one. A text
-with neither is summarised by the words with which it says what it does.
+with neither is a direct calculation, a bare answer, or an unnamed method, which is summarised by
+the words with which it says what it does.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from importlib.resources import files
 from itertools import pairwise
 
+from winnow.diagnosis.summaries.steps import BARE_ANSWER, CALCULATION, UNNAMED
+
 _HABITS = {"restate", "verify", "reconsider"}  # any method may come with these
 _LOOSE = {"draw", "estimate", "expand", "eliminate", "find a pattern", "trial and error"}
+# Outside a calculation, the cues of these mean something else: "cancel the order".
+_ONLY_IN_CALCULATIONS = {
+    "simplify",
+    "apply a formula",
+    "solve an equation",
+    "convert units or bases",
+}
+# Nearly any calculation takes these steps, so they are its method only if it has no other.
+_ROUTINE = {"substitute", "expand", *_ONLY_IN_CALCULATIONS}
+_IMPLIES = {"prime factors": "factorise"}  # the first is a kind of the second
 _MOST_PHRASES = 4
+_LONGEST_ANSWER = 200  # characters. A longer reply does more than answer
+_RELATION = re.compile(r"(?<![=<>!])=(?![=>])|[≡≈≤≥]|\\(?:equiv|approx|[lg]eq?(?:slant)?)\b")
+_WORKING = re.compile(r"[\d)}] ?(?:[+*/^\u00d7÷-]|\\(?:times|cdot|div)) ?[\d({\\]|\\frac|\b\d+[a-z]\b")
 _MOST_WORDS = 40
+_KEY_LETTERS = 3  # no cue has a * before this many
 _COMMON = frozenset(
     """a about above after again all also am an and another answer any are as at be because been
     before being below both but by can could did do does done down each either every fact few final
@@ -37,16 +54,21 @@ _AFTER = re.compile(
 )
 _KINDS = "theorem lemma formula identity rule method algorithm inequality principle law technique"
 _KIND = frozenset([*_KINDS.split(), "trick", "approach"])
+_UNSPECIFIC = frozenset(
+    """appropriate basic correct different efficient explicit general known new original previous right
+    similar simple simpler simplified standard suitable useful usual""".split()
+)
 
 
-def _cues() -> list[tuple[str, str, re.Pattern[str]]]:
-    """Each cue's method, its plain opening to look for first, and its pattern."""
+def _cues() -> dict[str, list[tuple[str, str, str]]]:
+    """Each cue's method, plain opening and pattern, by its first letters for a quick search."""
     text = files("winnow.diagnosis.summaries").joinpath("prose.txt").read_text(encoding="utf-8")
-    return [
-        (method, f" {cue} ".split("*")[0], re.compile(f" {cue} ".replace("*", r"\S*")))
-        for method, _, cues in (line.partition(": ") for line in text.splitlines())
-        for cue in cues.split(", ")
-    ]
+    found = defaultdict(list)
+    for method, _, cues in (line.partition(": ") for line in text.splitlines()):
+        for cue in cues.split(", "):
+            opening, pattern = f" {cue} ".split("*")[0], f" {cue} ".replace("*", r"\S*")
+            found[opening.split()[0][:_KEY_LETTERS]].append((method, opening, pattern))
+    return dict(found)
 
 
 _CUES = _cues()
@@ -55,7 +77,10 @@ _CUES = _cues()
 def plan_steps(text: str) -> list[str]:
     """The methods that a plan names beyond doubt. Only those add anything to its actions."""
     found = _methods(_words(text)) if text.strip() else {}
-    return [step for step in sorted(found, key=found.__getitem__) if step not in _HABITS | _LOOSE]
+    return sorted(
+        found.keys() - _HABITS - _LOOSE - _ONLY_IN_CALCULATIONS,
+        key=lambda step: (found[step], step),
+    )
 
 
 def prose_steps(text: str, prompt: str) -> list[str]:
@@ -64,11 +89,26 @@ def prose_steps(text: str, prompt: str) -> list[str]:
         return []
     words, ignored = _words(text), _COMMON | set(re.findall(r"[a-z][a-z'-]*", prompt.lower()))
     found, line = _methods(words), _line(words)
-    phrases = Counter(phrase for phrase in _phrases(words, ignored) if not _methods(phrase.split()))
+    relations = len(_RELATION.findall(text))
+    calculates = relations > 1 or (relations == 1 and bool(_WORKING.search(text)))
+    implied = {_IMPLIES.get(method) for method in found}
+    left_out = implied if calculates else implied | _ONLY_IN_CALCULATIONS
+    found = {method: place for method, place in found.items() if method not in left_out}
+    # In a calculation, what follows "using" or "by" is mostly a quantity or a step of arithmetic.
+    named = [*_named_results(line), *(() if calculates else _means(line, ignored))]
+    phrases = Counter(phrase for phrase in named if not _methods(phrase.split()).keys() - _ROUTINE)
     found |= {phrase: line.find(f" {phrase} ") for phrase, _ in phrases.most_common(_MOST_PHRASES)}
-    if found.keys() <= _HABITS:
-        found |= {word: line.find(f" {word} ") for word in _action_words(words, ignored)}
-    return sorted(found, key=found.__getitem__) or ["answer directly"]
+    steps = sorted(found, key=found.__getitem__)
+    if found.keys() - _HABITS - _ROUTINE:
+        return [step for step in steps if not (calculates and step in _ROUTINE)]
+    if found.keys() - _HABITS:
+        return steps
+    if calculates:
+        return [CALCULATION, *steps]
+    found |= {word: line.find(f" {word} ") for word in _action_words(words, ignored)}
+    if not found and len(text.strip()) <= _LONGEST_ANSWER:
+        return [BARE_ANSWER]
+    return [UNNAMED, *sorted(found, key=found.__getitem__)]
 
 
 def _words(text: str) -> list[str]:
@@ -84,22 +124,27 @@ def _methods(words: list[str]) -> dict[str, int]:
     """Each method, and where it first occurs."""
     line = _line(words)
     found: dict[str, int] = {}
-    for method, opening, pattern in _CUES:
-        if opening in line and (match := pattern.search(line)):
-            found[method] = min(found.get(method, match.start()), match.start())
+    for key in sorted(_CUES.keys() & {word[:_KEY_LETTERS] for word in set(line.split())}):
+        for method, opening, pattern in _CUES[key]:
+            if opening in line and (match := re.search(pattern, line)):
+                found[method] = min(found.get(method, match.start()), match.start())
     return found
 
 
-def _phrases(words: list[str], ignored: frozenset[str]) -> Iterator[str]:
-    """Find phrases that name a method: "using prefix sums", "by sorting", "Vieta's formula"."""
-    line = _line(words)
+def _means(line: str, ignored: frozenset[str]) -> Iterator[str]:
+    """Find phrases that say how a thing is done: "using prefix sums", "by sorting"."""
     for match in _AFTER.finditer(line):
         first, *rest = (match[1] or match[2]).split()
         if first not in ignored and len(first) > 2 and not _KIND.intersection(rest):
             yield " ".join([first, *(word for word in rest if word not in ignored)])
-    for before, word in pairwise(line.split()):
-        if word in _KIND and before not in _COMMON:
-            yield f"{before} {word}"
+
+
+def _named_results(line: str) -> Iterator[str]:
+    """Find the names of theorems and techniques, such as "Vieta's formula"."""
+    for (earlier, before), (_, word) in pairwise(pairwise([".", *line.split()])):
+        if word in _KIND and before not in _COMMON and before not in _UNSPECIFIC:
+            is_longer = word == "theorem" and earlier not in _COMMON and not earlier.endswith("ing")
+            yield f"{earlier} {before} {word}" if is_longer else f"{before} {word}"
 
 
 def _action_words(words: list[str], ignored: frozenset[str]) -> list[str]:

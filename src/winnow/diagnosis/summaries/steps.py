@@ -4,16 +4,23 @@ import re
 from collections.abc import Iterable
 
 NOTHING = "nothing"
+UNNAMED = "unnamed method"  # the first step of a reply in words that names no method
+CALCULATION = "direct calculation"
+BARE_ANSWER = "answer directly"
+CUT_OFF = "cut off"
 SEPARATOR = "; "
 _BETWEEN = re.compile(r";\s|\n|(?<=[.!?])\s|\s(?:->|→)\s")  # a user's summary may be prose
-_STAND_IN = re.compile(r"nothing|answer directly|broken \w+|write [\w+#-]+ code")
+_STAND_IN = re.compile(
+    rf"{NOTHING}|{UNNAMED}|{CALCULATION}|{BARE_ANSWER}|{CUT_OFF}|broken \w+|write [\w+#-]+ code"
+)
 _LONGEST_CYCLE = 4
 _ASIDE_WEIGHT = 0.3
 _ASIDES = frozenset(
     re.split(
         r",\s+",
         """ls, df, du, cat, echo, printf, cd, pwd, head, tail, stat, test, true, exit, sleep, clear,
-        if, else, or, xargs, think, verify, reconsider, restate, select, where, order by, branch""",
+        if, else, or, xargs, think, verify, reconsider, restate, select, where, order by, branch,
+        unnamed method""",
     )
 )
 

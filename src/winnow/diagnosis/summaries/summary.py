@@ -8,7 +8,7 @@ from winnow.diagnosis.summaries.prose import plan_steps, prose_steps
 from winnow.diagnosis.summaries.python import python_steps
 from winnow.diagnosis.summaries.shell import shell_steps
 from winnow.diagnosis.summaries.sql import sql_steps
-from winnow.diagnosis.summaries.steps import NOTHING, join
+from winnow.diagnosis.summaries.steps import BARE_ANSWER, CUT_OFF, NOTHING, join
 from winnow.records import ANSWER, Action, Episode
 
 _LANGUAGES: dict[str, Callable[[str], list[str]]] = {
@@ -22,18 +22,20 @@ _CACHED_LENGTH = 2000
 def summarise(episode: Episode) -> str:
     if episode.summary and episode.summary.strip():
         return episode.summary.strip()
-    if episode.status == "truncated" and not episode.actions:
-        return NOTHING
     replies = read_replies(episode.messages)
     planned = [
         episode.messages[t.message].content or "" for t in episode.turns if t.phase == "plan"
     ]
     plan = " ".join(planned) or replies.plan
     recorded = [action for action in episode.actions if action.tool != ANSWER]
-    if actions := recorded or replies.actions:
-        return join([*plan_steps(plan), *(step for a in actions for step in _steps(a))])
+    actions = recorded or replies.actions
+    if acted := [step for action in actions for step in _steps(action)]:
+        return join([*plan_steps(plan), *acted])
     asked = " ".join(m.content or "" for m in episode.messages if m.role == "user")
-    return join(prose_steps(replies.text, asked))
+    summary = join(plan_steps(plan) if actions else prose_steps(replies.text, asked))
+    return (
+        CUT_OFF if episode.status == "truncated" and summary in (NOTHING, BARE_ANSWER) else summary
+    )
 
 
 def _steps(action: Action) -> list[str]:

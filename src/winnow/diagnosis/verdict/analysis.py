@@ -6,6 +6,7 @@ from functools import cached_property
 from winnow.config.settings import DiversitySettings
 from winnow.diagnosis.diversity.projection import Projection, variance
 from winnow.diagnosis.diversity.strategy_map import StrategyMap
+from winnow.diagnosis.summaries.excerpt import excerpts
 from winnow.diagnosis.verdict import explain, jackknife, report_data
 from winnow.diagnosis.verdict.decision import Decision, decide_each
 from winnow.diagnosis.verdict.run import Run, Totals
@@ -32,7 +33,8 @@ class Analysis:
             for n in sorted({*run.generations, *run.evaluations})
         )
         first = run.first_summaries()
-        self.map = StrategyMap(steps, first, uses, settings.basin_distance, projection)
+        quoted = excerpts(run.generations, run.evaluations)
+        self.map = StrategyMap(steps, first, uses, settings.basin_distance, projection, quoted)
         self._training = SplitHistory("training", run.generations, run, self.map, settings)
         self._evaluation = SplitHistory("evaluation", run.evaluations, run, self.map, settings)
         self._judged = self._evaluation if run.judge_evaluations else self._training

@@ -5,8 +5,8 @@ import logging
 from winnow.config.settings import EmbedderSettings
 from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.diagnosis.summaries.by_model import summarise_all
+from winnow.diagnosis.summaries.excerpt import with_excerpt
 from winnow.records import iter_episodes_without_tokens, read_record, write_records
-from winnow.records.diagnosis import EpisodeSummary
 from winnow.records.rollout import Verification
 from winnow.study.job import Job
 from winnow.util.arrays import write_vectors
@@ -22,7 +22,7 @@ def run(job: Job) -> None:
     episodes += iter_episodes_without_tokens(job.input("evaluation_episodes"))
     counted = [episode for episode in episodes if episode.counts]
     summariser = job.settings.summariser
-    strategies = list(map(EpisodeSummary.of, counted, summarise_all(counted, summariser)))
+    strategies = list(map(with_excerpt, counted, summarise_all(counted, summariser)))
     pin = job.pin("embedder")
     settings = EmbedderSettings(name=pin.name, revision=pin.revision)
     summaries = {strategy.summary for strategy in strategies}
