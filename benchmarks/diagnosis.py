@@ -13,11 +13,17 @@ from pairs import Pair, seconds
 from sentence_transformers import SentenceTransformer
 
 import winnow
+from winnow.diagnosis.summaries.actions import cached_actions
 from winnow.diagnosis.summaries.summary import cached_steps, summarise
 from winnow.records import Episode, iter_episodes_without_tokens
 from winnow.util.hub import model_folder
 
 EPISODES = 20_000
+
+
+def forget_summaries() -> None:
+    cached_actions.cache_clear()
+    cached_steps.cache_clear()
 
 
 def beside_the_recipe(finished: Finished, last: int, cleanup: ExitStack) -> Pair:
@@ -38,12 +44,12 @@ def beside_the_recipe(finished: Finished, last: int, cleanup: ExitStack) -> Pair
 
     def diagnosed() -> int:
         os.environ["WINNOW_CACHE"] = tempfile.mkdtemp(dir=folder)
-        cached_steps.cache_clear()
+        forget_summaries()
         winnow.diagnose(logs)
         return 0
 
     def recipe() -> None:
-        cached_steps.cache_clear()
+        forget_summaries()
         embedder, summaries, pca = finished.study.embedder, defaultdict(list), None
         model = SentenceTransformer(str(model_folder(embedder.name, embedder.revision)))
         with logs.open() as lines:

@@ -27,12 +27,14 @@ from winnow.logs.read.episodes import Reader, Source, paths_or_rows
 from winnow.logs.read.metrics import read_signals
 from winnow.records import write_record
 from winnow.records.diagnosis import Diagnosis
+from winnow.util.garbage import collecting_rarely
 from winnow.util.notes import Notes
 from winnow.util.outputs import require_replaceable
 
 _SIGNAL_COLUMNS = {"signal_entropy": "entropy", "benchmark": "held_out"}
 
 
+@collecting_rarely()
 def diagnose(
     episodes: Source,
     *,

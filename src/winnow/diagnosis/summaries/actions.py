@@ -5,11 +5,13 @@ import re
 import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from winnow.diagnosis.summaries.language import bare_code, is_command, typed_lines
 from winnow.records import Action, Message
 
+CACHED_LENGTH = 2000  # characters. Only short replies recur word for word
 _LANGUAGES = {
     "shell": "bash sh shell zsh console terminal execute_bash run_shell run_command exec_command",
     "python": "python python3 py ipython execute_ipython execute_ipython_cell code_interpreter "
@@ -51,7 +53,8 @@ def read_replies(messages: Sequence[Message]) -> Replies:
         extra = message.model_extra or {}
         thought, said = _split_thought(_OBSERVED.sub("", message.content or ""))
         thought += f" {extra.get('reasoning_content') or extra.get('reasoning') or ''}"
-        opening, found = (said, []) if called else _actions_in(said)
+        read = cached_actions if len(said) < CACHED_LENGTH else _actions_in
+        opening, found = (said, []) if called else read(said)
         written += [thought, said]
         plan += [] if actions else [thought, opening]
         actions += [*found, *map(tool_action, extra.get("tool_calls") or [])]
@@ -60,6 +63,8 @@ def read_replies(messages: Sequence[Message]) -> Replies:
 
 def _split_thought(text: str) -> tuple[str, str]:
     """Split a reply into its thinking and the rest. `<think>` may have been in the prompt."""
+    if "think" not in text:
+        return "", text
     before, closed, _ = text.partition("</think>")
     text = f"<think>{text}" if closed and "<think>" not in before else text
     thoughts = " ".join(match[0] for match in _THOUGHT.finditer(text))
@@ -73,6 +78,9 @@ def _actions_in(text: str) -> tuple[str, list[Action]]:
         return text[: found[0][0]], [action for _, action in found]
     bare = _json_calls(text) or bare_code(text)
     return "" if bare else text, bare
+
+
+cached_actions = lru_cache(maxsize=20_000)(_actions_in)
 
 
 def _json_calls(text: str) -> list[Action]:

@@ -11,7 +11,6 @@ from winnow.diagnosis.summaries.summary import summarise
 from winnow.errors import WinnowError
 from winnow.records import Episode
 from winnow.util.cache import Cache, cache_folder
-from winnow.util.openai_client import Endpoint
 from winnow.util.text import clean
 
 _FILE = "summaries-1.sqlite"
@@ -57,6 +56,8 @@ def _steps(summary: str) -> list[str]:
 
 
 def _ask_model(pieces: list[str], settings: SummariserSettings) -> dict[str, str]:
+    from winnow.util.openai_client import Endpoint  # which a run with no summariser need not load
+
     endpoint = Endpoint(str(settings.url), settings)
     cache = Cache(cache_folder() / _FILE, f"{endpoint.url} {settings.model} {_INSTRUCTION}")
 

@@ -28,7 +28,9 @@ _IMPLIES = {"prime factors": "factorise"}  # the first is a kind of the second
 _MOST_PHRASES = 4
 _LONGEST_ANSWER = 200  # characters. A longer reply does more than answer
 _RELATION = re.compile(r"(?<![=<>!])=(?![=>])|[≡≈≤≥]|\\(?:equiv|approx|[lg]eq?(?:slant)?)\b")
-_WORKING = re.compile(r"[\d)}] ?(?:[+*/^\u00d7÷-]|\\(?:times|cdot|div)) ?[\d({\\]|\\frac|\b\d+[a-z]\b")
+_WORKING = re.compile(
+    r"[\d)}] ?(?:[+*/^\u00d7÷-]|\\(?:times|cdot|div)) ?[\d({\\]|\\frac|\b\d+[a-z]\b"
+)
 _MOST_WORDS = 40
 _KEY_LETTERS = 3  # no cue has a * before this many
 _COMMON = frozenset(
@@ -55,8 +57,8 @@ _AFTER = re.compile(
 _KINDS = "theorem lemma formula identity rule method algorithm inequality principle law technique"
 _KIND = frozenset([*_KINDS.split(), "trick", "approach"])
 _UNSPECIFIC = frozenset(
-    """appropriate basic correct different efficient explicit general known new original previous right
-    similar simple simpler simplified standard suitable useful usual""".split()
+    """appropriate basic correct different efficient explicit general known new original previous
+    right similar simple simpler simplified standard suitable useful usual""".split()
 )
 
 

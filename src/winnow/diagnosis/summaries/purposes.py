@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from winnow.diagnosis.summaries.steps import program
 
@@ -54,6 +55,7 @@ def _purposes(steps: Iterable[str]) -> dict[str, tuple[str | None, str]]:
     }
 
 
+@lru_cache(maxsize=20_000)
 def _purpose(step: str) -> tuple[str | None, str]:
     if spelled := _SPELLED_OUT.fullmatch(step):
         return spelled[1], spelled[2]

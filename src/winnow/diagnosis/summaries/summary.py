@@ -3,20 +3,25 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from winnow.diagnosis.summaries.actions import read_replies
+from winnow.diagnosis.summaries.actions import CACHED_LENGTH, read_replies
 from winnow.diagnosis.summaries.prose import plan_steps, prose_steps
 from winnow.diagnosis.summaries.python import python_steps
 from winnow.diagnosis.summaries.shell import shell_steps
-from winnow.diagnosis.summaries.sql import sql_steps
 from winnow.diagnosis.summaries.steps import BARE_ANSWER, CUT_OFF, NOTHING, join
 from winnow.records import ANSWER, Action, Episode
+
+
+def _sql_steps(query: str) -> list[str]:
+    from winnow.diagnosis.summaries.sql import sql_steps  # sqlglot is slow to import
+
+    return sql_steps(query)
+
 
 _LANGUAGES: dict[str, Callable[[str], list[str]]] = {
     "shell": shell_steps,
     "python": python_steps,
-    "sql": sql_steps,
+    "sql": _sql_steps,
 }
-_CACHED_LENGTH = 2000
 
 
 def summarise(episode: Episode) -> str:
@@ -42,7 +47,7 @@ def _steps(action: Action) -> list[str]:
     """The steps of an action's code. A tool that takes no code is one step, under its name."""
     if action.tool not in _LANGUAGES:
         return [action.tool]
-    if len(action.input) < _CACHED_LENGTH:
+    if len(action.input) < CACHED_LENGTH:
         return cached_steps(action.tool, action.input)
     return _LANGUAGES[action.tool](action.input)
 
