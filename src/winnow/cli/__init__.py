@@ -1,5 +1,6 @@
 """The `winnow` command. It exits with 2 on bad input."""
 
+import gc
 import io
 import sys
 from importlib.util import find_spec
@@ -8,15 +9,25 @@ from typing import Annotated
 import typer
 
 from winnow import __version__
-from winnow.cli import archive, init, logs, results, study
+from winnow.cli import archive, init, logs, results, retrain, study
 from winnow.errors import WinnowError, explain, strip_control_chars
 
 _MODULES = {
     "retain": ("ribs",),
     "figures": ("pandas", "seaborn"),
-    "study": ("snakemake", "dvc", "peft", "docker", "psutil", "math_verify", "ribs", "seaborn"),
+    "study": (
+        "snakemake",
+        "dvc",
+        "peft",
+        "docker",
+        "psutil",
+        "math_verify",
+        "ribs",
+        "seaborn",
+        "sentence_transformers",
+    ),
 }
-_NEEDS = {"retain": "retain", "figures": "figures", "compare": "figures"}
+_NEEDS = {"retain": "retain", "figures": "figures", "compare": "figures", "retrain": "study"}
 _NEEDS |= dict.fromkeys(("run", "doctor", "fetch", "status", "undo", "restore", "archive"), "study")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -62,6 +73,7 @@ app.command()(study.undo)
 app.command()(study.restore)
 app.command()(results.compare)
 app.command()(results.figures)
+app.command()(retrain.retrain)
 app.add_typer(archive.app, name="archive")
 
 
@@ -73,3 +85,5 @@ def main() -> None:
     except (WinnowError, OSError) as error:
         print(f"error: {strip_control_chars(explain(error))}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python scans every object once more on its way out

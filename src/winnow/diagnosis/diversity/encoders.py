@@ -49,6 +49,8 @@ class OnnxEncoder:
         options = onnxruntime.SessionOptions()
         # Idle threads would otherwise spin, and take the cores from a training run beside them.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Fusing operators takes longer than it saves on a few hundred short texts.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
 
     def token_starts(self, text: str) -> list[int]:

@@ -7,6 +7,7 @@ from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.diagnosis.summaries.by_model import summarise_all
 from winnow.diagnosis.summaries.excerpt import with_excerpt
 from winnow.records import iter_episodes_without_tokens, read_record, write_records
+from winnow.records.diagnosis import EpisodeSummary
 from winnow.records.rollout import Verification
 from winnow.study.job import Job
 from winnow.util.arrays import write_vectors
@@ -15,14 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
-    verification = read_record(job.input("verification"), Verification)
-    episodes = [
-        verification.applied_to(e) for e in iter_episodes_without_tokens(job.input("episodes"))
-    ]
-    episodes += iter_episodes_without_tokens(job.input("evaluation_episodes"))
-    counted = [episode for episode in episodes if episode.counts]
-    summariser = job.settings.summariser
-    strategies = list(map(with_excerpt, counted, summarise_all(counted, summariser)))
+    strategies = strategies_of(job)
     pin = job.pin("embedder")
     settings = EmbedderSettings(name=pin.name, revision=pin.revision)
     summaries = {strategy.summary for strategy in strategies}
@@ -30,3 +24,15 @@ def run(job: Job) -> None:
     write_vectors(job.output("embeddings"), Embedder(settings).embed(summaries))
     log.info("%d distinct strategies in %d attempts", len(summaries), len(strategies))
     job.facts["embedder"] = settings.model_dump()
+
+
+def strategies_of(job: Job) -> list[EpisodeSummary]:
+    """Summarise each attempt that counts, on live worlds and then on unseen ones."""
+    verification = read_record(job.input("verification"), Verification)
+    episodes = [
+        verification.applied_to(e) for e in iter_episodes_without_tokens(job.input("episodes"))
+    ]
+    episodes += iter_episodes_without_tokens(job.input("evaluation_episodes"))
+    counted = [episode for episode in episodes if episode.counts]
+    summariser = job.settings.summariser
+    return list(map(with_excerpt, counted, summarise_all(counted, summariser)))
