@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from winnow.config.settings import EmbedderSettings, ModelSettings
+from winnow.errors import WinnowError
 from winnow.records import read_record
 from winnow.results.tables.io import StudyInfo
 from winnow.util import hub
@@ -12,7 +13,9 @@ STUDIES = sorted((Path(__file__).parents[2] / "results" / "reference").glob("*/s
 
 @pytest.fixture(autouse=True)
 def a_hub_that_gives_what_is_asked(monkeypatch):
-    monkeypatch.setattr(hub, "snapshot_download", lambda name, revision, **_: f"/hub/{revision}")
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download", lambda name, revision, **_: f"/hub/{revision}"
+    )
 
 
 @pytest.mark.parametrize(
@@ -29,3 +32,17 @@ def test_a_named_revision_is_kept_and_another_model_is_taken_at_main():
     assert hub.fetch(ModelSettings().name, "main", "name") == "main"
     other = ModelSettings(name="someone/else")
     assert hub.fetch(other.name, other.revision, "name") == "main"
+
+
+def test_a_downloaded_file_is_found_and_a_failed_download_names_the_cure(tmp_path, monkeypatch):
+    def unreachable(*_, **__):
+        raise OSError("no network")
+
+    monkeypatch.setattr(hub, "HF_HUB_CACHE", tmp_path)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
+    with pytest.raises(WinnowError, match=r"(?s)model.onnx of `a/b`.*no network.*HF_HOME"):
+        hub.model_file("a/b", "c0ffee", "model.onnx")
+    file = tmp_path / "models--a--b/snapshots/c0ffee/model.onnx"
+    file.parent.mkdir(parents=True)
+    file.touch()
+    assert hub.model_file("a/b", "c0ffee", "model.onnx") == file

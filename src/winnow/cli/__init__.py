@@ -1,5 +1,6 @@
 """The `winnow` command. It exits with 2 on bad input."""
 
+import gc
 import io
 import sys
 from importlib.util import find_spec
@@ -14,7 +15,17 @@ from winnow.errors import WinnowError, explain, strip_control_chars
 _MODULES = {
     "retain": ("ribs",),
     "figures": ("pandas", "seaborn"),
-    "study": ("snakemake", "dvc", "peft", "docker", "psutil", "math_verify", "ribs", "seaborn"),
+    "study": (
+        "snakemake",
+        "dvc",
+        "peft",
+        "docker",
+        "psutil",
+        "math_verify",
+        "ribs",
+        "seaborn",
+        "sentence_transformers",
+    ),
 }
 _NEEDS = {"retain": "retain", "figures": "figures", "compare": "figures", "retrain": "study"}
 _NEEDS |= dict.fromkeys(("run", "doctor", "fetch", "status", "undo", "restore", "archive"), "study")
@@ -76,3 +87,5 @@ def main() -> None:
     except (WinnowError, OSError) as error:
         print(f"error: {strip_control_chars(explain(error))}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python scans every object once more on its way out
