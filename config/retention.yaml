@@ -1,6 +1,6 @@
-# The retention paper's three lineages, in a world whose caches run out abruptly: every host starts
-# with five, and none grows back. retention_gradual.yaml and retention_reset.yaml are the other two
-# worlds. All three were fixed on the pilot seeds 100 to 102, which count toward no claim.
+# The retention paper's three lineages and winnow's own, in a world whose caches run out abruptly:
+# every host starts with five, and none grows back. retention_gradual.yaml and retention_reset.yaml
+# are the other two worlds. All were fixed on the pilot seeds 100 to 102, which count toward no claim.
 #
 # The named contrasts, as means over generations 9 to 13, paired by seed:
 #   1. live success, last-3 minus top-3
@@ -8,6 +8,9 @@
 #   3. the first contrast, minus the same in retention_reset
 # The first was 46 and 38 points in two pilots. Six seeds decide a difference that is larger than
 # about 1.05 of its standard deviation between seeds.
+#
+# In each world, `balanced` wins if its pass@8 is 5 points above the best of the other three, and its
+# live success is not 5 points below the best.
 format: 1
 name: retention
 seeds: [11, 12, 13, 14, 15, 16]
@@ -17,6 +20,7 @@ lineages:
   keep-all: {retention: all}
   last-3: {retention: "window:3"}
   top-3: {retention: "top:3"}
+  balanced: {retention: {balance: true, rows: 64}}  # winnow's own rule
 
 warm_start: {steps: 110}
 world:

@@ -11,6 +11,7 @@ lineages:
   keep-all: {retention: all}
   last-3: {retention: "window:3"}
   top-3: {retention: "top:3"}
+  balanced: {retention: {balance: true, rows: 64}}  # winnow's own rule
 
 warm_start: {steps: 110}
 world:
