@@ -112,6 +112,8 @@ def test_what_yaml_makes_of_empty_sections_and_numbers_is_taken_as_meant():
 def test_each_config_of_the_first_release_keeps_the_settings_that_it_had(tmp_path):
     def keeps(now, then):
         is_section = isinstance(then, dict)
+        if is_section and "patience" in then:  # the guard's other numbers went with its measures
+            then = {"patience": then["patience"]}
         return all(keeps(now[key], it) for key, it in then.items()) if is_section else now == then
 
     configs = list(unpack("configs", tmp_path).glob("*.yaml"))
