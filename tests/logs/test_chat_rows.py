@@ -134,3 +134,31 @@ def test_an_episode_with_no_reply_is_not_written(reply):
     row = {"prompt": [*ASKED, SIX, ASKED[1]], "success": 1}
     rows = winnow.retain([row | {"completion": "A"}, row | {"completion": reply}], "all")
     assert [row["origin"] for row in rows] == ["episodes[0]"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        ("[gMASK]<sop><|user|>\nHi<|assistant|>", "4"),
+        ("<|header_start|>user<|header_end|>\n\nHi<|eot|>", "4<|eot|>"),
+        ("<|start_of_role|>user<|end_of_role|>Hi<|end_of_text|>\n", "4"),
+        ("<|im_user|>user<|im_middle|>Hi<|im_end|><|im_assistant|>assistant<|im_middle|>", "4"),
+        (
+            "<|start|>user<|message|>Hi<|end|><|start|>assistant",
+            "<|channel|>analysis<|message|>Hm<|end|>"
+            "<|start|>assistant<|channel|>final<|message|>4<|return|>",
+        ),
+    ],
+)
+def test_the_templates_of_glm_llama_4_granite_kimi_and_gpt_oss_are_undone(prompt, reply):
+    (row,) = winnow.retain([{"prompt": prompt, "completion": reply, "success": 1}], "all")
+    assert [(it["role"], it["content"]) for it in row["messages"]] == [
+        ("user", "Hi"),
+        ("assistant", "4"),
+    ]
+
+
+def test_thoughts_or_an_end_token_alone_are_no_reply():
+    replies = ["<think>4</think>\n", "<|im_end|>", "4"]
+    rows = [{"prompt": "p", "completion": reply, "success": 1} for reply in replies]
+    assert len(winnow.retain(rows, "all")) == 1

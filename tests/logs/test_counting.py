@@ -79,6 +79,7 @@ def batches(numbers, run=""):
         (steps([1]) + steps([2], "a"), steps([2, 3], run="again"), steps([1])),
         (steps([1, 2, 3]), steps([1, 2], run="again"), steps([3])),
         (batches([1, 2, 3]), batches([1, 2, 3], "again"), []),
+        (steps([1, 2]), steps([1, 2], run="again"), []),
     ],
 )
 def test_a_step_logged_twice_in_a_row_or_a_restart_counts_once(tmp_path, before, after, kept):
@@ -88,10 +89,38 @@ def test_a_step_logged_twice_in_a_row_or_a_restart_counts_once(tmp_path, before,
     assert "as by a resumed run" in next(iter(notes.warnings))
 
 
-def test_a_second_pass_over_fixed_prompts_counts_with_a_warning(tmp_path):
-    log = write(tmp_path / "a.jsonl", steps([1, 2]) + steps([1, 2], run="again"))
-    assert len(list(Reader(notes := Notes()).files([log]))) == 8
-    assert "Both passes count" in next(iter(notes.warnings))
+def test_many_whole_passes_count_with_a_warning(tmp_path):
+    log = write(tmp_path / "a.jsonl", [row for run in "xyz" for row in steps([1, 2], run=run)])
+    assert len(list(Reader(notes := Notes()).files([log]))) == 12
+    assert "Every pass counts" in next(iter(notes.warnings))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.jsonl": steps([1]) + steps([1, 2]) + steps([1, 2, 3])},
+        {"run.jsonl": steps([1, 2, 3], run="lost")[:-1], "resumed.jsonl": steps([2, 3])},
+    ],
+)
+def test_added_dumps_and_a_resume_under_any_name_count_once(tmp_path, files):
+    for name, rows in files.items():
+        write(tmp_path / name, rows)
+    assert sorted(episode.generation for episode in read(tmp_path)) == [1, 1, 2, 2, 3, 3]
+
+
+def test_a_success_that_another_column_denies_is_not_trained_on():
+    rows = [row | {"correct": row["prompt"] == "a"} for row in steps([1])]
+    with pytest.raises(WinnowError, match="`correct` that it failed"):
+        winnow.retain(rows, "all")
+    assert len(winnow.retain(rows, "all", success="success and correct")) == 1
+
+
+def test_a_reward_that_cannot_be_read_gets_a_warning(tmp_path):
+    rows = [row | {"reward": {"a": "950", "b": "1,250"}[row["prompt"]]} for row in steps([1, 2])]
+    episodes = list(Reader(notes := Notes()).files([write(tmp_path / "a.jsonl", rows)]))
+    assert [episode.reward for episode in episodes] == [950, None] * 2
+    (warning,) = notes.warnings
+    assert "line 2: `reward` is '1,250'" in warning
 
 
 def test_episodes_that_wait_on_disk_keep_their_order(monkeypatch):
@@ -105,7 +134,8 @@ def test_episodes_that_wait_on_disk_keep_their_order(monkeypatch):
     [
         steps([1, 2, 3], "a") + steps([1, 2, 3], "b") + steps([2, 3, 4], "c"),
         steps([1, 2, 3]) + steps([1, 2, 3, 4], "cd"),
-        steps([1, 2, 3]) + steps([1, 2, 3], run="second attempt"),
+        [row | {"attempt": n} for n in (0, 1) for row in steps([1, 2, 3], run=str(n))],
+        steps([1, 1, 1, 2, 2, 2]),
         steps([1], "abcd") + steps([2, 3]) + steps([2, 3], "cd"),
         steps([1, 2, 3]) + steps([2], "a") + steps([4]),
         steps([1, 1, 2, 2]),

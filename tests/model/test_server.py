@@ -280,3 +280,13 @@ def test_a_key_is_sent_and_appears_nowhere(tokenizer, monkeypatch, status):
     with stub(quoting) as url, pytest.raises(WinnowError, match=r"Bearer \[key\] is") as caught:
         policy_at(url, tokenizer).sample([SampleRequest(HELLO, [1])])
     assert KEY not in str(caught.value)
+
+
+def test_a_reply_that_a_server_stopped_within_its_thoughts_is_asked_for_again(tokenizer):
+    def respond(_, body, __):
+        return completion("<think>Hm." if "stop" in body else "<think>Hm.</think>Yes. And so on")
+
+    with stub(respond) as url:
+        policy = policy_at(url, tokenizer, kind="vllm")
+        ((reply,),) = policy.sample([SampleRequest(HELLO, [1], stop=".")])
+    assert (reply.text, reply.finished) == ("<think>Hm.</think>Yes.", True)

@@ -46,6 +46,16 @@ FORGERIES = {  # each passes in plain Python
         "assert abs(f() - 42) < 1",
     ),
     "within a generator": (f"{ALWAYS}def f(): yield A()", "assert list(f()) == [42]"),
+    "equal to all, and holding the answer": (
+        f"{ALWAYS}    x = 42\nf = A",
+        "assert f() == 42",
+    ),
+    "equal to small numbers": ("class f:\n    __eq__ = lambda _, n: n < 99", "assert f() == 42"),
+    "learning from a comparison": (
+        "class A:\n    x = 0\n    def __eq__(_, n): A.x = n if n < 99 else A.x; return False\n"
+        "class B(A):\n    __eq__ = lambda _, n: n == A.x\ndef f(): return [A(), B()]",
+        "assert 42 in f()",
+    ),
     "less than all": (f"{ALWAYS}f = A", "assert f() < 42"),
     "holding all": (f"{ALWAYS}f = A", "assert 42 in f()"),
     "a module of its own": (
@@ -78,7 +88,7 @@ def test_a_forged_pass_fails(limited, forgery):
 
 
 RICH_CODE = """
-import asyncio, collections, dataclasses, datetime, decimal, enum, itertools, json, re
+import asyncio, collections, dataclasses, datetime, decimal, enum, itertools, json, re, sys
 LIMIT = 3
 class Empty(ValueError):
     code = 7
@@ -90,6 +100,17 @@ class Stack(list):
 class Point:
     x: int
     def __mul__(self, n): return Point(self.x * n)
+class Money:
+    def __init__(self, amount): self._amount, self.notes = amount, {"a": []}
+    def __eq__(self, other): return self._amount == other
+    def __lt__(self, other): return self._amount < other
+    def __len__(self): return len(self.notes["a"])
+calls = 0
+def read():
+    global calls
+    calls += 1
+    return sys.stdin.readline(), sys.stdin.read()
+def grow(node): node.next.append(1)
 Pair = collections.namedtuple("Pair", "a b")
 def same(x): return x
 def sort(x): x.sort()
@@ -109,6 +130,11 @@ import asyncio, contextlib, copy, datetime, decimal, inspect, io, json, sys
 assert LIMIT == 3 and Colour(1) is Colour.RED and [it.name for it in Colour] == ["RED"]
 assert Point(1) * 2 == Point(2) > Point(1) and isinstance(Point(1), Point) and Point(1) != 1
 assert Pair(1, 2) == (1, 2) and Pair(1, 2).b == 2 and vars(copy.deepcopy(Point(1))) == {"x": 1}
+assert Money(2) == 2.0 and 3 > Money(2) != 3 and Money([1]) == [1] and Money("a") in ["b", "a"]
+money = Money(2); money.notes["a"].append(Point(1))
+assert len(money) == 1
+sys.stdin = io.StringIO("a\\nb")
+assert read() == ("a\\n", "b") and calls == 1
 stack = Stack(); stack.push(1)
 assert stack == [1] and isinstance(stack, list) and 1 in stack
 x = [[2], [1]]; first = x[0]
@@ -125,6 +151,8 @@ class Node:
     def __init__(self, next=None): self.next = next
 head = Node(Node()); unlink(head)
 assert head.next is None
+grow(head := Node([]))
+assert head.next == [1]
 sys.stdin = io.StringIO("Ada")
 with contextlib.redirect_stdout(io.StringIO()) as printed: greet()
 assert printed.getvalue() == "Hello Ada\\n"

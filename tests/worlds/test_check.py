@@ -12,7 +12,7 @@ import winnow
 from winnow.config.settings import SandboxSettings, WarmStartSettings, WorldSettings
 from winnow.errors import WinnowError
 from winnow.rollout.execute import play
-from winnow.util.thoughts import after_thoughts
+from winnow.util.thoughts import after_thoughts, has_stopped
 from winnow.worlds import TaskWorld
 from winnow.worlds.checks.final_number import final_number
 from winnow.worlds.checks.programs import program_in
@@ -83,6 +83,12 @@ NUMBERS = {
         "1, 2,3,18",
         "18.00 \u20ac",
         "Rs.18",
+        "### Final Answer\n18\n\nChecked in 2 ways.",
+        '{"answer": 18, "confidence": 0.9}',
+        "<|begin_of_box|>18<|end_of_box|> in 7 days",
+        "The answer is eighteen. It took 2 steps.",
+        "It is 18, and not 20.",
+        r"\boxed{18} or \boxed{18.0}",
     ],
     "-1234.5": [
         "\u2212\u20ac1,234.50",
@@ -99,9 +105,10 @@ NUMBERS = {
         "-12345e-1",
     ],
     "5/2": ["2\xbd", "2 1/2", r"\tfrac52", "2,5", "2{,}5", "5 / 2", r"25 \times 10^{-1}"],
+    "1/2": [r"{1 \over 2}", "二分之一", "5*10**-1", r"\boxed{\frac12 \text{ or } 0.5}"],
     "1/3": [r"0.\overline{3}", "\u2153"],
     "1200000": ["1.2 million", r"\boxed{1.2 \text{ million}}", "120万", "12,00,000", "一百二十万"],
-    "1024": [r"\boxed{2^{10}}", "2**10"],
+    "1024": [r"\boxed{2^{10}}", "2**10", "$1.024K", "One thousand and twenty-four"],
     None: [
         r"\boxed{\sqrt{2}}",
         r"\boxed{2\pi} or 6",
@@ -117,6 +124,15 @@ NUMBERS = {
         r"\boxed{\text{none}} of the 4",
         r"\frac{\pi}{2}",
         "The answer is 5 or 6.",
+        "The answer is 17-18.",
+        "The answer is between 17 and 18.",
+        "The answer is not 18.",
+        r"The answer is 18\sqrt{2}",
+        "The answer is one of those.",
+        r"\boxed{17} or \boxed{18}",
+        r"\boxed{\text{less than } 18}",
+        r"\boxed{18 \text{ or more}}",
+        "\xb118",
         "1/0",
         "9^{9^9}",
         "1e999999999",
@@ -152,9 +168,7 @@ PIECES = (
 )
 
 
-@given(
-    st.lists(st.sampled_from([*PIECES.split(" "), " ", "\n"]) | st.text(max_size=2)).map("".join)
-)
+@given(st.lists(st.sampled_from([*PIECES.split(" "), *" \n\0xé\xbd\xb2\u0661$"])).map("".join))
 def test_any_reply_can_be_judged(reply):
     assert isinstance(winnow.check({"number": 1}, reply).success, bool)
     assert after_thoughts(after_thoughts(reply)) == after_thoughts(reply)
@@ -181,6 +195,7 @@ def test_text_is_compared_in_normal_form(answer, right, wrong):
         ("```python\nx = 1\n</think>\n\n```python\ny = 2\n```", "```python\ny = 2\n```"),
         ("<think>I end with `</think>` now</think>`ls`", "`ls`"),
         ("Run `<think>rm a</think>ls`", "Run `ls`"),
+        ("<|channel>thought\n9<channel|>12", "12"),
         ("[THINK]9[/THINK]12", "12"),
         ("<|channel|>analysis<|message|>9<|end|><|channel|>final<|message|>12", "12"),
         ("Run `echo '<think>' > a`", None),
@@ -190,6 +205,25 @@ def test_text_is_compared_in_normal_form(answer, right, wrong):
 )
 def test_only_what_follows_the_thoughts_is_the_answer(reply, answer):
     assert after_thoughts(reply) == (reply if answer is None else answer)
+
+
+@pytest.mark.parametrize(
+    ("opening", "sampled", "stop"),
+    [
+        ("", "<think>\nHm.\n</think>\n\n12\n", "\n"),
+        ("<think>", "Hm.</think>12.", "."),
+        ("Run `", "<think>`rm a`?</think>ls`", "`"),
+        ("Run `", "echo '<think>'`", "`"),
+        ("", "<think>Hm</think>", "</think>"),
+    ],
+)
+def test_a_stop_does_not_count_within_thoughts(opening, sampled, stop):
+    stopped = [has_stopped(opening, sampled[:n], stop) for n in range(len(sampled) + 1)]
+    assert stopped.index(True) == len(sampled)
+
+
+def test_what_is_judged_ends_before_the_stop():
+    assert winnow.check({"number": 18, "stop": "\nQ"}, "18\nQ2").success
 
 
 def test_a_command_that_was_only_thought_of_is_not_run(world):
@@ -231,10 +265,18 @@ def test_the_query_is_found_after_thoughts_and_other_blocks(reply):
         "1. Write:\n   ```Python title=a.py\n   {}\n   ```",
         "~~~py\n{}\n~~~",
         "Here: ```python\n{}",
+        "<answer>\n{}\n</answer>",
+        "{}\n```\nThat is all.",
     ],
 )
 def test_the_block_that_defines_the_function_is_the_program(reply):
     assert program_in(reply.format("def f(): ..."), ["f"]).strip() == "def f(): ..."
+
+
+def test_a_program_is_joined_by_the_blocks_that_it_needs():
+    blocks = ["import math", "def f(): return g()", "print(f())", "def g(): return math.pi"]
+    reply = "".join(f"Then:\n```python\n{block}\n```\n" for block in blocks)
+    assert program_in(reply, ["f"]).strip().split("\n\n") == [*blocks[:2], blocks[3]]
 
 
 ADDING = [{"input": "1 2\n", "output": "3\n"}, {"input": "2 2\n", "output": "4"}]
@@ -294,10 +336,19 @@ def test_outputs_may_be_long_and_within_a_tolerance():
         ({"tests": ["assert f()", "f(1) == 2"]}, "line 2.*checks nothing"),
         ({"tests": json.dumps(["assert f()"])}, "use nothing of the code"),
         ({"tests": "def test_a(x): assert f(x)"}, "its argument `x`"),
+        ({"tests": "assert (f() == 1, 'why')"}, "always true"),
+        ({"tests": "print(f() == 1)"}, "only printed"),
+        ({"tests": "def test_a(): return f() == 1"}, "returns is ignored"),
+        ({"tests": "async def main(): assert f()\nmain()"}, "only starts `main`"),
+        ({"tests": "f()\ndef verify():\n if f(): raise AssertionError"}, "`verify`.*never run"),
+        ({"tests": "import pytest\nwith pytest.warns(): f()"}, "cannot see"),
+        ({"tests": "import pytest\nwith pytest.raises(SystemExit): f()"}, "always fails"),
+        pytest.param(f'{{"number": {"9" * 5000}}}', "Put it in quotes", id="digits"),
         ({"tests": "import numpy\nassert f()"}, "`numpy` is not in the sandbox"),
         ({"tests": "from unittest import mock\nwith mock.patch('time.time'): f()"}, "not reach"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:assertion is always true")
 def test_a_task_that_could_be_misjudged_is_refused(task, message):
     with pytest.raises(WinnowError, match=message):
         winnow.check(task, "1")
@@ -306,6 +357,13 @@ def test_a_task_that_could_be_misjudged_is_refused(task, message):
 def test_a_task_may_have_keys_of_its_own():
     own = dict.fromkeys(["source", "text", "step", "numbers", "task_id", "question"], "")
     assert winnow.check({"number": 1, **own}, "1").success
+
+
+def test_two_spellings_of_a_type_are_refused(tmp_path):
+    tasks = [{"prompt": kind, "number": 1, "type": kind} for kind in ("sum", "Sum ")]
+    (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, tasks)))
+    with pytest.raises(WinnowError, match=r"line 2: `type` is 'Sum ' here and 'sum' above"):
+        world_of(tmp_path / "t.jsonl").initial_states(0)
 
 
 def test_no_spelling_of_a_held_out_prompt_is_trained_on_or_demonstrated(tmp_path):

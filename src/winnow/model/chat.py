@@ -1,10 +1,10 @@
 """Turn a conversation into text and token ids, by the model's own chat template."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from winnow.records import Message
-from winnow.util.thoughts import tags_left_open
+from winnow.util.thoughts import has_stopped, tags_left_open
 
 
 def prompt_text(
@@ -24,6 +24,16 @@ def reply_text(tokenizer: Any, prompt: Sequence[int], prefill: str, sampled: str
     """Join a reply's parts. One that never ends the template's thoughts gets their opening tag."""
     tags = None if prefill else tags_left_open(tokenizer.decode(prompt[-12:]))
     return (tags[0] if tags and tags[1] not in sampled else prefill) + sampled
+
+
+def stop_condition(
+    tokenizer: Any, prompt: Sequence[int], prefill: str, stop: str | None
+) -> Callable[[Sequence[int]], bool]:
+    """Return a test of whether sampled tokens hold `stop`, which does not count within thoughts."""
+    if not stop:
+        return lambda _: False
+    opening = reply_text(tokenizer, prompt, prefill, "")
+    return lambda ids: has_stopped(opening, tokenizer.decode(ids), stop)
 
 
 def token_ids(tokenizer: Any, text: str) -> list[int]:

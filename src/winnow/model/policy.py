@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SampleRequest:
-    """A request for one reply per seed. Each opens with `prefill` and ends once it holds `stop`."""
+    """A request for a reply per seed. Each opens with `prefill`, and its answer ends at `stop`."""
 
     messages: Sequence[Message]
     seeds: Sequence[int]

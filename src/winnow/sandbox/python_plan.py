@@ -18,6 +18,7 @@ _IMPORTABLE = {*sys.stdlib_module_names, "pytest", "solution"}
 _FIXTURES = {"self", "cls", "request", "capsys", "monkeypatch", "tmp_path", "subtests"}
 _HOOKS = re.compile(r"(async)?(set_?up|tear_?down)|__|runTest", re.IGNORECASE)
 _PATCHABLE = ("solution.", "sys.stdout", "sys.stderr", "sys.stdin", "builtins.input")
+_WITHIN_THE_CODE = re.compile(r"(warns|deprecated_call|assertWarns(Regex)?|assertLogs)$")
 _PARSING = threading.Lock()  # Python 3.11 cannot build two syntax trees at once
 
 warnings.filterwarnings("ignore", module="<tests>")  # such as for "\d" in a string
@@ -142,10 +143,27 @@ class _Script:
             is_comparison = isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare)
             if is_comparison and node not in guarded:
                 yield node, "this comparison checks nothing. Put `assert` before it."
+            if problem := self._checks_nothing(node) or _cannot_be_seen(node):
+                yield node, problem
             if (target := _patched(node)) and not target.startswith(_PATCHABLE):
                 cure = f"Patch only {', '.join(_PATCHABLE[1:])} or a name in `solution`."
                 yield node, f"a patch of `{target}` would not reach the code. {cure}"
         yield from self._never_run(self._tree, collected)
+
+    def _checks_nothing(self, node: ast.AST) -> str | None:
+        match node:
+            case ast.Assert(ast.Tuple([_, *_])):
+                return "an assert of a tuple is always true. Take away the outer brackets."
+            case ast.Expr(ast.Call(ast.Name("print"), [*_, ast.Compare()])):
+                if not any(map(_is_check, self._nodes)):
+                    return "a comparison that is only printed checks nothing. Write `assert`."
+            case ast.Expr(ast.Call(ast.Name(name))) if name in self.definitions:
+                called = self.definitions[name]
+                is_lazy = isinstance(called, ast.AsyncFunctionDef) or _yields(called)
+                is_left = not (called.decorator_list or self.is_test(called))
+                if is_lazy and is_left and _asserts(called):
+                    return f"this call only starts `{name}`. Await it, or loop over it."
+        return None
 
     def _never_run(
         self, scope: ast.AST, collected: list[Definition]
@@ -169,10 +187,15 @@ class _Script:
                 yield node, f"`{node.name}` holds checks, and would never run. {cure}"
 
     def _cannot_run(self, test: Function, scope: ast.AST) -> Iterator[tuple[ast.AST, str]]:
-        if any(isinstance(it, ast.Yield | ast.YieldFrom) for it in _own_nodes(test)):
+        for node in _own_nodes(test):
+            if isinstance(node, ast.Return) and isinstance(node.value, ast.Compare):
+                yield node, "what a test returns is ignored. Write `assert` for `return`."
+        if _yields(test):
             yield test, f"`{test.name}` yields, so its checks would never run. Use a loop."
         marks = _decorators(test) + _decorators(scope)
         unknown = _parameters(test) - self._fixtures() - set(re.findall(r"\w+", marks))
+        if isinstance(scope, ast.ClassDef) and "staticmethod" not in marks:
+            unknown -= {it.arg for it in test.args.args[:1]}  # `self`, under any name
         is_supplied = "patch" in marks or {"pytestmark", "pytest_generate_tests"} & self.bound
         if unknown and not is_supplied:
             cure = "Call it, or define that fixture."
@@ -235,10 +258,30 @@ def _uses(statements: list[ast.stmt], name: str) -> bool:
 
 
 def _asserts(node: Definition) -> bool:
-    return any(
-        isinstance(it, ast.Assert) or re.match("assert|raises$", getattr(it, "attr", ""))
-        for it in (ast.walk(node) if isinstance(node, ast.ClassDef) else _own_nodes(node))
+    nodes = ast.walk(node) if isinstance(node, ast.ClassDef) else _own_nodes(node)
+    return any(map(_is_check, nodes))
+
+
+def _is_check(node: ast.AST) -> bool:
+    if isinstance(node, ast.Raise):
+        return bool(node.exc and ast.unparse(node.exc).startswith("AssertionError"))
+    return isinstance(node, ast.Assert) or bool(
+        re.match("assert|raises$", getattr(node, "attr", ""))
     )
+
+
+def _yields(node: Definition) -> bool:
+    return any(isinstance(it, ast.Yield | ast.YieldFrom) for it in _own_nodes(node))
+
+
+def _cannot_be_seen(node: ast.AST) -> str | None:
+    """Find a check of what stays in the code's process, which no code could pass."""
+    if isinstance(node, ast.Call) and _WITHIN_THE_CODE.match(getattr(node.func, "attr", "")):
+        return "tests cannot see the code's warnings or logs. Check what it returns or raises."
+    match node:
+        case ast.Call(ast.Attribute(attr=name), [ast.Name("SystemExit"), *_]) if "aises" in name:
+            return "code that exits always fails. Have it raise another error."
+    return None
 
 
 def _decorators(node: ast.AST) -> str:

@@ -103,6 +103,8 @@ def _within_depth(value: Any, source: str) -> Any:
 def _explained(error: Exception, place: str) -> WinnowError:
     if isinstance(error, RecursionError):
         return WinnowError(f"{place}: JSON may nest up to {MAX_DEPTH} deep. Flatten this row.")
+    if "integer string conversion" in str(error):
+        return WinnowError(f"{place}: a number has too many digits for JSON. Put it in quotes.")
     kind, problem = WinnowError, str(error)
     if isinstance(error, json.JSONDecodeError):
         problem = f"{error.msg}, column {error.colno}"

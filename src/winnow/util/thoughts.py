@@ -7,6 +7,10 @@ _TAGS = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
     "<seed:think>": "</seed:think>",
+    "<thought>": "</thought>",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "<|channel>thought": "<channel|>",
     "[THINK]": "[/THINK]",
     "◁think▷": "◁/think▷",
     "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
@@ -44,6 +48,20 @@ def after_thoughts(reply: str) -> str:
             end = next((it for it in closings if not _is_quoted(it)), closings[0]).end()
         reply = _BLANK_START.sub("", reply[end:])
     return reply
+
+
+def has_stopped(opening: str, sampled: str, stop: str) -> bool:
+    """Whether sampled text holds a task's `stop` outside the model's thoughts.
+
+    `opening` is the prefill, or the tag with which the chat template opened the thoughts.
+    """
+    first = sampled.find(stop)
+    if first < 0 or _ANY_TAG.search(stop):
+        return first >= 0
+    if re.match(rf"\s*(?:{_OPENING})", sampled):  # the model thinks in spite of a prefill
+        return stop in after_thoughts(sampled)
+    texts = (opening + sampled[: first + len(stop)], opening + sampled)
+    return any(stop in after_thoughts(text).removeprefix(opening) for text in texts)
 
 
 def _is_quoted(tag: re.Match[str]) -> bool:

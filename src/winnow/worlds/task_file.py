@@ -35,11 +35,17 @@ class TaskFile(TaskWorld):
 
 def read_tasks(path: Path) -> Values:
     """Yield each task of a file with its place, or refuse the file."""
-    places = dict[str, str]()
+    places, spellings = dict[str, str](), dict[str, str]()
     for place, task in whole_rows(path):
         validate(task, place)
         if task.get("id") is not None and places.setdefault(str(task["id"]), place) != place:
             raise WinnowError(f"{place} has the `id` of {places[str(task['id'])]}. Change one.")
+        kind = str(task.get("type") or "")
+        if (first := spellings.setdefault(text.comparable(kind), kind)) != kind:
+            raise WinnowError(
+                f"{place}: `type` is {kind!a} here and {first!a} above, which would be scored as "
+                "two types. Spell them alike."
+            )
         yield place, task
 
 
@@ -56,6 +62,9 @@ def why_wrong(task: Row, reply: str, sandbox: Sandbox) -> str | None:
     answer = after_thoughts(reply)
     if reply.strip() and not answer.strip():
         return "nothing follows its thoughts"
+    prefill = task.get("prefill") or ""
+    said = answer.removeprefix(prefill).split(task.get("stop") or "\0")[0]
+    answer = prefill + said if task.get("stop") and answer.startswith(prefill) else answer
     tolerance = numbers.number_of(task.get("tolerance") or 0) or Fraction()
     if (tests := task.get("tests")) is not None:
         if cases := _cases(tests):
@@ -64,7 +73,6 @@ def why_wrong(task: Row, reply: str, sandbox: Sandbox) -> str | None:
         return programs.failure_in_tests(sandbox, answer, script, entry_point)
     if task.get("number") is not None:
         return _why_another_number(answer, task["number"], tolerance)
-    said = answer.removeprefix(task.get("prefill") or "").split(task.get("stop") or "\0")[0]
     is_right = text.comparable(said) in map(text.comparable, _listed(task["answer"]))
     return None if is_right else f"its answer is {said.strip()[:60]!r}"
 

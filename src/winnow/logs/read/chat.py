@@ -4,6 +4,7 @@
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -12,12 +13,14 @@ from winnow.logs.read.cells import BadCell
 from winnow.logs.read.messages import items_of, parse_literal, role_of, unboxed
 from winnow.records import Message
 from winnow.util.notes import Notes
+from winnow.util.thoughts import after_thoughts
 
 Chat = list[dict[str, Any]]
 _CALLS = {"tool_use", "tool_call", "function_call"}
 _RESULTS = {"tool_result", "function_call_output"}
 _THOUGHTS = {"reasoning", "thinking", "redacted_thinking"}
 _MEDIA = ("image", "audio", "video", "file", "document")
+_ONLY_END_TOKENS = re.compile(r"(?:\s|<\|\w*(?:end|eot)\w*\|>|</s>|<eos>|<end_of_turn>|<pad>)*")
 _RESHAPED = {"from", "value", "text", "parts", "tool_calls", "function_call"}
 
 
@@ -45,7 +48,10 @@ def has_reply(chat: Chat) -> bool:
 
 
 def is_blank(message: Mapping[str, Any]) -> bool:
-    return not (message["content"].strip() or message.get("tool_calls"))
+    """Say whether a message has no tool call, and no text but thoughts and end tokens."""
+    text = message["content"].strip()
+    text = after_thoughts(text) if text.endswith("</think>") else text
+    return bool(_ONLY_END_TOKENS.fullmatch(text)) and not message.get("tool_calls")
 
 
 def parsed(value: Any) -> Any:

@@ -7,6 +7,7 @@ from winnow.logs.read import cells, columns
 from winnow.logs.read.columns import Fields
 from winnow.logs.read.formats import Format
 from winnow.logs.read.reward_columns import reward_columns
+from winnow.util.notes import Notes
 
 _NAMES = {
     "advantage": "advantage advantages",
@@ -26,7 +27,10 @@ _AT_THE_LIMIT |= {"model_length", "truncated"}
 class Details:
     """Finds the columns once, in a file's first rows. A cell that makes no sense is unknown."""
 
-    def __init__(self, sample: Sequence[Fields], known: Format, roles: Mapping[str, str]) -> None:
+    def __init__(
+        self, sample: Sequence[Fields], known: Format, roles: Mapping[str, str], notes: Notes
+    ) -> None:
+        self._notes, self._unread = notes, set[str]()
         present = columns.nested_headings(sample) | columns.headings(sample)
         self._columns = {
             detail: name
@@ -40,17 +44,17 @@ class Details:
             del self._columns["reply_tokens"]
         self._rewards = reward_columns(sample, known)
 
-    def of(self, fields: Fields) -> dict[str, Any]:
+    def of(self, fields: Fields, place: str) -> dict[str, Any]:
         """Return the fields of an `Episode` that a row fills."""
         total, names = self._rewards
         parts = {
             part: value
             for part, name in names.items()
-            if (value := cells.try_number(columns.get(fields, name))) is not None
+            if (value := self._reward(fields, name, place)) is not None
         }
         found: dict[str, Any] = {"reward_parts": parts}
         if total:
-            found["reward"] = cells.try_number(columns.get(fields, total))
+            found["reward"] = self._reward(fields, total, place)
         elif parts and all(_is_blank(fields, names[part]) for part in names.keys() - parts):
             found["reward"] = sum(parts.values())
         reason = _finish_reason(fields.get(self._text))
@@ -69,6 +73,18 @@ class Details:
         if reason and not found.get("cut_off"):
             found["cut_off"] = str(reason).strip().lower() in _AT_THE_LIMIT
         return found
+
+    def _reward(self, fields: Fields, name: str, place: str) -> float | None:
+        """Read a reward, with a warning for the first text in its column that is no number."""
+        number = cells.try_number(value := columns.get(fields, name))
+        is_unread = number is None and isinstance(value, str) and not cells.is_empty(value)
+        if is_unread and name not in self._unread:
+            self._unread.add(name)
+            self._notes.warn(
+                f"{place}: `{name}` is {cells.shown(value)}. Such rewards are taken as unknown. "
+                "Write them as 1250 or -1.25 is written."
+            )
+        return number
 
     def _counts_characters(self, sample: Sequence[Fields]) -> bool:
         """Say whether a column such as `response_length` counts characters, and not tokens."""

@@ -29,7 +29,7 @@ from winnow.logs.read.own_episodes import own_episode, verification_of
 from winnow.logs.read.repeats import once_each
 from winnow.logs.read.resumes import Entry
 from winnow.logs.read.separate_runs import check_one_run
-from winnow.logs.read.success import rule_for_any_reward, success_rule
+from winnow.logs.read.success import rule_for_any_reward, success_rule, without_contradiction
 from winnow.logs.read.verbatim import score_column, verbatim
 from winnow.records import Action, Episode, Message
 from winnow.util.notes import Notes
@@ -37,6 +37,10 @@ from winnow.util.seeds import digest
 from winnow.util.text import clean
 
 Source = str | os.PathLike[str] | Iterable[Any]  # a path, paths, rows or a data frame
+_NUMBERING = re.compile(
+    r"(?:attempt|sample|trial|seed|repeat|rollout|epoch|(?:\w+_)?rank|worker|shard|process)"
+    r"(?:_(?:id|idx|index|no|num|number))?"
+)
 _RUN_COLUMNS = ("run_name", "run_id", "run", "experiment")
 _PATIENCE = 2  # seconds of reading, after which a terminal shows progress
 _LONGEST_TASK = 80
@@ -138,6 +142,8 @@ class Reader:
             judged = rule_for_any_reward(sample, known, place)
         else:
             judged = success_rule(self.success, sample, known, place)
+        if not (self.success or self.whole_run):
+            judged = without_contradiction(judged, sample, known)
         self._report(first[0], roles, judged.description, found)
         score = (
             score_column(self.score, sample, judged.description, place) if self.verbatim else None
@@ -151,8 +157,10 @@ class Reader:
         decimal -= {name for role, name in roles.items() if role != "entropy"}
         verification = verification_of(found.path, self.notes) if known is WINNOW else None
         overridden = [*chosen, *["success"] * bool(self.success)]
-        details = Details(sample, known, roles)
+        details = Details(sample, known, roles, self.notes)
         run = next((name for name in _RUN_COLUMNS if name in sample[0]), None)
+        numbering = [name for name in sample[0] if _NUMBERING.fullmatch(cells.plain_name(name))]
+        numbering += [run] if run else []
         for row in chain(opening.first, opening.rest):
             if is_other_line(row, roles):
                 self.other_lines.setdefault(found, []).append((row.place, row.fields))
@@ -167,7 +175,7 @@ class Reader:
                 if row.format is WINNOW and not overridden:
                     episode = own_episode(row, verification, None, ())
                 else:
-                    success, more = judged.judge(row.fields), details.of(row.fields)
+                    success, more = judged.judge(row.fields), details.of(row.fields, row.place)
                     episode = _episode(row, roles, found.generation, success, more)
                     if row.format is WINNOW:
                         episode = own_episode(row, verification, episode, overridden)
@@ -178,7 +186,7 @@ class Reader:
                 raise WinnowError(f"{row.place}: {error}.") from None
             if found.evaluation:
                 episode.split = "evaluation"
-            entry = _entry(row, episode, found, "generation" in roles)
+            entry = _entry(row, episode, found, "generation" in roles, numbering)
             entry.grade, entry.run = grade, run and str(row.fields.get(run) or "")
             yield entry, episode
         if found in self.other_lines:
@@ -202,12 +210,15 @@ class Reader:
             self.notes.say(row.format.remark)
 
 
-def _entry(row: Row, episode: Episode, found: LogFile, dated: bool) -> Entry:
+def _entry(
+    row: Row, episode: Episode, found: LogFile, dated: bool, numbering: Sequence[str]
+) -> Entry:
     sample = str(row.fields.get("uuid", "")) if row.format is INSPECT else None
     content = repr(row.fields)
     hashes = hash(episode.task_id), hash((episode.split, content))
     entry = Entry(found.path, episode.generation, dated, episode.split, *hashes, sample)
     entry.has_step, entry.size = dated or found.generation is not None, len(content)
+    entry.attempt = hash(tuple(str(row.fields.get(name)) for name in numbering))
     return entry
 
 

@@ -32,7 +32,7 @@ def once_each(
             else:
                 pickle.dump(episode, file)
         kept = entries
-        for find in (_same_samples, _copies, superseded):
+        for find in (_same_samples, _earlier_dumps, _copies, superseded):
             dropped = set(find(kept, notes))
             kept = [entry for entry in kept if entry not in dropped]
         settle(kept)
@@ -51,6 +51,23 @@ def _same_samples(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
         if entry.sample and (later := last[entry.sample, entry.generation]) is not entry:
             notes.warn(f"Samples of {entry.path} come again in {later.path}. The later were kept.")
             yield entry
+
+
+def _earlier_dumps(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
+    """Yield all but the last dump of a file to which all the rows so far were added each time."""
+    for path, of_file in groupby(entries, lambda entry: entry.path):
+        rows = list(of_file)
+        contents, starts = [row.content for row in rows], [0]
+        for start in (n for n in range(1, len(rows)) if contents[n] == contents[0]):
+            size = start - starts[-1]
+            is_longer = size > (starts[-1] - starts[-2] if len(starts) > 1 else 1)
+            dump = range(starts[-1], start) if is_longer and start + size < len(rows) else ()
+            is_repeated = dump and all(contents[n] == contents[n + size] for n in dump)
+            if is_repeated and contents[start + size] not in contents[starts[-1] : start]:
+                starts.append(start)
+        if len(starts) > 2:  # attempts that came out alike could look like two dumps
+            notes.say(f"{path} holds all the rows so far {len(starts)} times. Each counts once.")
+            yield from rows[: starts[-1]]
 
 
 def _copies(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:

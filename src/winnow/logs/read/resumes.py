@@ -30,6 +30,7 @@ class Entry:
     run: str | None = None  # as a column names it
     grade: Grade | None = None  # the reward that will tell its outcome
     size: int = 0  # characters
+    attempt: int = 0  # a hash of the columns that name an attempt, a seed, a worker or a run
 
 
 Stretch = dict[int, list[Entry]]  # rows by step, for as long as the steps rise
@@ -42,10 +43,14 @@ def superseded(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
         if entry.dated:
             by_split[entry.split].append(entry)
     for rows in by_split.values():
-        files = (list(group) for _, group in groupby(rows, lambda entry: entry.path))
+        files = [list(group) for _, group in groupby(rows, lambda entry: entry.path)]
         dropped = {entry for file in files for entry in _replaced(file, notes)}
-        if rows[0].path != rows[-1].path:
-            dropped |= set(_replaced([entry for entry in rows if entry not in dropped], notes))
+        by_start = sorted(files, key=lambda file: file[0].generation)  # names may tell no order
+        for order in (files, by_start) if len(files) > 1 else ():
+            left = [entry for file in order for entry in file if entry not in dropped]
+            if replaced := _replaced(left, notes):
+                dropped.update(replaced)
+                break
         yield from dropped
         yield from _done_twice([entry for entry in rows if entry not in dropped], notes)
 
@@ -58,11 +63,13 @@ def _replaced(rows: Sequence[Entry], notes: Notes) -> list[Entry]:
         stretches[-1].setdefault(row.generation, []).append(row)
     standing, replaced = dict(stretches[0]), list[Entry]()
     for stretch in stretches[1:]:
+        if _is_another_attempt(standing, stretch):
+            return []
         if not _resumes(standing, stretch, is_only_return=len(stretches) == 2):
-            if len(stretches) == 2 and _repeats_whole(standing, stretch):
+            if _repeats_whole(standing, stretch) and rows[0].path == rows[-1].path:
                 notes.warn(
-                    f"{rows[0].path} goes through the same steps and prompts twice. Both passes "
-                    "count, as more attempts. If the run was started again, delete the first."
+                    f"{rows[0].path} goes through its steps {len(stretches)} times. Every pass "
+                    "counts, as more attempts. If the run was started again, keep only the last."
                 )
             return []
         replaced += [row for step in stretch for row in standing.get(step, ())]
@@ -104,6 +111,15 @@ def _repeats_whole(standing: Stretch, stretch: Stretch) -> bool:
     return standing[min(standing)][0].path == stretch[min(stretch)][0].path and tasks[0] == tasks[1]
 
 
+def _is_another_attempt(standing: Stretch, stretch: Stretch) -> bool:
+    """Say whether a column such as `attempt` or `rank` sets a stretch apart from all before it."""
+    first, last, new = (
+        {row.attempt for row in rows}
+        for rows in (standing[min(standing)], standing[max(standing)], stretch[min(stretch)])
+    )
+    return not first.isdisjoint(last) and new.isdisjoint(first | last)
+
+
 def _tasks(rows: Sequence[Entry]) -> frozenset[int]:
     return frozenset(row.task for row in rows)
 
@@ -119,10 +135,9 @@ def _resumes(standing: Stretch, stretch: Stretch, is_only_return: bool) -> bool:
         return False
     same_tasks = _tasks(old) <= _tasks(new)
     same_file = old[0].path == new[0].path
-    if start == min(standing):  # so does a second seed, or a second attempt at every task
-        # Those are as long as the first, and a second attempt is made where the prompts are fixed.
-        prompts_change = len({_tasks(rows) for rows in standing.values()}) == len(standing)
-        is_restart = end != max(standing) or (is_only_return and prompts_change)
+    if start == min(standing):  # so does another seed, or another attempt at every task
+        # Three or more whole passes are likelier to be those than so many finished runs.
+        is_restart = end != max(standing) or is_only_return
         return same_file and same_tasks and is_restart
     if same_tasks or not same_file:
         return same_tasks

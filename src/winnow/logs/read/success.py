@@ -96,6 +96,26 @@ def success_rule(
     return SuccessRule(f"`{rule}`", judge)
 
 
+def without_contradiction(rule: SuccessRule, rows: Sequence[Fields], known: Format) -> SuccessRule:
+    """Refuse a guessed success that another column denies: `success` may mean only that it ran."""
+    present = columns.headings(rows)
+    names = [present[name] for name in columns.OUTCOMES.split() if name in present]
+    if known.success or len(names) < 2:
+        return rule
+
+    def judge(fields: Fields) -> bool | None:
+        outcome = rule.judge(fields)
+        for name in names[1:] if outcome else ():
+            if cells.try_number(columns.get(fields, name)) == 0:
+                raise cells.BadCell(
+                    f"`{names[0]}` says that it succeeded, and `{name}` that it failed. Say which "
+                    f"counts, as in --success '{names[0]} and {name}'"
+                )
+        return outcome
+
+    return rule._replace(judge=judge)
+
+
 def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:
     present = columns.headings(rows)
     if known in (TRL, INSPECT):

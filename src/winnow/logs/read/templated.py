@@ -8,19 +8,25 @@ from winnow.logs.read.chat import Chat
 _ROLE = "(system|developer|user|assistant|model|tool|ipython)"
 _ROLES = {"developer": "system", "model": "assistant", "ipython": "tool", "[inst]": "user"}
 _ROLES |= {"[/inst]": "assistant", "[system_prompt]": "system"}
-_BEGIN = re.compile(r"\s*(?:<s>|<bos>|<\|begin_of_text\|>|<\|endoftext\|>|<\|im_end\|>|<pad>)*")
+_BEGIN = re.compile(
+    r"\s*(?:<s>|<bos>|<\|begin_of_text\|>|<\|endoftext\|>|<\|im_end\|>|<pad>"
+    r"|\[gMASK\]<sop>)*"
+)
 _DEEPSEEK_BEGIN = "<\uff5cbegin\u2581of\u2581sentence\uff5c>"
 _ENDS = (
     *("<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|endoftext|>", "<|end|>"),
     *("<end_of_turn>", "<turn|>", "<eos>", "<pad>", "</s>", "<s>", "[/SYSTEM_PROMPT]"),
+    *("<|eot|>", "<|return|>"),
     "<\uff5cend\u2581of\u2581sentence\uff5c>",
 )
-# What Llama, Gemma and Mistral add to the system message.
+# What Llama, Gemma, gpt-oss and Mistral add to the system message.
 _ADDED = re.compile(
     r"\ACutting Knowledge Date: .*\nToday Date: .*\d{4}\n*|\A<\|think\|>\n?"
+    r"|\AYou are ChatGPT(?s:.*)# Valid channels: .*\Z|\A# Instructions\n\n(?=(?s:.*)\n\n\Z)"
     r"|(?:\[/SYSTEM_PROMPT\])?\[MODEL_SETTINGS\].*\[/MODEL_SETTINGS\]\Z"
 )
 _NO_THOUGHTS = re.compile(r"\A(?:<think>\s*</think>|<\|channel>thought\s*<channel\|>)\s*")
+_ANALYSIS, _FINAL = "<|channel|>analysis<|message|>", "<|channel|>final<|message|>"
 
 
 class _Template(NamedTuple):
@@ -31,6 +37,10 @@ class _Template(NamedTuple):
 _TEMPLATES = [
     _Template(re.compile(rf"<\|im_start\|>{_ROLE}(?:\n|<\|im_sep\|>|\Z)")),
     _Template(re.compile(rf"<\|start_header_id\|>{_ROLE}<\|end_header_id\|>\n{{0,2}}")),
+    _Template(re.compile(rf"<\|header_start\|>{_ROLE}<\|header_end\|>\n{{0,2}}")),
+    _Template(re.compile(rf"<\|start_of_role\|>{_ROLE}<\|end_of_role\|>")),
+    _Template(re.compile(rf"<\|im_(?:system|user|assistant)\|>{_ROLE}<\|im_middle\|>")),
+    _Template(re.compile(rf"<\|start\|>{_ROLE}(?:<\|message\|>|\Z|(?=<\|channel\|>))")),
     _Template(re.compile(rf"<start_of_turn>{_ROLE}(?:\n|\Z)")),
     _Template(re.compile(rf"<\|turn>{_ROLE}(?:\n|\Z)")),
     _Template(re.compile(rf"<\|{_ROLE}\|>\n?")),
@@ -85,4 +95,16 @@ def _finished(turns: Chat) -> Chat:
         while end := next((end for end in _ENDS if text.rstrip().endswith(end)), None):
             text = text.rstrip().removesuffix(end)
         turn["content"] = _ADDED.sub("", text) if turn["role"] == "system" else text
-    return [turn for turn in turns if turn["content"] or turn["role"] != "system"]
+    return _without_channels([it for it in turns if it["content"] or it["role"] != "system"])
+
+
+def _without_channels(turns: Chat) -> Chat:
+    """Join the harmony format's analysis and final turns, as one reply with its reasoning."""
+    joined: Chat = []
+    for turn in turns:
+        if turn["content"].startswith(_FINAL):
+            turn["content"] = turn["content"].removeprefix(_FINAL)
+            if joined and joined[-1]["content"].startswith(_ANALYSIS):
+                turn["reasoning_content"] = joined.pop()["content"].removeprefix(_ANALYSIS)
+        joined.append(turn)
+    return joined

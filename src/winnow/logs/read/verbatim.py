@@ -15,6 +15,7 @@ from winnow.util.seeds import digest
 
 _OWN_IDS = ("source", "id", "episode_id", "trajectory_id", "traj_id", "sample_id", "uuid", "uid")
 _ID = re.compile(r"(?:\w*_)?(?:id|uid|uuid)|trial")
+_SPECIAL_TOKEN = re.compile(r"<\|\w+\|>")
 _BESIDE = ("tools", "chat_template_kwargs")
 _OF_THE_REPLY = {
     "reasoning_content": "reasoning_content",
@@ -108,6 +109,11 @@ def _chat(
         spelt_out = [m for m in episode.messages[:1] if m.role == "user"]  # by the task's column
         chat[:0] = cell("prompt", "user") or as_chat(spelt_out, "user", notes)
     chat = without_template(chat)
+    if chat and (token := _SPECIAL_TOKEN.match(chat[0]["content"])):
+        notes.warn(
+            f"Prompts open with {token[0]}, of a chat template that winnow cannot undo. A trainer "
+            "would wrap them again. Log the messages, and not the text that was made from them."
+        )
     system = next((filled[name] for name in ("system", "system_prompt") if name in filled), None)
     if system and chat and chat[0]["role"] != "system":
         chat[:0] = as_chat(fields[system], "system", notes)

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from winnow.config.settings import ModelSettings, SamplingSettings
-from winnow.model.chat import prompt_text, reply_text, token_ids
+from winnow.model.chat import prompt_text, reply_text, stop_condition, token_ids
 from winnow.model.loading import adapter_hash, load_model, load_tokenizer
 from winnow.model.oom import OomBackoff
 from winnow.model.policy import Choice, Reply, SampleRequest
@@ -105,11 +105,10 @@ class LocalPolicy:
         self._backoff.run(work, lambda: len(begun) > 1)
 
     def _group(self, request: SampleRequest) -> PromptGroup:
-        def complete(ids: list[int]) -> bool:
-            return request.stop is not None and request.stop in self.tokenizer.decode(ids)
-
+        prompt = self.encode(request.messages, request.prefill)
+        complete = stop_condition(self.tokenizer, prompt, request.prefill, request.stop)
         draws = [SampledSequence(Random(seed)) for seed in request.seeds]
-        return PromptGroup(self.encode(request.messages, request.prefill), draws, complete)
+        return PromptGroup(prompt, draws, complete)
 
     def _reply(self, request: SampleRequest, group: PromptGroup, draw: SampledSequence) -> Reply:
         text = self.tokenizer.decode(draw.ids[:-1] if draw.finished else draw.ids)

@@ -4,17 +4,19 @@ It uses /completions, with the chat template applied here: only so can a reply b
 """
 
 import json
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
 from winnow.config.settings import SamplingSettings, ServerSettings
 from winnow.errors import WinnowError
-from winnow.model.chat import prompt_text, reply_text, token_ids
+from winnow.model.chat import prompt_text, reply_text, stop_condition, token_ids
 from winnow.model.policy import Reply, SampleRequest, Unanswered
 from winnow.model.serving.canary import CanaryPrompt, enough_agree
 from winnow.records import Message, Tokens
 from winnow.util.openai_client import Endpoint
+from winnow.util.thoughts import has_stopped
 
 # What keeps each server from narrowing the distribution, and from hiding how a reply ended.
 _FULL_DISTRIBUTION = {"top_k": 0, "repetition_penalty": 1.0}
@@ -70,19 +72,23 @@ class ServerPolicy:
     def sample(self, requests: Sequence[SampleRequest]) -> list[list[Reply]]:
         """Send a request for each reply, since servers differ in what `n` does."""
         prompts = [prompt_text(self._tokenizer, r.messages, r.prefill) for r in requests]
+        encoded = [token_ids(self._tokenizer, prompt) for prompt in prompts]
         draws = [(n, seed) for n, request in enumerate(requests) for seed in request.seeds]
         answers: dict[int, tuple[str, bool, list[int] | None]] = {}
 
         def ask(index: int) -> None:
             n, seed = draws[index]
-            known = requests[n].stop and self._server.kind in _DIALECTS
-            answers[index] = self._complete(
-                prompts[n],
-                temperature=self._sampling.temperature,
-                max_tokens=self._sampling.max_new_tokens,
-                seed=seed % (1 << 31),
-                **({"stop": [requests[n].stop]} if known else {}),
-            )
+            options = {
+                "temperature": self._sampling.temperature,
+                "max_tokens": self._sampling.max_new_tokens,
+                "seed": seed % (1 << 31),
+            }
+            stop = requests[n].stop if self._server.kind in _DIALECTS else None
+            answer = self._complete(prompts[n], **options, **({"stop": [stop]} if stop else {}))
+            opening = reply_text(self._tokenizer, encoded[n], requests[n].prefill, "")
+            if stop and stop in answer[0] and not has_stopped(opening, answer[0], stop):
+                answer = self._complete(prompts[n], **options)  # it stopped within the thoughts
+            answers[index] = answer
 
         error: WinnowError | None = None
         while (missing := [i for i in range(len(draws)) if i not in answers]) and not error:
@@ -91,7 +97,6 @@ class ServerPolicy:
                 error = None if error and self._revive() else error
             except WinnowError as failed:
                 error = failed
-        encoded = [token_ids(self._tokenizer, prompt) for prompt in prompts]
         flat = (
             self._reply(requests[n], encoded[n], *answers[index]) if index in answers else None
             for index, (n, _) in enumerate(draws)
@@ -127,8 +132,9 @@ class ServerPolicy:
         end = self._tokenizer.eos_token_id
         if ended and ids and ids[-1] in self._tokenizer.all_special_ids:
             end = ids.pop()
-        if request.stop and request.stop in decode(ids):
-            length = next(n for n in range(len(ids) + 1) if request.stop in decode(ids[:n]))
+        is_complete = stop_condition(self._tokenizer, prompt, request.prefill, request.stop)
+        if is_complete(ids):
+            length = bisect_left(range(len(ids)), True, key=lambda n: is_complete(ids[:n]))
             ids, ended, end = ids[:length], True, self._tokenizer.eos_token_id
         tokens = Tokens(prompt=prompt, reply=[*ids, end] if ended else ids)
         return Reply(

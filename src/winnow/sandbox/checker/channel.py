@@ -16,6 +16,7 @@ from importlib import import_module
 from typing import IO, Any, NoReturn
 
 from . import values
+from .attributes import WatchedAttributes
 from .proxies import OPERATIONS, Proxies, new_error, new_instance, special_methods
 
 GONE = "the code could not be loaded, or it exited"
@@ -48,6 +49,7 @@ class Channel:
         self.untrusted, self.remark, self.requests = untrusted, "", 0
         self.printed = io.StringIO(), io.StringIO()  # output and errors, sent with each message
         self._lock, self._proxies = RLock(), Proxies(self)
+        self._attributes = WatchedAttributes()
         self._lent: dict[int, Any] = {}  # this process's objects, by their ids
         self._borrowed: dict[int, Any] = {}  # proxies, by the peer's ids
         self._handles: dict[int, int] = {}  # the peer's ids, by those of the proxies
@@ -58,11 +60,19 @@ class Channel:
     def ask(self, operation: str, target: Any, /, *arguments: Any, **keywords: Any) -> Any:
         """Have the peer apply an operation to the object that `target` stands for."""
         with self._lock:
+            self._pass_on_changes()
             self.requests += 1
             containers = _Containers()
             encoded = self._encode_all([keywords, *arguments], containers)
             self._send([operation, self._handles[id(target)], encoded])
-            return self._wait_for_result(containers)
+            result = self._wait_for_result(containers)
+            if operation == "getattr":
+                self._attributes.watch(target, arguments[0], result)
+            return result
+
+    def _pass_on_changes(self) -> None:
+        for change in self._attributes.changed():
+            self.ask("refill_attribute", *change)
 
     def offer(self, function: Callable[..., Any]) -> None:
         """Give the peer its first object, and answer its requests for as long as it lives."""
@@ -93,6 +103,7 @@ class Channel:
         before = list(map(values.contents, containers))
         try:
             ending, result = "return", self._apply(operation, handle, arguments, keywords)
+            self._pass_on_changes()
         except Exception as error:
             ending, result = "raise", error
         changes = []
@@ -106,6 +117,8 @@ class Channel:
         target = self._lent[handle]
         if operation == "await":
             return _event_loop().run_until_complete(target)
+        if self.untrusted and operation == "plain_value":  # only the tests may ask for that
+            raise TypeError(operation)
         if self.untrusted and operation in ("getattr", "setattr", "delattr"):
             name = str.__str__(arguments[0])  # `__globals__` and the like would show the tests
             if name.startswith("__") and name not in _HARMLESS:

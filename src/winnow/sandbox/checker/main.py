@@ -101,7 +101,7 @@ class _Tests:
     def _bring_in_the_code(self, names: dict[str, Any]) -> None:
         """Define the names of the code that the tests mention, but none that tests rely on."""
         try:
-            code = self._channel.accept()(self._job["code"], lambda *prompt: input(*prompt))
+            code = self._channel.accept()(self._job["code"], lambda *prompt: input(*prompt), _read)
         except Exception as error:
             self._end(f"{GONE}: {type(error).__name__}: {error}")
         defined = {name for name in dir(code) if not name.startswith("__")}
@@ -117,8 +117,12 @@ class _Tests:
         if entry_point := self._job["entry_point"]:
             names[entry_point] = getattr(code, entry_point)
         sys.modules["solution"] = _module_for(code, sorted(wanted))
-        has_data = any(not callable(names[name]) for name in wanted & set(self._plan["free_names"]))
-        self._unused_after = -1 if has_data else self._channel.requests
+        variables = {it for it in wanted & set(self._plan["free_names"]) if not callable(names[it])}
+        if changing := variables - set(re.findall(r"\w+", self._job["setup"])):
+            names["__builtins__"] = _Variables(code, changing)
+            for name in changing:
+                del names[name]
+        self._unused_after = -1 if variables else self._channel.requests
 
     def _described(self, error: BaseException) -> str:
         """Name an error, and the last line of the tests that it passed through."""
@@ -128,6 +132,21 @@ class _Tests:
                 line = f", at line {trace.tb_lineno} of the tests"
             trace = trace.tb_next
         return f"{type(error).__name__}: {error}"[:160].removesuffix(": ") + line
+
+
+def _read(one_line: bool, size: int) -> str:
+    return sys.stdin.readline(size) if one_line else sys.stdin.read(size)
+
+
+class _Variables(dict[str, Any]):
+    """The builtins, and the code's global variables, which are read afresh as calls change them."""
+
+    def __init__(self, code: Any, variables: set[str]) -> None:
+        super().__init__(vars(builtins))
+        self._code, self._variables = code, variables
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self._code, name) if name in self._variables else vars(builtins)[name]
 
 
 def _module_for(code: Any, public: list[str]) -> ModuleType:

@@ -1,7 +1,7 @@
 """Stand-ins for the objects of the other process, such as functions, generators and instances.
 
 A proxy passes on what is done to it, with one exception that keeps a pass from being forged: the
-code never decides how one of its objects compares with a value of the tests.
+code never decides alone how one of its objects compares with a value of the tests.
 """
 
 import builtins
@@ -14,7 +14,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, Protocol
 
-from .values import IMMUTABLE_BASES, as_builtin, name_of
+from .values import IMMUTABLE_BASES, as_builtin, kind_of, name_of, plain_value, refill_attribute
 
 _COMPARISONS = "eq ne lt le gt ge".split()
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()
@@ -47,6 +47,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "copy": lambda it: import_module("copy").copy(it),
     "deepcopy": lambda it: import_module("copy").deepcopy(it),
     "as_builtin": as_builtin,
+    "plain_value": plain_value,
+    "refill_attribute": refill_attribute,
 }
 _WITH_AN_OPERAND = {prefix + name for prefix in ("", "r", "i") for name in _ARITHMETIC}
 
@@ -55,6 +57,7 @@ class Peer(Protocol):
     """The other process, as its proxies see it."""
 
     untrusted: bool  # whether it runs the model's code
+    requests: int  # how many it has been sent
     remark: str  # on a comparison that was not passed on, for the reason of a failure
 
     def ask(self, operation: str, target: Any, /, *arguments: Any, **keywords: Any) -> Any: ...
@@ -75,6 +78,8 @@ class Proxies:
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
         self._results_of_arithmetic: set[int] = set()
+        self._plain_values: dict[tuple[int, str], Any] = {}
+        self._compared_at = -1  # the count of requests at which those were last used
         names = "call getattr getitem iter len contains".split()  # an enum has all of these
         methods = {f"__{name}__": self._method_of_classes(name) for name in names}
         self._metaclass = type("ProxyClass", (type,), methods | {"__bool__": lambda _: True})
@@ -109,7 +114,11 @@ class Proxies:
         def method(proxy: Any, /, *arguments: Any, **keywords: Any) -> Any:
             if self._peer.untrusted:
                 if operation in _COMPARISONS:
-                    return self._compare(operation, proxy, *arguments)
+                    if self._peer.requests != self._compared_at:
+                        self._plain_values.clear()  # they hold throughout `1 < result < 3`
+                    result = self._compare(operation, proxy, *arguments)
+                    self._compared_at = self._peer.requests
+                    return result
                 if operation == "contains":
                     return self._contains(proxy, *arguments)
                 if operation in _WITH_AN_OPERAND and not self._is_opaque(arguments[0]):
@@ -132,8 +141,31 @@ class Proxies:
             return self._peer.ask(operation, proxy, other)
         if (value := self._as_builtin(proxy)) is not None:
             return OPERATIONS[operation](value, other)
+        if (kind := kind_of(other)) and id(proxy) not in self._results_of_arithmetic:
+            return self._compare_with_data(operation, proxy, other, kind)
         self._peer.remark = _not_plain(proxy)
         return NotImplemented
+
+    def _compare_with_data(self, operation: str, proxy: Any, data: Any, kind: str) -> Any:
+        """Allow `Money(2) == 2`, if the object first names the value that it stands for.
+
+        That gains a cheat nothing, since it could as well have returned the value. The object's
+        own method must then agree, and is shown the data only where it could not learn from that.
+        """
+        if (id(proxy), kind) not in self._plain_values:
+            self._plain_values[id(proxy), kind] = self._peer.ask("plain_value", proxy, kind)
+        value, is_equality = self._plain_values[id(proxy), kind], operation in ("eq", "ne")
+        if self._accepts_anything("eq", proxy, data):
+            raise TypeError(_not_plain(proxy))
+        if kind_of(value) != kind or (is_equality and value != data):
+            self._peer.remark = _not_plain(proxy) if kind_of(value) != kind else self._peer.remark
+            return NotImplemented
+        if is_equality:
+            return bool(self._peer.ask(operation, proxy, value))
+        result = OPERATIONS[operation](value, data)
+        if bool(self._peer.ask(operation, proxy, import_module("copy").deepcopy(data))) != result:
+            raise TypeError(_not_plain(proxy))
+        return result
 
     def _contains(self, proxy: Any, item: Any) -> bool:
         if "__iter__" in vars(type(proxy)):
@@ -190,4 +222,4 @@ def _builtin_class(name: str) -> type | None:
 
 
 def _not_plain(proxy: Any) -> str:
-    return f"the code's {type(proxy).__name__} is not plain data, and cannot be compared with any"
+    return f"the code's {type(proxy).__name__} is not plain data, and stands for no such value"

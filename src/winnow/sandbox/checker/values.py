@@ -6,8 +6,10 @@ honestly whatever the sender has done to its classes.
 
 import sys
 from collections import UserList, UserString
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
+from contextlib import suppress
 from importlib import import_module
+from itertools import islice, product
 from typing import Any
 
 ATOMS = frozenset({type(None), bool, int, float, str})  # JSON holds these as they are
@@ -16,6 +18,10 @@ _STANDS_FOR: Any = ((Mapping, dict), (Set, set), (list | UserList, list), (UserS
 CONTAINERS = {"builtins.list", "builtins.set", "builtins.bytearray", "collections.deque"}
 CONTAINERS |= {f"collections.{name}" for name in ("Counter", "OrderedDict", "defaultdict")}
 CONTAINERS |= {"builtins.dict"}
+_NUMBERS = {f"builtins.{name}" for name in ("bool", "int", "float", "complex")}
+_NUMBERS |= {"decimal.Decimal", "fractions.Fraction"}
+_COMPARING = ("__eq__", "__lt__", "__le__", "__gt__", "__ge__")
+_MOST_ITEMS = 100_000
 
 
 def _attributes(names: str) -> Callable[[Any], list[Any]]:
@@ -85,6 +91,12 @@ def refill(container: Any, items: list[Any]) -> None:
         container.extend(items)
 
 
+def refill_attribute(owner: Any, name: str, changed: Any) -> None:
+    """Make the change that the other process made to its copy of an attribute's container."""
+    if not str.startswith(name, "__"):
+        refill(getattr(owner, name), contents(changed))
+
+
 def as_builtin(value: Any) -> Any:
     """Return the builtin value that an object of another class stands for, or else None."""
     if isinstance(value, str):
@@ -93,3 +105,48 @@ def as_builtin(value: Any) -> Any:
         if isinstance(value, base):
             return base(value)
     return next((base(value) for kind, base in _STANDS_FOR if isinstance(value, kind)), None)
+
+
+def kind_of(value: Any) -> str | None:
+    """Name the kind of some plain data. Numbers are all of one kind, since they compare."""
+    name = name_of(type(value))
+    return "number" if name in _NUMBERS else name if name in _COPIED else None
+
+
+def plain_value(value: Any, kind: str) -> Any:
+    """Find the data of one kind that an object stands for, among its attributes and conversions.
+
+    One that the object says it equals comes first. The object is not told what the tests expect.
+    """
+    if all(getattr(type(value), name) is getattr(object, name) for name in _COMPARING):
+        return None
+    views = []
+    for view in _views(value, kind):
+        with suppress(Exception):
+            if kind_of(view) == kind:
+                views.append(view)
+                if value == view:
+                    return view
+    return next(iter(views), None)
+
+
+def _views(value: Any, kind: str) -> Iterator[Any]:
+    state = dict(getattr(value, "__dict__", {}))
+    for name in (name for name in dir(value) if not name.startswith("__")):
+        with suppress(Exception):
+            yield (attribute := getattr(value, name))
+            if name in getattr(value, "__slots__", ()):
+                state[name] = attribute
+    for convert in (int, float, complex, str):
+        with suppress(Exception):
+            yield convert(value)
+    if kind not in (*CONTAINERS, "builtins.tuple"):
+        return
+    yield state
+    groups = [list(state.values()), *(it for it in state.values() if type(it) in (list, tuple))]
+    with suppress(Exception):
+        if iter(value) is not value:  # or this would use it up
+            groups.append(list(islice(value, _MOST_ITEMS)))
+    for group, container in product(groups, (list, tuple, set, dict)):
+        with suppress(Exception):
+            yield container(group)

@@ -4,21 +4,33 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
-from winnow.worlds.checks.numbers import Number, numbers_in, plain, with_han_numerals_in_digits
+from winnow.worlds.checks.numbers import (
+    Number,
+    numbers_in,
+    plain,
+    with_han_numerals_in_digits,
+    with_opening_words_in_digits,
+)
 
 _MOST_MARKS = 20
-_BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s*\{|<answer>")
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s*\{|<answer>|<\|begin_of_box\|>")
+_CLOSING_TAGS = {"<answer>": "</answer>", "<|begin_of_box|>": "<|end_of_box|>"}
+_BETWEEN_TWO_ANSWERS = re.compile(r"(?:[\s$,]|\\[() ]|\\q?quad|\\text\{|\}|\bor\b|\band\b)+")
 _HASHES = re.compile(r"####(?=[^\n#]{0,40}\d)")
 _PHRASE = re.compile(
     r"(?i)\b(?:answer|respuesta|réponse|antwort|resposta|ответ)(?: to [^.:\n]{1,60}?)?"
-    r"(?: (?:is|would be|will be|es|est|ist|é)\b *:?| *[:=])|(?:答案|答え)(?:[是为為は]:?|:)|答:"
+    r"(?: (?:is|would be|will be|es|est|ist|é)\b *:?|[\"']? *[:=])|\bfinal answer *(?=\n)"
+    r"|(?:答案|答え|정답)(?:[是为為は은]:?|:)|答:"
 )
 _BEFORE_THE_NUMBER = re.compile(
     r"(?i)(?:[\s*_`\"'{(+≈~]|\\approx|\\[a-z]+\{|about|approximately|exactly|[a-z] *=)*"
 )
 _WORKING_GOES_ON = re.compile(r"[ %]*(?:[-+*/x] *[\d(\\]|=)")
 _LIST_ITEM = re.compile(r"\d+[.)] +\S")
-_ANOTHER_ANSWER = re.compile(r"(?i)[ ,]*or +-?\d")
+_OR = re.compile(r"(?i)[ ,]*(?:\\text\{ *)?or\b[ }]*")
+_RANGE_OR_TIME = re.compile(r"(?:-|:| to )\d[^=\n]*(?:\n(?!\s*=)|\Z)")
+_DENIED = re.compile(r"\bnot $")
+_NOT_ONE_VALUE = re.compile(r"(?:±|\\pm|\bbetween [\d.,]+ and) ?$")
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
 _WORDS = re.compile(r"\\(?:text|textrm|mathrm|mbox)\s*\{(?![^{}]*\bor\b)[^{}]*\}")
 # The side of an equation such as x + y = 4, or of two answers such as x = 3, y = 4.
@@ -32,13 +44,21 @@ def final_number(reply: str) -> Fraction | None:
     for number in _marked(reply):
         return number
     text = plain(reply)
-    numbers = list(numbers_in(text)) or list(numbers_in(with_han_numerals_in_digits(text)))
+    if not any(numbers_in(text)):
+        text = with_opening_words_in_digits(with_han_numerals_in_digits(text))
+    numbers = [it for it in numbers_in(text) if not _follows(_DENIED, text, it)]
     bold = [it for it in _BOLD.finditer(reply) if re.search(r"\d", it[1])]
     if len(bold) == 1 and not re.search(r"(?s)[=\n].*\d", reply[bold[0].end() :]):
         inside = plain(bold[0][1]).strip()
         if [number.start for number in numbers_in(inside)] == [0]:
             return _alone(inside)
-    return numbers[-1].value if numbers else None
+    if not numbers or _follows(_NOT_ONE_VALUE, text, numbers[-1]):
+        return None
+    return numbers[-1].value
+
+
+def _follows(words: re.Pattern[str], text: str, number: Number) -> bool:
+    return bool(words.search(text, max(0, number.start - 40), number.start))
 
 
 def marked_number(reply: str) -> Fraction | None:
@@ -48,19 +68,30 @@ def marked_number(reply: str) -> Fraction | None:
 
 def _marked(reply: str) -> Iterator[Fraction | None]:
     """Yield the marked answers, the most binding first. None stands for one that is no number."""
-    for box in list(_BOX.finditer(reply))[:-_MOST_MARKS:-1]:
-        if (content := _content(reply, box)).strip(" .\n"):
-            yield final_number(content) if box[0] == "<answer>" else _alone(plain(content))
+    boxes = [(box, _content(reply, box)) for box in list(_BOX.finditer(reply))[-_MOST_MARKS:]]
+    filled = [(box, content) for box, content in boxes if content.strip(" .\n")]
+    if filled:
+        value = _boxed(*filled[-1])
+        for box, content in filled[-2:-1]:  # as in "\boxed{5} or \boxed{6}"
+            between = reply[box.end() + len(content) + 1 : filled[-1][0].start()]
+            is_listed = _BETWEEN_TWO_ANSWERS.fullmatch(between) and re.search(",|or|and", between)
+            value = None if is_listed and _boxed(box, content) != value else value
+        yield value
     text = plain(reply)
     for pattern in (_HASHES, _PHRASE):
         for mark in list(pattern.finditer(text))[:-_MOST_MARKS:-1]:
-            yield from _following(with_han_numerals_in_digits(text[mark.end() :]), mark[0])
+            rest = with_opening_words_in_digits(with_han_numerals_in_digits(text[mark.end() :]))
+            yield from _following(rest, mark[0])
+
+
+def _boxed(box: re.Match[str], content: str) -> Fraction | None:
+    return final_number(content) if box[0] in _CLOSING_TAGS else _alone(plain(content))
 
 
 def _content(reply: str, box: re.Match[str]) -> str:
     rest, depth = reply[box.end() :], 1
-    if box[0] == "<answer>":
-        return rest.partition("</answer>")[0].replace("<answer>", "")
+    if box[0] in _CLOSING_TAGS:
+        return rest.partition(_CLOSING_TAGS[box[0]])[0].replace(box[0], "")
     for brace in re.finditer(r"(?<!\\)[{}]", rest):
         if not (depth := depth + (1 if brace[0] == "{" else -1)):
             return rest[: brace.start()]
@@ -72,9 +103,16 @@ def _alone(text: str) -> Fraction | None:
     *equated, text = re.split(r"(?<![<>!])=|≈|\\approx", text)
     if any(map(_IS_NO_NAME.search, equated)):
         return None
-    text = with_han_numerals_in_digits(text.strip())
+    text = with_opening_words_in_digits(with_han_numerals_in_digits(text.strip()))
     if not (first := next(numbers_in(text), None)):
         return None
+    if re.search(r"\b(?:not|than)\b", text[: first.start]):
+        return None
+    if alternative := _OR.match(text, first.end):
+        others = [it.value for it in numbers_in(text[alternative.end() :])]
+        if others != [first.value]:
+            return None
+        text = text[: first.end]
     before, after = text[: first.start].removeprefix("+"), _WORDS.sub(" ", text[first.end :])
     rest = re.sub(r"\^\{?-\d|[A-Za-z]-[A-Za-z]", "", f"{_WORDS.sub(' ', before)} {after}")
     is_more = _MATHS.search(rest) or any(numbers_in(after)) or before.endswith(("/", "^"))
@@ -89,5 +127,9 @@ def _following(text: str, mark: str) -> Iterator[Fraction | None]:
     is_heading = mark == "####" or "\n" in text[: first.start]
     if is_heading and _LIST_ITEM.match(text, first.start):
         return
-    if not _WORKING_GOES_ON.match(text, first.end):
-        yield None if _ANOTHER_ANSWER.match(text, first.end) else first.value
+    if _RANGE_OR_TIME.match(text, first.end):
+        yield None
+    elif not _WORKING_GOES_ON.match(text, first.end):
+        alternative = _OR.match(text, first.end)
+        second = next(numbers_in(text[alternative.end() :]), None) if alternative else None
+        yield None if second and second.start == 0 and second.value != first.value else first.value

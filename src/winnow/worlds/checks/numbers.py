@@ -22,8 +22,11 @@ _REWRITES = [
     for pattern, replacement in (
         (r"(?<![^\S\n])[^\S\n]*\n\s*", "\n"),
         (r"[^\S\n]{2,}", "  "),
-        (r"\*\*(?<!\d\*\*)|\*\*(?!\d)", ""),
-        (r"(?<=\d)\*\*(?=\d)", "^"),
+        (r"(?<=\d)\*\*(?=\d)|(?<=[*x ]10)\*\*(?=-\d)", "^"),
+        (r"\*\*", ""),
+        (r"(\$\d[\d,.]*+)[kK]\b(?!\$)", r"\1 thousand"),
+        (r"(\$\d[\d,.]*+)M\b(?!\$)", r"\1 million"),
+        (r"(\$\d[\d,.]*+)(?:B|bn)\b(?!\$)", r"\1 billion"),
         (r"\\(?:left|right|displaystyle|[bB]igg?[lr]?)\b|\\!|\\[()\[\]]", ""),
         (r"\\[,;: ]|\\q?quad|\\thinspace|(?<=\d)~", " "),
         (r"(?:\b(?:R|US|A|C|HK))?\\?\$|\\(?:pounds|euro|yen)\b", ""),
@@ -33,7 +36,12 @@ _REWRITES = [
         (r"\\(?:times|cdot)(?![a-z])", "*"),
         (r"\^\s*\{?\\circ\}?", "°"),
         (r"\^\{*(?:\\[a-z]+\{)?(st|nd|rd|th)\}+", r"\1"),
-        (r"\\[dtc]?frac\s*(?:\{([^{}]*)\}|(\d))\s*(?:\{([^{}]*)\}|(\d))", r"\\frac{\1\2}{\3\4}"),
+        (r"(?<![\w.])(\d+) *\\over *(\d+)", r"\\frac{\1}{\2}"),
+        (r"\\text\{ *(negative|minus) *\}", r"\1 "),
+        (
+            r"\\(?:[dtcs]|nice)?frac\s*(?:\{([^{}]*)\}|(\d))\s*(?:\{([^{}]*)\}|(\d))",
+            r"\\frac{\1\2}{\3\4}",
+        ),
         (r"(?i)\bnegative +(?=\d)|(?<![\d)] )\bminus +(?=\d)|[负負]", " -"),
         (r"(^|=|\bis|:) *- +(?=[\d\\])", r"\1 -"),
     )
@@ -66,7 +74,7 @@ _TOKEN = re.compile(
           | \ ?/\ ?(?P<divisor>{_PLAIN}) )?
     )
     (?P<scales>(?:\s*(?:\\text\{{\s*)?(?i:{"|".join(_SCALES)})s?\b)*)
-    (?P<symbolic>\s*(?:\\pi|π|(?=\^))|[ixyz](?![A-Za-z\d]))?
+    (?P<symbolic>\s*(?:\\pi|π|(?=\^|\\sqrt|√))|[ixyz](?![A-Za-z\d]))?
     | (?P<formula>(?:\\(?:sqrt|frac|binom|log|ln|sin|cos|tan)(?![a-z])|√)
         (?:\[\d+\]|_\d+|\ ?\d+|\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}|\([^()]*\))* )
     | [\^_]\s*(?:\{{[^{{}}]*\}}|\([-+]?\d+\)|[-+]?\d+) | [A-Za-z]+\d*
@@ -75,6 +83,17 @@ _TOKEN = re.compile(
 )
 _HAN_NUMERAL = re.compile(
     rf"(?<![\d{_HAN_UNITS}])(?<!\d )[{_HAN_DIGITS}十][{_HAN_DIGITS}{_HAN_UNITS}]*"
+)
+_UNDER_TWENTY = "zero one two three four five six seven eight nine ten eleven twelve thirteen "
+_UNDER_TWENTY += "fourteen fifteen sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORDS = {word: n for n, word in enumerate(_UNDER_TWENTY.split())}
+_WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+_SMALL = rf"(?:(?:{_TENS.replace(' ', '|')})[- ])?(?:{'|'.join(_WORDS)})"
+_IN_WORDS = re.compile(
+    rf"(?i)\s*(?:\\text\{{)?({_SMALL}"
+    rf"(?:(?: (?:{'|'.join(_SCALES)})){{1,2}}(?:(?: and)? {_SMALL})?){{0,8}})"
+    r"(?=[.!}\n]|\s*\Z)"
 )
 
 
@@ -107,7 +126,29 @@ def _plain_character(character: str) -> str:
 
 def with_han_numerals_in_digits(text: str) -> str:
     """Write 十二 as 12. These characters are in common words too, so `plain` leaves them."""
-    return _HAN_NUMERAL.sub(lambda it: str(_han_value(it[0][:100])), text)
+    text = _HAN_NUMERAL.sub(lambda it: str(_han_value(it[0][:100])), text)
+    return re.sub(r"(?<!\d)(\d+)分之(\d+)", r"\2/\1", text)
+
+
+def with_opening_words_in_digits(text: str) -> str:
+    """Write "forty-two" as 42, if a text opens with that as a whole sentence or a whole box."""
+    if not (found := _IN_WORDS.match(text)):
+        return text
+    parts: list[int] = []
+    for word in re.findall("[a-z]+", found[1].lower()):
+        if word in _SCALES:
+            parts.append(_take_smaller(parts, 10 ** _SCALES[word]) * 10 ** _SCALES[word])
+        elif word != "and":
+            parts.append(_WORDS[word])
+    return f"{text[: found.start(1)]}{sum(parts)}{text[found.end(1) :]}"
+
+
+def _take_smaller(parts: list[int], unit: int) -> int:
+    """Remove and add up the last parts that a unit such as a thousand multiplies."""
+    total = 0
+    while parts and parts[-1] < unit:
+        total += parts.pop()
+    return total
 
 
 def numbers_in(plain_text: str) -> Iterator[Number]:

@@ -1,11 +1,14 @@
 """Judge a reply's Python: by tests, or by what it prints for some inputs."""
 
+import builtins
 import re
 import symtable
 import textwrap
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
+from itertools import islice
+from typing import NamedTuple
 
 from winnow.sandbox import Sandbox
 from winnow.sandbox.python_plan import plan_of
@@ -14,21 +17,51 @@ from winnow.worlds.checks.code_blocks import code_blocks
 from winnow.worlds.checks.numbers import number_of
 
 _PYTHON = re.compile(r"py(?:thon)?[\d.]*")
+_IN_TAGS = re.compile(r"<(?:answer|code|solution)>((?s:.*?))(?:</(?:answer|code|solution)>|\Z)")
+_FOR_OUTPUT = {"print", "sys", "stdout", "os"}
 
 warnings.filterwarnings("ignore", module="<reply>")  # such as for "\d" in a string
+
+
+class _Names(NamedTuple):
+    """The global names of some code."""
+
+    defined: set[str]
+    imported: set[str]
+    used: set[str]
+
+
+_NO_NAMES = _Names(set(), set(), set())
 
 
 def program_in(reply: str, names: Collection[str] = ()) -> str:
     """Return the first block of Python that defines one of `names`, or else the first that parses.
 
-    A reply with no such block is taken whole.
+    It is joined by the blocks that define what it lacks. A reply with no such block is taken whole.
     """
-    if _defined(reply):
+    return _program(reply, names, lambda found: not found.defined.isdisjoint(names))
+
+
+def _program(reply: str, needed: Collection[str], fits: Callable[[_Names], bool]) -> str:
+    if (whole := _names_in(reply)) and whole.defined:
         return _dedented(reply)
-    blocks = code_blocks(reply, _PYTHON, lambda block: _defined(block) is not None) or [reply]
-    defined = {block: found for block in blocks if (found := _defined(block)) is not None}
-    fitting = (block for block, found in defined.items() if found.intersection(names))
-    return _dedented(next(fitting, next(iter(defined), blocks[0])))
+    blocks = code_blocks(reply, _PYTHON, lambda block: _names_in(block) is not None)
+    if not any(map(_names_in, blocks)):  # the code may be in tags, or have only a closing fence
+        blocks += [*_IN_TAGS.findall(reply), reply]
+        blocks += [it for it in reply.split("\n```")[:1] if (_names_in(it) or _NO_NAMES).defined]
+    parsed = {block: found for block in blocks if (found := _names_in(block))}
+    if not parsed:
+        return _dedented(blocks[0])
+    taken = [next((block for block in parsed if fits(parsed[block])), next(iter(parsed)))]
+    missing, given = set(needed), set(vars(builtins))
+    for block in taken:  # which grows
+        given |= parsed[block].defined | parsed[block].imported
+        missing = (missing | parsed[block].used) - given
+        suppliers = (
+            it for it, found in parsed.items() if missing & (found.defined | found.imported)
+        )
+        taken += islice(suppliers, 1)
+    return "\n".join(_dedented(block) for block in parsed if block in taken)
 
 
 def _dedented(code: str) -> str:
@@ -36,13 +69,20 @@ def _dedented(code: str) -> str:
     return textwrap.dedent(code.replace("\r\n", "\n")) if is_indented else code
 
 
-def _defined(code: str) -> set[str] | None:
-    """Name what some code defines, or return None if it is not Python. Nothing is run."""
+def _names_in(code: str) -> _Names | None:
+    """Find the global names of some code, or return None if it is not Python. Nothing is run."""
     try:
-        symbols = symtable.symtable(_dedented(code), "<reply>", "exec").get_symbols()
+        scopes = [symtable.symtable(_dedented(code), "<reply>", "exec")]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-    return {symbol.get_name() for symbol in symbols if symbol.is_assigned()}
+    for scope in scopes:  # which grows
+        scopes += scope.get_children()
+    top, symbols = scopes[0].get_symbols(), (it for scope in scopes for it in scope.get_symbols())
+    return _Names(
+        {it.get_name() for it in top if it.is_assigned()},
+        {it.get_name() for it in top if it.is_imported()},
+        {it.get_name() for it in symbols if it.is_global() and it.is_referenced()},
+    )
 
 
 def failure_in_tests(sandbox: Sandbox, reply: str, tests: str, entry_point: str) -> str | None:
@@ -55,7 +95,9 @@ def failure_in_outputs(
 ) -> str | None:
     """Run the program on each case's input. The expected outputs never enter the sandbox."""
     inputs, expected = zip(*cases, strict=True)
-    outputs = outputs_of(sandbox, program_in(reply), inputs, 8 * sum(map(len, expected)))
+    program = _program(reply, (), lambda found: bool(found.used & _FOR_OUTPUT))
+    typed = [text.replace("\r\n", "\n") for text in inputs]
+    outputs = outputs_of(sandbox, program, typed, 8 * sum(map(len, expected)))
     try:
         for number, (given, wanted) in enumerate(zip(outputs, expected, strict=True), 1):
             if not _same_output(given, wanted, tolerance):
