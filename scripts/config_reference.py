@@ -24,6 +24,8 @@ PARTS = {"retention": Retention, "objective": Objective, "guard": Guard, "fork":
 
 def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
     for name, field in model.model_fields.items():
+        if model is Lineage and name not in PARTS:
+            continue  # an override, or what a sweep notes
         if isinstance(field.default, BaseModel):
             yield from rows(type(field.default), f"{name}.")
             continue

@@ -25,6 +25,7 @@ from winnow.config.load import read_config, validate_study
 from winnow.errors import WinnowError, explain
 from winnow.study import connections, gpus
 from winnow.study.fork_server import allow_forks, stop_forks
+from winnow.study.lineages import LineageTree
 from winnow.study.reruns.snakemake_hook import decide_reruns_by_provenance
 
 os.environ.update(
@@ -46,6 +47,8 @@ def load_study():
 
 
 study = load_study()
+tree = LineageTree(study)
+OF_EACH_LINEAGE = [tree.settings(name) for name in study.lineages]
 os.environ[connections.VARIABLE] = connections.connections(study)
 
 RESULTS = f"results/{study.name}"
@@ -64,6 +67,7 @@ wildcard_constraints:
     lineage=r"[A-Za-z0-9_-]+",
     generation=r"\d+",
     shard=r"\d+",
+    variant=r"(\.[A-Za-z0-9_-]+)?",  # names a lineage whose overrides change a preparation
 
 
 # File times and .snakemake/ are lost when a study is copied or restored, so neither decides what
@@ -81,15 +85,16 @@ RUN_STAGE = (
     f"{gpus.WANTED}={{resources.gpu}} "
     'PYTHONPATH="$WINNOW_PATH" python -m winnow.study {output.provenance:q}'
 )
-STARTS_VLLM = study.server.kind == "vllm" and not study.server.url
+STARTS_VLLM = any(it.server.kind == "vllm" for it in OF_EACH_LINEAGE) and not study.server.url
 SAMPLING_ENV = f"../../envs/{'vllm' if STARTS_VLLM else 'model'}.yaml"
 STARTED = time.time()
 
 MOST_THREADS = 8
 # Episodes of one reply are run again in seconds, beside the model's jobs.
-SANDBOX_THREADS = MOST_THREADS if len(study.agent.phases) > 1 else 1
-GPUS = [] if study.model.device == "cpu" else gpus.visible_gpus()
-MODEL_GPUS = int(study.model.device == "cuda" or bool(GPUS))
+SANDBOX_THREADS = MOST_THREADS if any(len(it.agent.phases) > 1 for it in OF_EACH_LINEAGE) else 1
+DEVICES = {it.model.device for it in OF_EACH_LINEAGE}
+GPUS = [] if DEVICES == {"cpu"} else gpus.visible_gpus()
+MODEL_GPUS = int("cuda" in DEVICES or bool(GPUS))
 if "gpu" not in workflow.global_resources:
     workflow.register_resource("gpu", max(1, len(GPUS)))
 
@@ -99,7 +104,7 @@ def on_a_cluster():
     return workflow.non_local_exec or workflow.remote_exec
 
 
-def model_threads(shards=1, alone=False):
+def model_threads(shards_of=None, alone=False):
     """A small model gains more from jobs side by side than from threads, so two share the cores.
 
     More would need more memory. A job that is `alone` in its lineage, as training is, takes all the
@@ -109,6 +114,7 @@ def model_threads(shards=1, alone=False):
     def threads(wildcards):
         if on_a_cluster():
             return MOST_THREADS
+        shards = getattr(settings_at(wildcards), shards_of).shards if shards_of else 1
         side_by_side = shards * (len(study.lineages) if study.on_policy else 1)
         if not (MODEL_GPUS or (alone and tree.models_in(int(wildcards.generation)) == 1)):
             side_by_side = max(side_by_side, 2)

@@ -7,7 +7,7 @@ rule replay:
         episodes=so_far("episodes.jsonl"),
         states=so_far("states.jsonl"),
         export=so_far("exports/sft/rows.jsonl"),
-        fleet=f"{GENERATION}/fleet.json",
+        fleet=current("fleet.json"),
         replays=previous("replays.json"),
     output:
         replays=f"{GENERATION}/replays.json",
@@ -22,8 +22,8 @@ rule replay:
         gpu=0,
     params:
         version=1,
-        sandbox=study.sandbox,
-        world=study.world,
+        sandbox=setting("sandbox"),
+        world=setting("world"),
     shell:
         RUN_STAGE
 
@@ -31,9 +31,9 @@ rule replay:
 rule archive:
     """Keep the best episode of each cell of the strategy map."""
     input:
-        export=f"{GENERATION}/exports/sft/rows.jsonl",
-        strategies=f"{GENERATION}/strategies.jsonl",
-        diversity=f"{GENERATION}/diversity.json",
+        export=current("exports/sft/rows.jsonl"),
+        strategies=current("strategies.jsonl"),
+        diversity=current("diversity.json"),
         archive=previous("archive.json"),
     output:
         archive=f"{GENERATION}/archive.json",
@@ -55,9 +55,9 @@ rule archive:
 rule gradients:
     """Project the gradient of each success, for a coreset."""
     input:
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
-        export=f"{GENERATION}/exports/sft/rows.jsonl",
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
+        export=current("exports/sft/rows.jsonl"),
         first_export=first("exports/sft/rows.jsonl"),
     output:
         gradients=f"{GENERATION}/gradients.npz",
@@ -72,7 +72,7 @@ rule gradients:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        training=study.training,
+        model=setting("model", "device", "dtype"),
+        training=setting("training"),
     shell:
         RUN_STAGE

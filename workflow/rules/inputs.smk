@@ -1,29 +1,77 @@
-# Input and parameter functions, for what a path pattern cannot say: lineages share generations,
-# and a retention rule or an objective waits only for the files that it reads.
+# Input and parameter functions, for what a path pattern cannot say: lineages share stages and
+# override settings, and a retention rule or an objective waits only for the files that it reads.
 
 from winnow.config.retention_spec import needs
 from winnow.results.figures.names import figures_of
 from winnow.study.connections import without_connection, without_url_paths
-from winnow.study.lineages import LineageTree
-
-tree = LineageTree(study)
+from winnow.study.recipes import (
+    RL_TRAINING,
+    STUDY,
+    only,
+    rehearsal_training,
+    rollout_params,
+    warm_start_params,
+    without,
+)
 
 ALL_GENERATIONS = range(1, study.generations + 1)
 RETAINED = [] if study.on_policy else ALL_GENERATIONS[1:]  # made by retain and train_lora
 STEPPED = ALL_GENERATIONS[1:] if study.on_policy else []  # made by train_rl
 FIGURES = figures_of(study.on_policy)
 PEFT_PREFIX = "" if study.rl.weights == "full" else "adapter_"
-# The adapter that is merged into the base model, if there is one.
-WARM_START = [f"{SEED}/warm_start/adapter_model.safetensors"] * bool(study.warm_start.steps)
-REHEARSES_ANSWERS = study.rehearsal.source != "own"
+
+
+def lineage_at(wildcards):
+    """The lineage whose settings a job has. A preparation without a variant has the study's."""
+    if lineage := wildcards.get("lineage"):
+        return tree.maker(lineage, int(wildcards.generation))
+    return wildcards.variant.removeprefix(".") or STUDY
+
+
+def settings_at(wildcards):
+    return tree.settings(lineage_at(wildcards))
+
+
+def setting(section, *keys):
+    """A section of the job's settings, with its lineage's overrides, or just some keys of it."""
+
+    def param(wildcards):
+        values = getattr(settings_at(wildcards), section)
+        return only(values, *keys) if keys else values
+
+    return param
+
+
+def setting_without(section, *keys):
+    return lambda wildcards: without(getattr(settings_at(wildcards), section), *keys)
+
+
+def endpoint(section):
+    return lambda wildcards: without_connection(getattr(settings_at(wildcards), section))
+
+
+def of_warm_start(param):
+    return lambda wildcards: warm_start_params(tree.settings(lineage_at(wildcards), 1))[param]
+
+
+def rollout_of_generation(wildcards):
+    return rollout_params(settings_at(wildcards).rollout, int(wildcards.generation))
+
+
+def file_of(wildcards, generation, file):
+    return str(tree.generation(int(wildcards.seed), wildcards.lineage, generation).file(file))
 
 
 def of_generations(file, numbers):
     """A file of some generations of the job's lineage, which `numbers` picks from the job's own."""
     return lambda wildcards: [
-        f"{tree.folder(int(wildcards.seed), wildcards.lineage, number)}/{file}"
-        for number in numbers(int(wildcards.generation))
+        file_of(wildcards, number, file) for number in numbers(int(wildcards.generation))
     ]
+
+
+def current(file):
+    """A file of the job's own generation. It may lie with another lineage that shares it."""
+    return of_generations(file, lambda generation: [generation])
 
 
 def so_far(file):
@@ -39,46 +87,79 @@ def previous(file, since=1):
 
 
 def first(file):
-    """A file of generation 1, which all lineages share."""
-    lineage = next(iter(study.lineages))
-    return lambda wildcards: f"{tree.folder(int(wildcards.seed), lineage, 1)}/{file}"
+    def path(wildcards):
+        lineage = lineage_at(wildcards) or tree.with_the_studys_own("fit_projection")
+        return str(tree.generation(int(wildcards.seed), lineage, 1).file(file))
+
+    return path
 
 
-def of_seed(file):
-    return lambda wildcards: f"{SEED}/{file}".format(seed=wildcards.seed)
+def prepared(what, generation=None):
+    """A file that the job's lineage starts from, such as the pin of its `model`."""
+    return lambda wildcards: str(
+        tree.prepared(what, int(wildcards.seed), lineage_at(wildcards), generation)
+    )
+
+
+def pin_of_study(section):
+    """The study's own model, or the first lineage's if every lineage has another."""
+    lineage = tree.with_the_studys_own(f"pin_{section}") or next(iter(study.lineages))
+    return str(tree.prepared(section, study.seeds[0], lineage))
+
+
+def warm_start_in_base_model(wildcards):
+    """The adapter that is merged into the base model, if there is one."""
+    folder = prepared("warm_start", generation=1)(wildcards)
+    return [f"{folder}/adapter_model.safetensors"] * bool(settings_at(wildcards).warm_start.steps)
+
+
+def other_warm_starts():
+    """The steps of each lineage's warm start, where they are not the study's."""
+    steps = {name: tree.settings(name).warm_start.steps for name in study.lineages}
+    return {name: own for name, own in steps.items() if own != study.warm_start.steps}
 
 
 def every(file, generations=ALL_GENERATIONS):
     """A file of some generations, in every seed and lineage."""
-    return [f"{it.folder}/{file}" for it in tree.folders() if it.generation in generations]
+    return [str(it.file(file)) for it in tree.folders() if it.generation in generations]
 
 
-def measured(wanted, interval):
-    """The generations that get a costly measure: the first, one in each interval, and the last."""
-    return {*ALL_GENERATIONS[::interval], study.generations} if wanted else set()
+def measured(file, interval_of):
+    """A costly measure of the first generation, one in each interval, and the last.
+
+    `interval_of` takes a lineage's settings, and gives no interval if they do not ask for it.
+    """
+    return [
+        str(it.file(file))
+        for it in tree.folders()
+        if (interval := interval_of(tree.settings(it.lineage)))
+        and it.generation in (*ALL_GENERATIONS[::interval], study.generations)
+    ]
 
 
 def archives(kind):
-    seeds = study.seeds if kind in study.archives else []
-    return expand(f"{SEED}/{kind}_archive.json", seed=seeds)
+    lineages = [name for name in study.lineages if kind in tree.settings(name).archives]
+    files = (tree.prepared(kind, seed, name) for seed in study.seeds for name in lineages)
+    return list(map(str, dict.fromkeys(files)))
 
 
-def shards(file, count):
-    return [f"{GENERATION}/shard_{number}/{file}" for number in range(1, count + 1) if count > 1]
+def shards(file, section):
+    def journals(wildcards):
+        count, folder = getattr(settings_at(wildcards), section).shards, GENERATION.format(**wildcards)
+        return [f"{folder}/shard_{number}/{file}" for number in range(1, count + 1) if count > 1]
+
+    return journals
 
 
 def adapter_files(wildcards, generation):
     """The weights that a generation adds to the base model. The first has none, or a warm start."""
-    if generation > 1:
-        folder = tree.folder(int(wildcards.seed), wildcards.lineage, generation)
-        start = f"checkpoint/{PEFT_PREFIX}" if study.on_policy else "adapter/adapter_"
-    elif study.rl.warm_start:
-        folder, start = SEED.format(seed=wildcards.seed), "warm_start/adapter_"
-    else:
+    folder = tree.weights(int(wildcards.seed), lineage_at(wildcards), generation)
+    if folder is None:
         return {}
+    prefix = PEFT_PREFIX if folder.name == "checkpoint" else "adapter_"
     return {
-        "adapter": f"{folder}/{start}model.safetensors",
-        "adapter_config": f"{folder}/{start}config.json",
+        "adapter": f"{folder}/{prefix}model.safetensors",
+        "adapter_config": f"{folder}/{prefix}config.json",
     }
 
 
@@ -111,34 +192,9 @@ def if_rule_reads(name, files):
     return inputs
 
 
-def if_objective(file, **values):
+def if_objective(what, **values):
     def inputs(wildcards):
         objective = of_lineage(tree.objective)(wildcards)
-        is_read = only(objective, *values) == values
-        return file.format(seed=wildcards.seed) if is_read else []
+        return prepared(what)(wildcards) if only(objective, *values) == values else []
 
     return inputs
-
-
-def rollout_of_generation(wildcards):
-    """Generation 1 makes `first_attempts` attempts in place of `attempts`."""
-    is_first = int(wildcards.generation) == 1
-    attempts = study.rollout.first_attempts if is_first else study.rollout.attempts
-    return without(study.rollout, "first_attempts") | {"attempts": attempts}
-
-
-def world_of_warm_start():
-    """The disk world's lessons depend on which niches are in play, and not on what hosts hold."""
-    if study.world.kind != "disk":
-        return study.world
-    kept = without(study.world, "mode", "stock", "initial_items", "capacity", "absent")
-    return kept | {"regrowth": dict.fromkeys(study.world.regrowth, 0.0)}
-
-
-def only(section, *keys):
-    """A rule lists just the settings that it uses, so a change reruns no more than it touches."""
-    return section.model_dump(include=set(keys))
-
-
-def without(section, *keys):
-    return section.model_dump(exclude=set(keys))

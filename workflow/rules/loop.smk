@@ -11,7 +11,7 @@ rule retain:
         archive=if_rule_reads("archive", previous("archive.json")),
         replays=if_rule_reads("replays", previous("replays.json")),
         gradients=if_rule_reads("gradients", earlier("gradients.npz")),
-        rehearsal=if_rule_reads("rehearsal", of_seed("rehearsal.jsonl")),
+        rehearsal=if_rule_reads("rehearsal", prepared("rehearsal")),
     output:
         training_set=f"{GENERATION}/training_set.jsonl",
         retained=f"{GENERATION}/retention.json",
@@ -36,9 +36,9 @@ rule retain:
 rule train_lora:
     """Train a fresh adapter on the frozen base model."""
     input:
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
-        training_set=f"{GENERATION}/training_set.jsonl",
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
+        training_set=current("training_set.jsonl"),
     output:
         adapter=f"{GENERATION}/adapter/adapter_model.safetensors",
         adapter_config=f"{GENERATION}/adapter/adapter_config.json",
@@ -54,7 +54,7 @@ rule train_lora:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
+        model=setting("model", "device", "dtype"),
         training=of_lineage(tree.training),
     shell:
         RUN_STAGE
@@ -64,10 +64,10 @@ rule rollout:
     """Let the model act in the worlds that the previous generation left behind."""
     input:
         unpack(adapter_of_generation),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
         fleet=previous("fleet.json"),
-        journals=shards("rollout.journal", study.rollout.shards),
+        journals=shards("rollout.journal", "rollout"),
     output:
         episodes=f"{GENERATION}/episodes.jsonl",
         states=f"{GENERATION}/states.jsonl",
@@ -84,12 +84,12 @@ rule rollout:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        server=without_connection(study.server),
-        agent=study.agent,
-        sandbox=study.sandbox,
-        world=study.world,
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        server=endpoint("server"),
+        agent=setting("agent"),
+        sandbox=setting("sandbox"),
+        world=setting("world"),
         rollout=rollout_of_generation,
     shell:
         RUN_STAGE
@@ -98,8 +98,8 @@ rule rollout:
 rule verify:
     """Run each claimed success again in a fresh sandbox, and export those that hold."""
     input:
-        episodes=f"{GENERATION}/episodes.jsonl",
-        states=f"{GENERATION}/states.jsonl",
+        episodes=current("episodes.jsonl"),
+        states=current("states.jsonl"),
     output:
         export=f"{GENERATION}/exports/sft/rows.jsonl",
         verification=f"{GENERATION}/verification.json",
@@ -114,7 +114,7 @@ rule verify:
         gpu=0,
     params:
         version=1,
-        sandbox=study.sandbox,
-        world=study.world,
+        sandbox=setting("sandbox"),
+        world=setting("world"),
     shell:
         RUN_STAGE

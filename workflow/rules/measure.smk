@@ -5,9 +5,9 @@ rule evaluate:
     """Score the model on unseen worlds and on the held-out probe."""
     input:
         unpack(adapter_of_generation),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
-        journals=shards("evaluate.journal", study.evaluation.shards),
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
+        journals=shards("evaluate.journal", "evaluation"),
     output:
         evaluation=f"{GENERATION}/evaluation.json",
         evaluation_episodes=f"{GENERATION}/evaluation_episodes.jsonl",
@@ -22,13 +22,13 @@ rule evaluate:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        server=without_connection(study.server),
-        agent=study.agent,
-        sandbox=study.sandbox,
-        world=study.world,
-        evaluation=study.evaluation,
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        server=endpoint("server"),
+        agent=setting("agent"),
+        sandbox=setting("sandbox"),
+        world=setting("world"),
+        evaluation=setting("evaluation"),
     shell:
         RUN_STAGE
 
@@ -36,10 +36,10 @@ rule evaluate:
 rule embed:
     """Summarise every episode as a strategy, and embed the summaries."""
     input:
-        embedder=f"{RUNS}/embedder.json",
-        episodes=f"{GENERATION}/episodes.jsonl",
-        verification=f"{GENERATION}/verification.json",
-        evaluation_episodes=f"{GENERATION}/evaluation_episodes.jsonl",
+        embedder=prepared("embedder"),
+        episodes=current("episodes.jsonl"),
+        verification=current("verification.json"),
+        evaluation_episodes=current("evaluation_episodes.jsonl"),
     output:
         strategies=f"{GENERATION}/strategies.jsonl",
         embeddings=f"{GENERATION}/embeddings.npz",
@@ -54,7 +54,7 @@ rule embed:
         gpu=0,
     params:
         version=1,
-        summariser=without_connection(study.summariser),
+        summariser=endpoint("summariser"),
     shell:
         RUN_STAGE
 
@@ -65,10 +65,10 @@ rule fit_projection:
         strategies=first("strategies.jsonl"),
         embeddings=first("embeddings.npz"),
     output:
-        projection=f"{SEED}/projection.npz",
-        provenance=f"{SEED}/provenance/fit_projection.json",
+        projection=f"{SEED}/projection{{variant}}.npz",
+        provenance=f"{SEED}/provenance/fit_projection{{variant}}.json",
     log:
-        f"{SEED_LOGS}/fit_projection.log",
+        f"{SEED_LOGS}/fit_projection{{variant}}.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -87,7 +87,7 @@ rule diversity:
         strategies=so_far("strategies.jsonl"),
         embeddings=so_far("embeddings.npz"),
         evaluation=so_far("evaluation.json"),
-        projection=f"{SEED}/projection.npz",
+        projection=prepared("projection", generation=1),
     output:
         diversity=f"{GENERATION}/diversity.json",
         standing=f"{GENERATION}/standing.json",
@@ -102,7 +102,8 @@ rule diversity:
         gpu=0,
     params:
         version=1,
-        diversity=study.diversity,
+        diversity=setting("diversity"),
+        evaluation=setting("evaluation", "k"),
         loop="rl" if study.on_policy else "rejection",
     shell:
         RUN_STAGE

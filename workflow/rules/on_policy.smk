@@ -5,13 +5,13 @@ rule preserve:
     """Find the training tasks that the first generation solves, for dph_f."""
     input:
         unpack(adapter_of_start),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
     output:
-        surveyed=f"{SEED}/surveyed.jsonl",
-        provenance=f"{SEED}/provenance/preserve.json",
+        surveyed=f"{SEED}/surveyed{{variant}}.jsonl",
+        provenance=f"{SEED}/provenance/preserve{{variant}}.json",
     log:
-        f"{SEED_LOGS}/preserve.log",
+        f"{SEED_LOGS}/preserve{{variant}}.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -20,13 +20,13 @@ rule preserve:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        server=without_connection(study.server),
-        agent=study.agent,
-        sandbox=study.sandbox,
-        world=study.world,
-        rl=only(study.rl, "questions", "attempts"),
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        server=endpoint("server"),
+        agent=setting("agent"),
+        sandbox=setting("sandbox"),
+        world=setting("world"),
+        rl=setting("rl", "questions", "attempts"),
     shell:
         RUN_STAGE
 
@@ -35,13 +35,13 @@ rule train_rl:
     """Take a lineage's on-policy steps from one checkpoint to the next."""
     input:
         unpack(adapter_of_previous_generation),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
         optimiser=previous("optimiser.pt", since=2),
-        searched=if_objective(f"{SEED}/searched_archive.json", kind="elite_replay", archive="searched"),
-        sampled=if_objective(f"{SEED}/sampled_archive.json", kind="elite_replay", archive="sampled"),
-        surveyed=if_objective(f"{SEED}/surveyed.jsonl", kind="dph_f"),
-        embedder=if_objective(f"{RUNS}/embedder.json", kind="setpo"),
+        searched=if_objective("searched", kind="elite_replay", archive="searched"),
+        sampled=if_objective("sampled", kind="elite_replay", archive="sampled"),
+        surveyed=if_objective("surveyed", kind="dph_f"),
+        embedder=if_objective("embedder", kind="setpo"),
     output:
         checkpoint=f"{GENERATION}/checkpoint/{PEFT_PREFIX}model.safetensors",
         checkpoint_config=f"{GENERATION}/checkpoint/{PEFT_PREFIX}config.json",
@@ -58,14 +58,14 @@ rule train_rl:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        agent=study.agent,
-        sandbox=study.sandbox,
-        world=study.world,
-        rl=study.rl,
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        agent=setting("agent"),
+        sandbox=setting("sandbox"),
+        world=setting("world"),
+        rl=setting("rl"),
         objective=of_lineage(tree.objective),
-        training=only(study.training, "rank", "alpha", "pack_tokens", "gradient_checkpointing", "four_bit"),
+        training=setting("training", *RL_TRAINING),
     shell:
         RUN_STAGE
 
@@ -73,7 +73,7 @@ rule train_rl:
 rule tally:
     """Count the correct strategies at each unseen task."""
     input:
-        evaluation_episodes=f"{GENERATION}/evaluation_episodes.jsonl",
+        evaluation_episodes=current("evaluation_episodes.jsonl"),
     output:
         tallies=f"{GENERATION}/tallies.json",
         provenance=f"{GENERATION}/provenance/tally.json",
@@ -87,8 +87,8 @@ rule tally:
         gpu=0,
     params:
         version=1,
-        sandbox=study.sandbox,
-        world=study.world,
+        sandbox=setting("sandbox"),
+        world=setting("world"),
     shell:
         RUN_STAGE
 
@@ -97,8 +97,8 @@ rule transfer:
     """Score the model on the held-out benchmarks."""
     input:
         unpack(adapter_of_generation),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
     output:
         transfer=f"{GENERATION}/transfer.json",
         transfer_episodes=f"{GENERATION}/transfer_episodes.jsonl",
@@ -113,10 +113,10 @@ rule transfer:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        server=without_connection(study.server),
-        sandbox=study.sandbox,
-        benchmarks=study.benchmarks,
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        server=endpoint("server"),
+        sandbox=setting("sandbox"),
+        benchmarks=setting("benchmarks"),
     shell:
         RUN_STAGE

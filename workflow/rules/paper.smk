@@ -5,8 +5,8 @@ rule offline:
     """Make a few runs of single attempts in unseen worlds."""
     input:
         unpack(adapter_of_generation),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
     output:
         offline=f"{GENERATION}/offline.json",
         offline_episodes=f"{GENERATION}/offline_episodes.jsonl",
@@ -21,13 +21,13 @@ rule offline:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        server=without_connection(study.server),
-        agent=study.agent,
-        sandbox=study.sandbox,
-        world=study.world,
-        offline=without(study.offline, "every"),
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        server=endpoint("server"),
+        agent=setting("agent"),
+        sandbox=setting("sandbox"),
+        world=setting("world"),
+        offline=setting_without("offline", "every"),
     shell:
         RUN_STAGE
 
@@ -36,8 +36,8 @@ rule humaneval:
     """Score the model on HumanEval."""
     input:
         unpack(adapter_of_generation),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
     output:
         humaneval=f"{GENERATION}/humaneval.json",
         provenance=f"{GENERATION}/provenance/humaneval.json",
@@ -51,9 +51,9 @@ rule humaneval:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        server=without_connection(study.server),
-        sandbox=study.sandbox,
-        humaneval=without(study.humaneval, "every"),
+        model=setting("model", "device", "dtype"),
+        server=endpoint("server"),
+        sandbox=setting("sandbox"),
+        humaneval=setting_without("humaneval", "every"),
     shell:
         RUN_STAGE

@@ -4,10 +4,10 @@
 rule pin_model:
     """Download the base model, and fix its revision."""
     output:
-        pin=f"{RUNS}/model.json",
-        provenance=f"{RUNS}/provenance/pin_model.json",
+        pin=f"{RUNS}/model{{variant}}.json",
+        provenance=f"{RUNS}/provenance/pin_model{{variant}}.json",
     log:
-        f"{LOGS}/pin_model.log",
+        f"{LOGS}/pin_model{{variant}}.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -17,7 +17,7 @@ rule pin_model:
     params:
         version=1,
         module="pin",
-        model=only(study.model, "name", "revision"),
+        model=setting("model", "name", "revision"),
     shell:
         RUN_STAGE
 
@@ -25,10 +25,10 @@ rule pin_model:
 rule pin_embedder:
     """Download the embedder, and fix its revision."""
     output:
-        pin=f"{RUNS}/embedder.json",
-        provenance=f"{RUNS}/provenance/pin_embedder.json",
+        pin=f"{RUNS}/embedder{{variant}}.json",
+        provenance=f"{RUNS}/provenance/pin_embedder{{variant}}.json",
     log:
-        f"{LOGS}/pin_embedder.log",
+        f"{LOGS}/pin_embedder{{variant}}.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -38,7 +38,7 @@ rule pin_embedder:
     params:
         version=1,
         module="pin",
-        embedder=only(study.embedder, "name", "revision"),
+        embedder=setting("embedder", "name", "revision"),
     shell:
         RUN_STAGE
 
@@ -46,14 +46,14 @@ rule pin_embedder:
 rule warm_start:
     """Train a supervised start, on the replies that the world demonstrates."""
     input:
-        model=f"{RUNS}/model.json",
+        model=prepared("model"),
     output:
-        adapter=f"{SEED}/warm_start/adapter_model.safetensors",
-        adapter_config=f"{SEED}/warm_start/adapter_config.json",
-        training=f"{SEED}/warm_start.json",
-        provenance=f"{SEED}/provenance/warm_start.json",
+        adapter=f"{SEED}/warm_start{{variant}}/adapter_model.safetensors",
+        adapter_config=f"{SEED}/warm_start{{variant}}/adapter_config.json",
+        training=f"{SEED}/warm_start{{variant}}.json",
+        provenance=f"{SEED}/provenance/warm_start{{variant}}.json",
     log:
-        f"{SEED_LOGS}/warm_start.log",
+        f"{SEED_LOGS}/warm_start{{variant}}.log",
     conda:
         "../../envs/model.yaml"
     threads: MOST_THREADS
@@ -62,12 +62,12 @@ rule warm_start:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        warm_start=study.warm_start if study.warm_start.steps else {},
-        training=without(study.training, "steps", "epochs") if study.rl.warm_start else {},
-        rl=only(study.rl, "questions", "warm_start") if study.rl.warm_start else {},
-        sandbox=study.sandbox,
-        world=world_of_warm_start(),
+        model=setting("model", "device", "dtype"),
+        warm_start=of_warm_start("warm_start"),
+        training=of_warm_start("training"),
+        rl=of_warm_start("rl"),
+        sandbox=setting("sandbox"),
+        world=of_warm_start("world"),
     shell:
         RUN_STAGE
 
@@ -76,13 +76,13 @@ rule rehearse:
     """Gather answers to general prompts, which are mixed into each training set."""
     input:
         unpack(adapter_of_start),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
     output:
-        rehearsal=f"{SEED}/rehearsal.jsonl",
-        provenance=f"{SEED}/provenance/rehearse.json",
+        rehearsal=f"{SEED}/rehearsal{{variant}}.jsonl",
+        provenance=f"{SEED}/provenance/rehearse{{variant}}.json",
     log:
-        f"{SEED_LOGS}/rehearse.log",
+        f"{SEED_LOGS}/rehearse{{variant}}.log",
     conda:
         "../../envs/model.yaml"
     threads: model_threads()
@@ -91,9 +91,9 @@ rule rehearse:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        rehearsal=without(study.rehearsal, "share"),
-        training=only(study.training, "pack_tokens") if REHEARSES_ANSWERS else {},
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        rehearsal=setting_without("rehearsal", "share"),
+        training=lambda wildcards: rehearsal_training(settings_at(wildcards)),
     shell:
         RUN_STAGE

@@ -4,8 +4,8 @@
 rule tables:
     """Gather every generation into tidy tables."""
     input:
-        model=f"{RUNS}/model.json",
-        embedder=f"{RUNS}/embedder.json",
+        model=pin_of_study("model"),
+        embedder=pin_of_study("embedder"),
         fleet=every("fleet.json"),
         timing=every("timing.json"),
         verification=every("verification.json"),
@@ -17,8 +17,8 @@ rule tables:
         retained=every("retention.json", RETAINED),
         training=every("training.json", RETAINED),
         steps=every("steps.json", STEPPED),
-        offline=every("offline.json", measured(study.offline.runs, study.offline.every)),
-        humaneval=every("humaneval.json", measured(study.humaneval.problems, study.humaneval.every)),
+        offline=measured("offline.json", lambda own: own.offline.runs and own.offline.every),
+        humaneval=measured("humaneval.json", lambda own: own.humaneval.problems and own.humaneval.every),
     output:
         generations=f"{RESULTS}/tables/generations.csv",
         niches=f"{RESULTS}/tables/niches.csv",
@@ -49,7 +49,7 @@ rule rl_tables:
     """Gather the strategy counts, the search and the steps of objectives into tables."""
     input:
         tallies=every("tallies.json"),
-        transfer=every("transfer.json", measured(study.benchmarks, study.generations)),
+        transfer=measured("transfer.json", lambda own: own.benchmarks and own.generations),
         steps=every("steps.json", STEPPED),
         searched=archives("searched"),
         sampled=archives("sampled"),
@@ -127,6 +127,7 @@ rule report:
         version=1,
         name=study.name,
         warm_start=only(study.warm_start, "steps"),
+        warm_starts=other_warm_starts(),
         seeds=study.seeds,
         lineages=list(study.lineages),
         generations=study.generations,

@@ -4,10 +4,10 @@
 rule pin_labeler:
     """Download the search's labeler, and fix its revision."""
     output:
-        pin=f"{RUNS}/labeler.json",
-        provenance=f"{RUNS}/provenance/pin_labeler.json",
+        pin=f"{RUNS}/labeler{{variant}}.json",
+        provenance=f"{RUNS}/provenance/pin_labeler{{variant}}.json",
     log:
-        f"{LOGS}/pin_labeler.log",
+        f"{LOGS}/pin_labeler{{variant}}.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -17,7 +17,7 @@ rule pin_labeler:
     params:
         version=1,
         module="pin",
-        labeler=only(study.labeler, "name", "revision"),
+        labeler=setting("labeler", "name", "revision"),
     shell:
         RUN_STAGE
 
@@ -26,15 +26,15 @@ rule search:
     """Fill an archive by MAP-Elites, with the frozen first generation."""
     input:
         unpack(adapter_of_start),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
-        labeler=[] if study.labeler.url else f"{RUNS}/labeler.json",
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
+        labeler=[] if study.labeler.url else prepared("labeler"),
     output:
-        archive=f"{SEED}/searched_archive.json",
-        search_episodes=f"{SEED}/search_episodes.jsonl",
-        provenance=f"{SEED}/provenance/search.json",
+        archive=f"{SEED}/searched_archive{{variant}}.json",
+        search_episodes=f"{SEED}/search_episodes{{variant}}.jsonl",
+        provenance=f"{SEED}/provenance/search{{variant}}.json",
     log:
-        f"{SEED_LOGS}/search.log",
+        f"{SEED_LOGS}/search{{variant}}.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -43,14 +43,14 @@ rule search:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        server=without_connection(study.server),
-        agent=study.agent,
-        sandbox=study.sandbox,
-        world=study.world,
-        labeler=without_connection(study.labeler),
-        search=without(study.search, "control"),
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        server=endpoint("server"),
+        agent=setting("agent"),
+        sandbox=setting("sandbox"),
+        world=setting("world"),
+        labeler=endpoint("labeler"),
+        search=setting_without("search", "control"),
     shell:
         RUN_STAGE
 
@@ -59,16 +59,16 @@ rule sample_archive:
     """Fill an archive with plain samples at the search's budget, as its control."""
     input:
         unpack(adapter_of_start),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
-        labeler=[] if study.labeler.url else f"{RUNS}/labeler.json",
-        searched=f"{SEED}/searched_archive.json",
-        search_episodes=f"{SEED}/search_episodes.jsonl",
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
+        labeler=[] if study.labeler.url else prepared("labeler"),
+        searched=f"{SEED}/searched_archive{{variant}}.json",
+        search_episodes=f"{SEED}/search_episodes{{variant}}.jsonl",
     output:
-        archive=f"{SEED}/sampled_archive.json",
-        provenance=f"{SEED}/provenance/sample_archive.json",
+        archive=f"{SEED}/sampled_archive{{variant}}.json",
+        provenance=f"{SEED}/provenance/sample_archive{{variant}}.json",
     log:
-        f"{SEED_LOGS}/sample_archive.log",
+        f"{SEED_LOGS}/sample_archive{{variant}}.log",
     conda:
         SAMPLING_ENV
     threads: model_threads()
@@ -78,13 +78,13 @@ rule sample_archive:
     params:
         version=1,
         module="search",
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        server=without_connection(study.server),
-        agent=study.agent,
-        sandbox=study.sandbox,
-        world=study.world,
-        labeler=without_connection(study.labeler),
-        search=without(study.search, "control"),
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        server=endpoint("server"),
+        agent=setting("agent"),
+        sandbox=setting("sandbox"),
+        world=setting("world"),
+        labeler=endpoint("labeler"),
+        search=setting_without("search", "control"),
     shell:
         RUN_STAGE

@@ -5,8 +5,8 @@ rule rollout_shard:
     """Play some of a rollout's worlds."""
     input:
         unpack(adapter_of_generation),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
         fleet=previous("fleet.json"),
     output:
         journal=f"{SHARD}/rollout.journal",
@@ -15,19 +15,19 @@ rule rollout_shard:
         f"{GENERATION_LOGS}/shard_{{shard}}/rollout_shard.log",
     conda:
         SAMPLING_ENV
-    threads: model_threads(study.rollout.shards)
+    threads: model_threads(shards_of="rollout")
     resources:
         mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         version=1,
         module="rollout",
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        server=without_connection(study.server),
-        agent=study.agent,
-        sandbox=study.sandbox,
-        world=study.world,
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        server=endpoint("server"),
+        agent=setting("agent"),
+        sandbox=setting("sandbox"),
+        world=setting("world"),
         rollout=rollout_of_generation,
     shell:
         RUN_STAGE
@@ -37,8 +37,8 @@ rule evaluate_shard:
     """Play some of an evaluation's worlds."""
     input:
         unpack(adapter_of_generation),
-        model=f"{RUNS}/model.json",
-        warm_start=WARM_START,
+        model=prepared("model"),
+        warm_start=warm_start_in_base_model,
     output:
         journal=f"{SHARD}/evaluate.journal",
         provenance=f"{SHARD}/provenance/evaluate_shard.json",
@@ -46,19 +46,19 @@ rule evaluate_shard:
         f"{GENERATION_LOGS}/shard_{{shard}}/evaluate_shard.log",
     conda:
         SAMPLING_ENV
-    threads: model_threads(study.evaluation.shards)
+    threads: model_threads(shards_of="evaluation")
     resources:
         mem_mb=memory(2500, for_a_model=True),
         gpu=MODEL_GPUS,
     params:
         version=1,
         module="evaluate",
-        model=only(study.model, "device", "dtype"),
-        sampling=study.sampling,
-        server=without_connection(study.server),
-        agent=study.agent,
-        sandbox=study.sandbox,
-        world=study.world,
-        evaluation=study.evaluation,
+        model=setting("model", "device", "dtype"),
+        sampling=setting("sampling"),
+        server=endpoint("server"),
+        agent=setting("agent"),
+        sandbox=setting("sandbox"),
+        world=setting("world"),
+        evaluation=setting("evaluation"),
     shell:
         RUN_STAGE

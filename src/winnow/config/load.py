@@ -3,7 +3,7 @@
 import difflib
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -12,7 +12,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from winnow.config.checks import conflicts
-from winnow.config.settings import Settings, Study
+from winnow.config.overrides import forbidden_overrides, overridden
+from winnow.config.settings import Lineage, Settings, Study
+from winnow.config.sweep import expanded
 from winnow.errors import NOT_UTF8, WinnowError
 
 S = TypeVar("S", bound=Settings)
@@ -61,9 +63,24 @@ class _StrictLoader(yaml.SafeLoader):
 def validate_study(config: Mapping[str, Any], source: str) -> Study:
     """Check a config and fill in its defaults. `source` names the config in errors."""
     study = validated(Study, config, source)
-    if problems := list(conflicts(study)):
-        raise WinnowError("\n".join(f"{source}: {problem}" for problem in problems))
+    if study.sweep:
+        config = expanded(study, source)
+        for lineage in config["lineages"].values():
+            validated(Lineage, lineage, f"{source}: in `sweep`")
+        study = validated(Study, config, source)
+    _refuse(conflicts(study), source)
+    for name, lineage in study.lineages.items():
+        if lineage.overrides or lineage.fork:
+            place = f"{source}: in the lineage `{name}`" + " of `sweep`" * bool(lineage.swept)
+            own = validated(Study, overridden(study, name), place)
+            _refuse(forbidden_overrides(study, name), place)
+            _refuse(conflicts(own), place)
     return study
+
+
+def _refuse(problems: Iterable[str], source: str) -> None:
+    if lines := [f"{source}: {problem}" for problem in problems]:
+        raise WinnowError("\n".join(lines))
 
 
 def validated(model: type[S], values: Mapping[str, Any], source: str) -> S:

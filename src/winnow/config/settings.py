@@ -435,7 +435,63 @@ class Fork(Settings):
     """The first generation that is trained under the fork's own rule."""
 
 
-class Lineage(Settings):
+class Swept(Settings):
+    lineage: str
+    values: dict[str, Any]
+
+
+# Some keys of one of the study's sections. They are checked once they are merged into it.
+Section = Annotated[
+    dict[str, Any],
+    BeforeValidator(lambda keys: {} if keys is None else keys),
+    Field(exclude_if=lambda keys: not keys),
+]
+
+
+class Overrides(Settings):
+    """The settings in which a lineage differs from its study."""
+
+    model: Section = {}
+    warm_start: Section = {}
+    sampling: Section = {}
+    server: Section = {}
+    agent: Section = {}
+    sandbox: Section = {}
+    world: Section = {}
+    rollout: Section = {}
+    rehearsal: Section = {}
+    training: Section = {}
+    rl: Section = {}
+    search: Section = {}
+    labeler: Section = {}
+    evaluation: Section = {}
+    benchmarks: Section = {}
+    offline: Section = {}
+    humaneval: Section = {}
+    summariser: Section = {}
+    embedder: Section = {}
+    diversity: Section = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_the_studys_own(cls, keys: Any) -> Any:
+        for key in keys if isinstance(keys, dict) else ():
+            if key in Study.model_fields and key not in cls.model_fields:
+                raise ValueError(
+                    f"`{key}` is the same for all lineages of a study, so a lineage cannot "
+                    "override it, nor can `sweep` vary it. Set it at the top of the config"
+                )
+        return keys
+
+    @property
+    def overrides(self) -> dict[str, dict[str, Any]]:
+        return self.model_dump(include=set(OVERRIDABLE))
+
+
+OVERRIDABLE = tuple(Overrides.model_fields)
+
+
+class Lineage(Overrides):
     retention: Annotated[Retention | None, _shorthand("retention", Retention)] = None
     """Its [rule](../docs/retention.md): the keys below, or just the value of the first."""
     objective: Annotated[Objective | None, _shorthand("objective", Objective)] = None
@@ -444,6 +500,8 @@ class Lineage(Settings):
     """`true`, or the keys below, for a [guard](../docs/retention.md#the-guard)."""
     fork: Fork | None = None
     """Where it leaves another lineage, with the two keys below."""
+    swept: Swept | None = Field(default=None, exclude_if=lambda swept: swept is None)
+    """Set by `sweep`: the `lineage` that this one is a copy of, and its `values`."""
 
 
 class Study(Settings):
@@ -456,7 +514,9 @@ class Study(Settings):
     generations: Count = 6
     """Generation 1 is the base model."""
     lineages: dict[Name, Lineage] = Field(min_length=1)
-    """Each lineage by name."""
+    """Each lineage by name. It may [override](../docs/sweeps.md) the sections from `model` on."""
+    sweep: Section = {}
+    """Lists of values by setting. Each lineage is [run with each combination](../docs/sweeps.md)."""
     model: ModelSettings = ModelSettings()
     warm_start: WarmStartSettings = WarmStartSettings()
     sampling: SamplingSettings = SamplingSettings()

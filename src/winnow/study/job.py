@@ -10,7 +10,7 @@ from winnow.config import settings as config
 from winnow.records import read_record
 from winnow.records.study import Pin
 from winnow.study.connections import with_connection
-from winnow.study.lineages import GenerationFolder
+from winnow.study.stage_files import STAGE_OF_FILE, GenerationFolder
 from winnow.util.files import known_hash
 from winnow.util.seeds import digest
 
@@ -45,6 +45,7 @@ class JobSettings(BaseModel):
     loop: Literal["rl", "rejection"]
     study: config.Study
     name: str
+    warm_starts: dict[str, int]
     seeds: list[int]
     lineages: list[str]
     generations: int
@@ -82,6 +83,7 @@ class Job(BaseModel):
     seed: int = 0
     lineage: str = ""
     generation: int = 0
+    variant: str = ""  # of a preparation: a dot and the lineage whose overrides it has
     shard: int = 0
 
     @cached_property
@@ -95,9 +97,19 @@ class Job(BaseModel):
     def input_list(self, name: str) -> list[Path]:
         return self.inputs.get(name, [])
 
-    def by_folder(self, name: str) -> dict[Path, Path]:
-        """An input that has one file for each generation, by that generation's folder."""
-        return {path.parent: path for path in self.input_list(name)}
+    def inputs_of(self, generation: GenerationFolder) -> dict[str, Path]:
+        """A generation's own files, by name, among inputs that have one for each generation."""
+        files = {name: generation.file(file) for name, file in self._file_names.items()}
+        return {name: file for name, file in files.items() if file in self._input_set}
+
+    @cached_property
+    def _file_names(self) -> dict[str, str]:
+        names = {name: paths[0].name for name, paths in self.inputs.items() if paths}
+        return {name: file for name, file in names.items() if file in STAGE_OF_FILE}
+
+    @cached_property
+    def _input_set(self) -> set[Path]:
+        return set(self.input_files)
 
     def pin(self, section: str) -> Pin:
         """A pinned input. A local folder is pinned by its content, and so may have moved."""

@@ -14,7 +14,8 @@ from winnow.records import read_record
 from winnow.records.study import Pin
 from winnow.results.tables.io import StudyInfo, Tables
 from winnow.study.connections import without_url_paths
-from winnow.study.lineages import GenerationFolder, LineageTree
+from winnow.study.lineages import LineageTree
+from winnow.study.stage_files import GenerationFolder
 from winnow.study.reference.manifest import Manifest, PackedGeneration
 
 _JOBS = ("rollout", "verify", "replay", "evaluate")
@@ -44,6 +45,11 @@ def study_of(results: Path, config: Path | None = None) -> Study:
 
 def manifest_of(runs: Path, study: Study, seed: int) -> Manifest:
     """Describe a seed from its jobs' provenance. The study's last run may have been of another."""
+    if overriding := [name for name, lineage in study.lineages.items() if lineage.overrides]:
+        raise WinnowError(
+            f"The lineage `{overriding[0]}` overrides settings, and a pack holds one set of them. "
+            "Keep this study with DVC, or run a study for each set of settings."
+        )
     study = study.model_copy(update={"seeds": [seed]})
     tree, generations, models = LineageTree(study, runs), [], []
     for it in tree.folders():
@@ -108,7 +114,8 @@ def _require_settings(
 ) -> None:
     """Refuse a generation that is left over from a run with other settings."""
     for section in _SHARED_SECTIONS:
-        _require_same(jobs["evaluate"], section, getattr(study, section).model_dump(), it.folder)
+        expected = getattr(study, section).model_dump(exclude={"k"})  # which changes no episode
+        _require_same(jobs["evaluate"], section, expected, it.folder)
     attempts = study.rollout.first_attempts if it.generation == 1 else study.rollout.attempts
     rollout = study.rollout.model_dump(exclude={"first_attempts"}) | {"attempts": attempts}
     _require_same(jobs["rollout"], "rollout", rollout, it.folder)

@@ -11,7 +11,7 @@ from winnow.errors import WinnowError
 from winnow.records import read_record, write_record, write_records
 from winnow.records.study import Pin
 from winnow.results.tables.io import read_cells
-from winnow.study.lineages import GenerationFolder
+from winnow.study.stage_files import GenerationFolder
 from winnow.study.reference.embedding import EMBEDDER, VECTORS, strategies_in
 from winnow.study.reference.jobs import job_of
 from winnow.study.reference.manifest import (

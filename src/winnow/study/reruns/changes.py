@@ -76,6 +76,8 @@ def changed_settings(stored: Provenance, job: Job, runs: Path) -> Iterator[str]:
         elif name == "model.dtype" and "auto" in (old, new):
             ran_in = (stored.model or {}).get("dtype") or settled_dtype(runs)
             is_same = new == ran_in if old == "auto" else old == settled_dtype(runs)
+        elif name == "evaluation.k":
+            is_same = job.module == "evaluate"  # later stages score its episodes again
         elif name == "retention.generations":
             in_effect = {generations_in_effect(it, job.generation) for it in (old, new)}
             is_same = len(in_effect) == 1 and not job.params["guard"]

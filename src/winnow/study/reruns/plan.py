@@ -1,8 +1,11 @@
 """What a run would do: the jobs that are due, and the finished work that they replace."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -98,6 +101,8 @@ def make_plan(results: Path, jobs: Iterable[tuple[Job, bool, list[Path]]]) -> Pl
         read = {name: [hashes.get(it, "") for it in paths] for name, paths in job.inputs.items()}
         if stored.format == 1:
             stored = format_1.upgraded(stored, job, read)
+        if job.rule == "diversity" and "evaluation" not in stored.settings:
+            stored.settings["evaluation"] = _k_of_evaluation(job)
         changes = list(changes_since(stored, job, results / "runs"))
         return stored, changes, stored.inputs == input_digests(read)
 
@@ -143,6 +148,13 @@ def _read(provenance: Path) -> Provenance:
         return read_record(provenance, Provenance)
     except WinnowError as error:
         raise error if "is newer" in str(error) else WinnowError(damaged(provenance)) from None
+
+
+def _k_of_evaluation(job: Job) -> Any:
+    """Migrate a `diversity` job from before it listed k, which it then took from its input."""
+    with suppress(OSError, ValueError, KeyError, TypeError):  # a damaged file is reported elsewhere
+        return {"k": json.loads(job.inputs["evaluation"][-1].read_bytes())["k"]}
+    return job.params["evaluation"]
 
 
 def _missing(file: Path) -> Change:

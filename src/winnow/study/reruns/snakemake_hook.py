@@ -13,12 +13,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from winnow.config.overrides import settings_of
 from winnow.config.plugins import dotted_paths_in
 from winnow.config.settings import Study
 from winnow.errors import WinnowError, explain
 from winnow.study.gitignore import keep_out_of_git
 from winnow.study.job import Job, job_file
 from winnow.study.locks import lock_study
+from winnow.study.recipes import STUDY
 from winnow.study.reruns.code import stage_code, user_code
 from winnow.study.reruns.data_files import data_files_of
 from winnow.study.reruns.plan import PLAN_FILE, REPLACE, Plan, make_plan
@@ -59,8 +61,7 @@ def _decide(workflow: Any, study: Study) -> None:
     dag.cleanup()  # which drops the jobs that --until leaves out
     jobs = [job for level in dag.toposorted() for job in sorted(level, key=str) if _is_ours(job)]
     forced = {job for job in jobs if job.rule in dag.forcerules or dag.forcefiles & {*job.output}}
-    names = {section: getattr(study, section).name for section in ("model", "embedder", "labeler")}
-    local = {section: name for section, name in names.items() if Path(name).is_dir()}
+    local = {name: _local_models(study, name) for name in (STUDY, *study.lineages)}
     facts = ((_job(it, local), it in forced, [*map(Path, it.input)]) for it in jobs)
     plan = make_plan(results, facts)
     if file := os.environ.get(PLAN_FILE):
@@ -113,13 +114,21 @@ def _begin(plan: Plan) -> None:
         print(f"That work is kept, and `winnow undo {kept}` puts it back.", file=sys.stderr)
 
 
-def _job(planned: Any, local_models: dict[str, str]) -> Job:
+def _local_models(study: Study, lineage: str) -> dict[str, str]:
+    own = study if lineage == STUDY else settings_of(study, lineage)
+    names = {section: getattr(own, section).name for section in ("model", "embedder", "labeler")}
+    return {section: name for section, name in names.items() if Path(name).is_dir()}
+
+
+def _job(planned: Any, local_models: dict[str, dict[str, str]]) -> Job:
     """One of Snakemake's jobs as winnow's, with its params as plain JSON in a fixed order."""
     params = json.loads(json.dumps(dict(planned.params.items()), sort_keys=True, default=_plain))
     outputs, at = _paths(planned.output), planned.wildcards_dict
     module = params.pop("module", planned.name)
     label = [f"seed {at['seed']}"] if "seed" in at else []
     label += [f"{at['lineage']} generation {int(at['generation'])}"] if "lineage" in at else []
+    variant = at.get("variant", "").removeprefix(".")
+    label += [variant] if variant else []
     job = Job(
         rule=planned.name,
         module=module,
@@ -130,7 +139,7 @@ def _job(planned: Any, local_models: dict[str, str]) -> Job:
         outputs=outputs,
         log=Path(planned.log[0]),
         label=" ".join([*label, planned.name, at.get("shard", "")]).strip(),
-        local_models=local_models,
+        local_models=local_models[at.get("lineage", variant)],
         **at,
     )
     job.code, job.data_files = stage_code(module), data_files_of(job)

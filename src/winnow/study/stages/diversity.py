@@ -19,6 +19,7 @@ def run(job: Job) -> None:
     vectors = {s: v for path in job.input_list("embeddings") for s, v in read_vectors(path).items()}
     projection = Projection.read(job.input("projection"))
     evaluations = [read_record(path, Evaluation) for path in job.input_list("evaluation")]
+    evaluations[-1].k = job.settings.evaluation.k  # it may have changed since they were stored
     settings = job.settings.diversity
     result = diversity(generations, evaluations, vectors, projection, settings, job.settings.loop)
     write_record(job.output("diversity"), result)

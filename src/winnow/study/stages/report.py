@@ -14,14 +14,15 @@ from winnow.study.job import Job
 def run(job: Job) -> None:
     steps = job.settings.warm_start.steps
     title = f"study {job.settings.name}" + f", after a warm start of {steps} steps" * bool(steps)
+    for lineage, own in job.settings.warm_starts.items():
+        title += f"; {lineage} has a warm start of {own} steps" if own else f"; {lineage} has none"
     write_report(job.output("report"), title, list(_sections(job)), study=True)
 
 
 def _sections(job: Job) -> Iterator[Section]:
-    by_folder = {name: job.by_folder(name) for name in job.inputs}
     for (seed, lineage), own in groupby(job.settings.folders, lambda it: (it.seed, it.lineage)):
-        folders = [generation.folder for generation in own]
-        files = {name: [of[it] for it in folders if it in of] for name, of in by_folder.items()}
+        inputs = list(map(job.inputs_of, own))
+        files = {name: [it[name] for it in inputs if name in it] for name in job.inputs}
         measured = [read_record(path, Diversity) for path in files["diversity"]]
         attempts = (
             e for path in files["evaluation_episodes"] for e in iter_episodes_without_tokens(path)

@@ -1,5 +1,7 @@
 """Gather what a study of objectives measures into its tables."""
 
+from pathlib import Path
+
 from winnow.records import read_record
 from winnow.records.archive import Archive
 from winnow.records.evaluation import BenchmarkCounts, StrategyCounts
@@ -11,19 +13,19 @@ from winnow.study.job import Job
 
 
 def run(job: Job) -> None:
-    files = {name: job.by_folder(name) for name in job.inputs}
     measures: list[Row] = []
     steps: list[Row] = []
     first: dict[str, BenchmarkCounts] = {}
-    for seed, lineage, generation, folder in job.settings.folders:
+    for it in job.settings.folders:
+        seed, lineage, generation, files = it.seed, it.lineage, it.generation, job.inputs_of(it)
         key, step = {"seed": seed, "lineage": lineage, "generation": generation}, 0
-        benchmarks = read_record(files["tallies"][folder], StrategyCounts).benchmarks
-        if folder in files["transfer"]:
-            benchmarks |= read_record(files["transfer"][folder], StrategyCounts).benchmarks
+        benchmarks = read_record(files["tallies"], StrategyCounts).benchmarks
+        if "transfer" in files:
+            benchmarks |= read_record(files["transfer"], StrategyCounts).benchmarks
         if generation == 1:
             first = benchmarks
         else:
-            taken = read_record(files["steps"][folder], Steps).steps
+            taken = read_record(files["steps"], Steps).steps
             steps, step = steps + [key | own.model_dump() for own in taken], taken[-1].step
         for name, now in benchmarks.items():
             rows = measure_rows(now, first[name])
@@ -41,9 +43,10 @@ def run(job: Job) -> None:
 
 def _growth(job: Job) -> list[Row]:
     return [
-        {"seed": seed, "archive": name} | row
+        {"seed": int(path.parent.name.removeprefix("seed_")), "archive": name + variant} | row
         for name in ("searched", "sampled")
-        for seed, path in zip(job.settings.seeds, job.input_list(name), strict=False)
+        for path in job.input_list(name)
+        for variant in [Path(path.stem).suffix]
         if (search := read_record(path, Archive).search)
         for row in search_rows(search)
     ]

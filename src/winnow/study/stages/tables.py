@@ -25,6 +25,7 @@ from winnow.results.tables.summary import summary
 from winnow.retention.select import Retained
 from winnow.rollout.evaluation.scores import rescored
 from winnow.study.job import Job
+from winnow.study.recipes import Recipes
 from winnow.study.reruns.provenance import packages
 from winnow.util.files import replacing
 
@@ -35,7 +36,7 @@ def run(job: Job) -> None:
         generation_row(generation) | measures
         for generation, measures in zip(generations, paper_rows(generations), strict=True)
     ]
-    blank = dict.fromkeys(rows[0])  # generation 1 has every column
+    blank = {column: None for row in rows for column in row}  # not all rows have every measure
     write_table(job.output("generations"), [blank | row for row in rows])
     write_table(job.output("niches"), [row for g in generations for row in niche_rows(g)])
     write_table(job.output("points"), [row for g in generations for row in strategy_rows(g)])
@@ -54,22 +55,23 @@ def run(job: Job) -> None:
 
 
 def _generations(job: Job) -> Iterator[GenerationFiles]:
-    files = {name: job.by_folder(name) for name in job.inputs}
-
     def read(name: str, kind: type[R]) -> R:
-        return read_record(files[name][folder], kind)
+        return read_record(files[name], kind)
 
     def read_if_made(name: str, kind: type[R]) -> R | None:
-        return read(name, kind) if folder in files[name] else None
+        return read(name, kind) if name in files else None
 
     @cache  # lineages share folders
-    def evaluation_in(folder: Path) -> Evaluation:
-        """Take the intervals from the episodes, whichever release stored the scores."""
-        episodes = read_records(files["evaluation_episodes"][folder], Episode)
-        return rescored(read_record(files["evaluation"][folder], Evaluation), episodes)
+    def scored(evaluation: Path, episodes: Path, k: int) -> Evaluation:
+        """Score the episodes with today's k and intervals, whatever the stored scores had."""
+        stored = read_record(evaluation, Evaluation).model_copy(update={"k": k})
+        return rescored(stored, read_records(episodes, Episode))
 
     replays = None  # in the worlds that the generation before left
-    for seed, lineage, generation, folder in job.settings.folders:
+    recipes = Recipes(job.settings.study)
+    for it in job.settings.folders:
+        seed, lineage, generation, files = it.seed, it.lineage, it.generation, job.inputs_of(it)
+        settings = recipes.settings(lineage, generation)
         steps = read_if_made("steps", Steps)
         yield GenerationFiles(
             key={"seed": seed, "lineage": lineage, "generation": generation},
@@ -78,10 +80,10 @@ def _generations(job: Job) -> Iterator[GenerationFiles]:
             training=steps.training if steps else read_if_made("training", Training),
             fleet=read("fleet", Fleet),
             verification=read("verification", Verification),
-            evaluation=evaluation_in(folder),
+            evaluation=scored(files["evaluation"], files["evaluation_episodes"], settings.evaluation.k),
             diversity=read("diversity", Diversity),
             archive=read("archive", Archive),
-            folder=folder,
+            folder=it.folder,
             timing=read("timing", Timing),
             offline=read_if_made("offline", Offline),
             humaneval=read_if_made("humaneval", HumanEval),
