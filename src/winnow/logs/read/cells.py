@@ -20,8 +20,8 @@ _DECIMAL_COMMA = re.compile(r"\s*[-+\u2212]?\d[\d. \xa0\u202f]*,\d+\s*%?\s*")
 _EITHER_MARK = re.compile(r"\s*[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*")
 # The mark between thousands, and then the decimal mark, which is another.
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?%?")
-_COUNTERS = "generation|gen|global_?step|step|iteration|iter|round|epoch|checkpoint|ckpt"
-_DUMPS = "completions|rollouts?|episodes|trajectories|samples|v|version"
+_COUNTERS = "generation|gen|global_?step|step|iteration|iter|round|epoch|checkpoint|ckpt|chkpt|cp"
+_DUMPS = "completions|rollouts?|episodes|trajectories|samples|generations|eval|val|v|version"
 # In a name, from the surest sign of a generation to the weakest.
 NAME_PATTERNS = [
     re.compile(rf"(?<![a-z])(?:{_COUNTERS})[-_ =]?(\d{{1,12}})(?!\d)", re.IGNORECASE),
@@ -67,7 +67,7 @@ def try_number(value: Any) -> float | None:
     """
     scale = 1
     if isinstance(value, str):
-        word = value.strip().lower().lstrip("'").replace("\u2212", "-")
+        word = value.strip().lower().lstrip("'").replace("\u2212", "-").replace("\uff0e", ".")
         if _AMBIGUOUS.fullmatch(word):
             return None
         grouped = _THOUSANDS.fullmatch(word)
@@ -82,6 +82,13 @@ def try_number(value: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return result if math.isfinite(result) else None
+
+
+def try_count(value: Any) -> int | None:
+    """Parse a count. It is whole, so the mark in `1,250` or `1.250` can only be for thousands."""
+    if isinstance(value, str) and _EITHER_MARK.fullmatch(value):
+        value = re.sub("[.,]", "", value)
+    return None if (result := try_number(value)) is None else int(result)
 
 
 def is_ambiguous(value: Any) -> bool:
@@ -120,6 +127,8 @@ def number(value: Any) -> float:
 
 def generation(value: Any) -> int:
     """Parse a generation, such as 10, 10.0, `1,000`, `v10` or `step_10`."""
+    if type(value) is int and abs(value) < 1e15:
+        return value
     digits = value if isinstance(value, Real) and not isinstance(value, bool) else None
     if isinstance(value, str) and len(value) < 200:
         digits = _digits_in(value.strip().lstrip("'"))
@@ -132,6 +141,8 @@ def generation(value: Any) -> int:
 
 def _digits_in(text: str) -> Any:
     """Return the part of a generation's label that is its number, or None."""
+    if text.lower() == "base":
+        return 0
     if _GROUPED.fullmatch(text):
         return re.sub(r"[^\d-]", "", text)
     if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
@@ -145,4 +156,4 @@ def _digits_in(text: str) -> Any:
 def label(value: Any) -> str:
     """Normalise an id to text, so that `7` in a CSV file and 7.0 in a data frame are one task."""
     text = unicodedata.normalize("NFC", clean(str(value))).strip()
-    return text[:-2] if re.fullmatch(r"-?\d+\.0", text) else text
+    return text[:-2] if text.endswith(".0") and re.fullmatch(r"-?\d+\.0", text) else text
