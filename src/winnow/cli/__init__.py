@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from winnow import __version__
-from winnow.cli import archive, init, logs, results, retrain, study
+from winnow.cli import archive, init, logs, results, retrain, study, using
 from winnow.errors import WinnowError, explain, strip_control_chars
 
 _MODULES = {
@@ -18,6 +18,7 @@ _MODULES = {
 }
 _NEEDS = {"retain": "retain", "figures": "figures", "compare": "figures", "retrain": "study"}
 _NEEDS |= dict.fromkeys(("run", "doctor", "fetch", "status", "undo", "restore", "archive"), "study")
+_NEEDS |= dict.fromkeys(("show", "export", "chat"), "study")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -60,6 +61,9 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 app.command()(study.status)
 app.command()(study.undo)
 app.command()(study.restore)
+app.command()(using.show)
+app.command()(using.export)
+app.command()(using.chat)
 app.command()(results.compare)
 app.command()(results.figures)
 app.command()(retrain.retrain)

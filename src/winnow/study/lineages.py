@@ -51,7 +51,9 @@ class LineageTree(Recipes):
 
     def with_the_studys_own(self, rule: str) -> str:
         """The first lineage for which a preparation is as under the study's settings, if any."""
-        names = (it for it in self._study.lineages if self.recipe(rule, it) == self.recipe(rule, STUDY))
+        names = (
+            it for it in self._study.lineages if self.recipe(rule, it) == self.recipe(rule, STUDY)
+        )
         return next(names, STUDY)
 
     def models_in(self, generation: int) -> int:

@@ -3,6 +3,7 @@
 import logging
 
 from winnow.records import write_record, write_records
+from winnow.records.failures import Failures
 from winnow.rollout.agent import attempt_groups, judged_groups
 from winnow.rollout.episode import Round
 from winnow.rollout.evaluation.probe import held_out
@@ -34,6 +35,8 @@ def run(job: Job) -> None:
         groups = [[episode for episode, _ in group] for group in played]
         episodes = [episode for group in groups for episode in group]
         check_errors(episodes)
+        if advice := Failures.of(episodes).advice():
+            log.warning("%s", advice)
     scorer = scorer_after(policy, job)
     replies = (turn.tokens for group in groups for e in group[:_MEASURED] for turn in e.turns)
     scorer.measure(

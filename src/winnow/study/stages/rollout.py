@@ -4,6 +4,7 @@ import logging
 from statistics import fmean
 
 from winnow.records import Episode, State, StoredState, read_record, write_record, write_records
+from winnow.records.failures import Failures
 from winnow.records.rollout import Fleet, Timing
 from winnow.rollout.episode import Round
 from winnow.rollout.execute import row_count
@@ -32,12 +33,15 @@ def run(job: Job) -> None:
     log.info("%d attempts a round in each of %d worlds", settings.attempts, len(states))
     episodes: list[Episode] = []
     met: list[State] = []
+    advice = ""  # which is given once, as soon as a round shows the need
     with policy_of(job) as policy:
         agent, journal = agent_of(job, policy)
         rounds = run_rounds(agent, world, states, settings, at) if states else ()
         for number, (new, left) in enumerate(rounds, 1):
             met, episodes, states = met + states, episodes + new, left
             log.info("round %d: %d of %d succeeded", number, sum(e.success for e in new), len(new))
+            if not advice and (advice := Failures.of(episodes).advice()):
+                log.warning("%s", advice)
         if job.shard:
             hand_over(journal, job.output("journal"))
             return

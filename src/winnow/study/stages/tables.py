@@ -80,7 +80,9 @@ def _generations(job: Job) -> Iterator[GenerationFiles]:
             training=steps.training if steps else read_if_made("training", Training),
             fleet=read("fleet", Fleet),
             verification=read("verification", Verification),
-            evaluation=scored(files["evaluation"], files["evaluation_episodes"], settings.evaluation.k),
+            evaluation=scored(
+                files["evaluation"], files["evaluation_episodes"], settings.evaluation.k
+            ),
             diversity=read("diversity", Diversity),
             archive=read("archive", Archive),
             folder=it.folder,
