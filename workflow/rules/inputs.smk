@@ -2,7 +2,7 @@
 # and a retention rule or an objective waits only for the files that it reads.
 
 from winnow.config.retention_spec import needs
-from winnow.results.figures.names import figures_of
+from winnow.results.figures.registry import figures_of
 from winnow.study.connections import without_connection, without_url_paths
 from winnow.study.lineages import LineageTree
 
@@ -11,7 +11,7 @@ tree = LineageTree(study)
 ALL_GENERATIONS = range(1, study.generations + 1)
 RETAINED = [] if study.on_policy else ALL_GENERATIONS[1:]  # made by retain and train_lora
 STEPPED = ALL_GENERATIONS[1:] if study.on_policy else []  # made by train_rl
-FIGURES = figures_of(study.on_policy)
+FIGURES = figures_of(study)
 PEFT_PREFIX = "" if study.rl.weights == "full" else "adapter_"
 # The adapter that is merged into the base model, if there is one.
 WARM_START = [f"{SEED}/warm_start/adapter_model.safetensors"] * bool(study.warm_start.steps)

@@ -89,7 +89,9 @@ rule figures:
         measures=f"{RESULTS}/tables/measures.csv" if study.on_policy else [],
         growth=f"{RESULTS}/tables/search.csv" if study.on_policy else [],
     output:
-        figures=expand(f"{RESULTS}/figures/{{name}}.{{kind}}", name=FIGURES, kind=["pdf", "png", "csv"]),
+        pictures=[report(f"{RESULTS}/figures/{name}.png", category="Figures", labels={"figure": name}) for name in FIGURES],
+        pdfs=expand(f"{RESULTS}/figures/{{name}}.pdf", name=FIGURES),
+        numbers=expand(f"{RESULTS}/figures/{{name}}.csv", name=FIGURES),
         provenance=f"{RESULTS}/provenance/figures.json",
     log:
         f"{LOGS}/figures.log",

@@ -1,42 +1,55 @@
 """The commands that read a study's tables: `winnow compare` and `winnow figures`."""
 
+import re
+import sys
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from winnow.errors import strip_control_chars
-from winnow.results.figures.names import PAGE_WIDTH
+from winnow.errors import WinnowError, strip_control_chars
+from winnow.results.figures.registry import PAGE_WIDTH
+
+_STUDIES_AND_LINEAGES = "TABLES... [LINEAGE]..."
 
 
 def compare(
-    tables: Annotated[Path, typer.Argument(help="A study's folder, or its tables.")],
-    lineages: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[LINEAGE]...", help="`a b` gives a - b. By default, all."),
-    ] = None,
+    names: Annotated[
+        list[str],
+        typer.Argument(
+            metavar=_STUDIES_AND_LINEAGES,
+            help="Studies' folders, then lineages: `a b` gives a - b. By default, all. Among "
+            "several studies a lineage is called STUDY/LINEAGE.",
+        ),
+    ],
     baseline: Annotated[
         str | None,
         typer.Option(help="What is subtracted: by default the last named, or the study's first."),
     ] = None,
     generation: Annotated[
-        list[int] | None, typer.Option(help="By default the last. Repeat it to average several.")
+        list[str] | None,
+        typer.Option(help="By default the last. Repeat it, or give 9-13, to average several."),
     ] = None,
     measure: Annotated[
         list[str] | None, typer.Option(help="A column of generations.csv. Repeat it for more.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a CSV file too.")] = None,
 ) -> None:
-    """Give paired differences between a study's lineages, with 95% intervals over seeds."""
+    """Give paired differences between lineages, with 95% intervals over seeds."""
     from winnow.results.tables.compare import Difference
     from winnow.results.tables.compare import compare as run
-    from winnow.results.tables.io import Tables, write_table
+    from winnow.results.tables.io import write_table
+    from winnow.results.tables.selection import Selection
     from winnow.util.outputs import has_header, require_replaceable
     from winnow.util.text import aligned
 
-    study = Tables(tables)
-    found = run(study, lineages or (), baseline, generation or (), measure or ())
+    folders, lineages = _studies_and_lineages(names)
+    study = Selection(folders)
+    if len(folders) > 1 and lineages:
+        named, lineages = lineages, Selection(folders, lineages).lineages
+        baseline = baseline or (lineages[0] if len(named) == 1 < len(lineages) else None)
+    found = run(study, lineages, baseline, _generations(generation), measure or ())
     if out:
         require_replaceable(out, "compare", lambda path: has_header(path, Difference._fields))
         write_table(out, [difference._asdict() for difference in found])
@@ -57,6 +70,8 @@ def compare(
         lines.append("A measure that differs in no seed shows no spread, and so has no interval.")
     if any(difference.seeds == 2 for difference in found):
         lines.append("Two seeds cannot show a difference: their interval always includes zero.")
+    if len(folders) > 1:
+        lines.append("Lineages of different studies are paired by the number of their seed.")
     lines.append(study.start_note)
     print(strip_control_chars("\n".join(lines).rstrip()))
 
@@ -68,20 +83,69 @@ def _show(value: float | None, sign: str = "") -> str:
 
 
 def figures(
-    tables: Annotated[Path, typer.Argument(help="A study's folder, or its tables.")],
-    lineages: Annotated[
-        list[str] | None, typer.Argument(metavar="[LINEAGE]...", help="By default, all.")
-    ] = None,
+    names: Annotated[
+        list[str],
+        typer.Argument(
+            metavar=_STUDIES_AND_LINEAGES, help="Studies' folders, then lineages: by default, all."
+        ),
+    ],
     out: Annotated[Path, typer.Option(help="Where the files go.")] = Path("figures"),
-    only: Annotated[str | None, typer.Option(help="Draw just this figure.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Draw just this figure. Repeat it for more.")
+    ] = None,
+    seed: Annotated[
+        list[int] | None,
+        typer.Option(help="Draw just this seed. Repeat it for more. Maps take the first."),
+    ] = None,
+    generation: Annotated[
+        list[str] | None,
+        typer.Option(help="Draw just this generation, or a range such as 2-5. Repeat it for more."),
+    ] = None,
+    published: Annotated[
+        bool, typer.Option("--published", help="Add panels with the papers' published values.")
+    ] = False,
     width: Annotated[float, typer.Option(help="In inches: 3.5 suits one column.")] = PAGE_WIDTH,
 ) -> None:
     """Draw figures as PDF and PNG, with their numbers as CSV. No model is loaded."""
-    from winnow.results.figures.draw import draw, figures_in
-    from winnow.results.figures.outputs import require_free
+    from winnow.results.figures.draw import Look, draw_all
+    from winnow.results.tables.selection import Selection, has_tables, study_name
+    from winnow.results.tables.words import listed
 
-    names = [only] if only else figures_in(tables)
-    for name in names:
-        require_free(out / name)
-    for name in names:
-        print(*draw(name, tables, out, lineages or (), width), sep="\n")
+    folders, lineages = _studies_and_lineages(names)
+    finished = [folder for folder in folders if has_tables(folder)] or folders
+    remark = ""
+    if waiting := [folder for folder in folders if folder not in finished]:
+        remark = f"Not shown, for lack of tables: {listed(map(study_name, waiting))}."
+        print(f"note: left out, for lack of tables: {listed(waiting)}.", file=sys.stderr)
+    tables = Selection(finished, lineages, seed or (), _generations(generation))
+    for drawn in draw_all(only or (), tables, out, Look(width, published, remark)):
+        for file in drawn.files:
+            print(file)
+        if drawn.note and only:
+            print(f"note: {drawn.note} Its files say just that.", file=sys.stderr)
+
+
+def _studies_and_lineages(names: list[str]) -> tuple[list[Path], list[str]]:
+    """Split the arguments at the first that is a lineage, or that does not look like a folder."""
+    from winnow.results.tables.selection import Selection, has_tables
+
+    folders = [Path(names[0])]
+    for name in names[1:]:
+        finished = [folder for folder in folders if has_tables(folder)]
+        known = Selection(finished).lineages if finished else []
+        is_lineage = any(name in (it, it.rpartition("/")[2]) for it in known)
+        if is_lineage or not ("/" in name or Path(name).is_dir()):
+            break
+        folders.append(Path(name))
+    return folders, names[len(folders) :]
+
+
+def _generations(given: list[str] | None) -> list[int]:
+    """Read values such as `5`, `9-13` and `1,5,9`."""
+    found: list[int] = []
+    for part in ",".join(given).split(",") if given else ():
+        span = re.fullmatch(r"(\d{1,4})(?:-(\d{1,4}))?", part.strip())
+        if not span or int(span[1]) > int(span[2] or span[1]):
+            raise WinnowError(f"--generation is `{part}`. Give a number, or a range such as 9-13.")
+        found += range(int(span[1]), int(span[2] or span[1]) + 1)
+    return found

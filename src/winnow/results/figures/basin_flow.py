@@ -7,22 +7,26 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from winnow.results.figures.canvas import OTHER, Canvas, basin_colours, generation_axis
-from winnow.results.tables.io import Tables
+from winnow.results.tables.selection import Selection
 
 _MOTIONS = {"consolidation": "D", "dissipation": "v", "nucleation": "^"}
 
 
-def basin_flow(tables: Tables, canvas: Canvas) -> None:
-    """Draw the first seed alone, since each seed has basins of its own."""
+def basin_flow(tables: Selection, canvas: Canvas) -> None:
+    """Draw the first of the chosen seeds alone, since each seed has basins of its own."""
     table = tables.read("basins", {"basin": str, "attempts": int, "successes": int, "motion": str})
-    seed = table.seed.iloc[0]
+    seed = tables.seeds[0] if tables.seeds else table.seed.iloc[0]
     table = table[table.seed == seed].copy()
     colours = basin_colours(table)
     table["basin"] = table.basin.where(table.basin.isin(colours), OTHER)
     lineages = list(table.lineage.unique())
-    for (top, bottom), lineage in zip(canvas.pairs(len(lineages)), lineages, strict=True):
+    if table.successes.any():
+        columns, panels = ["attempts", "successes"], canvas.pairs(len(lineages))
+    else:
+        columns, panels = ["attempts"], [(it, it) for it in canvas.panels(len(lineages), 4)]
+    for (top, bottom), lineage in zip(panels, lineages, strict=True):
         rows = table[table.lineage == lineage]
-        for axes, column in ((top, "attempts"), (bottom, "successes")):
+        for axes, column in zip((top, bottom), columns, strict=False):
             axes.set(title=f"{lineage}:\n{column}")
             _stack(canvas, axes, rows, column, colours)
         moved = rows[rows.motion.isin(_MOTIONS)]
@@ -39,7 +43,7 @@ def basin_flow(tables: Tables, canvas: Canvas) -> None:
             if motion in set(table.motion)
         ),
     ]
-    canvas.finish(f"Each basin's share, on unseen worlds (seed {seed})", handles)
+    canvas.finish(f"Each basin's share, on {tables.words.unseen} (seed {seed})", handles)
 
 
 def _stack(

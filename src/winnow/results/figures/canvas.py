@@ -19,10 +19,11 @@ from matplotlib.ticker import MaxNLocator
 from winnow.results.tables.io import write_table
 from winnow.util.files import replacing
 
-# Okabe and Ito's colours, which people with the common kinds of colour blindness can tell apart.
-# Their sky blue is left out: it looks like a pale first colour.
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
-MARKERS = "osD^vP*"  # one more than the colours, so that a seventh lineage looks like no other
+# Okabe and Ito's colours, which people with the common kinds of colour blindness can tell apart,
+# and then four of Paul Tol's. Their sky blue is left out: it looks like a pale first colour.
+_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
+_COLOURS += ["#882255", "#999933", "#332288", "#33BBEE"]
+MARKERS = "osD^vP*X<>h"
 GREY = "#B0B0B0"
 OTHER = "other"
 COLUMNS = ("source", "panel", "series", "x", "y", "low", "high", "share")
@@ -31,6 +32,18 @@ _LETTERS_AN_INCH = 15
 _LINE_HEIGHT = 0.17  # inches
 _NONE = repeat(None)
 Numbers = Iterable[Any]
+
+
+class NoData(Exception):
+    """The tables hold nothing for a figure to show. The message says what they lack."""
+
+
+def colours_for(names: Iterable[str]) -> dict[str, str]:
+    """Give each name a colour of its own, however many there are."""
+    distinct = list(dict.fromkeys(names))
+    is_few = len(distinct) <= len(_COLOURS)
+    palette = _COLOURS if is_few else sns.color_palette("husl", len(distinct)).as_hex()
+    return dict(zip(distinct, palette, strict=False))
 
 
 def print_style() -> AbstractContextManager[None]:
@@ -62,21 +75,26 @@ def generation_axis(axes: Axes, left: float, right: float) -> None:
 
 
 def basin_colours(uses: pd.DataFrame) -> dict[str, str]:
-    """Colour the basins that ever took the largest share, with successes counting extra."""
+    """Colour the basins that ever took the largest share, with successes counting extra.
+
+    If any basin has a success, those that never have one stay grey.
+    """
+    solved = uses.basin.isin(uses.basin[uses.successes > 0])
+    uses = uses.assign(basin=uses.basin.where(solved | (not solved.any()), OTHER))
     models = ["lineage", "generation"]
     shares = (uses.attempts + 10 * uses.successes) / uses.groupby(models).attempts.transform("sum")
     weight = (
         uses.assign(share=shares).groupby(["basin", *models]).share.sum().groupby("basin").max()
     )
-    largest = weight.drop(OTHER, errors="ignore").nlargest(len(COLOURS)).index
-    return dict(zip(largest, COLOURS, strict=False)) | {OTHER: GREY}
+    largest = weight.drop(OTHER, errors="ignore").nlargest(len(_COLOURS)).index
+    return colours_for(largest) | {OTHER: GREY}
 
 
 class Canvas:
     """One figure as it is drawn: panels that fit its width, and the numbers that they show."""
 
-    def __init__(self, width: float, subtitle: str = "") -> None:
-        self.width, self._subtitle = width, subtitle
+    def __init__(self, width: float, subtitle: str = "", shows_published: bool = False) -> None:
+        self.width, self._subtitle, self.shows_published = width, subtitle, shows_published
         self.figure = Figure((width, 1.5), layout="constrained")
         self._numbers: list[tuple[Any, ...]] = []
 
@@ -86,10 +104,12 @@ class Canvas:
 
     def panels(self, count: int, across: int, height: float = 1.7) -> list[Axes]:
         """Lay out panels row by row, with fewer across where the canvas is narrow."""
-        across = min(across, count, self.fitting(1.4))
-        grid = list(self.grid(math.ceil(count / across), across, height).flat)
+        rows = math.ceil(count / min(across, self.fitting(1.4)))
+        grid = list(self.grid(rows, math.ceil(count / rows), height).flat)
         for axes in grid[count:]:
             axes.remove()
+        if count == 1 and self.fitting(1.4) > 3:  # a lone panel would be long and flat
+            grid[0].set_box_aspect(0.5)
         return grid[:count]
 
     def grid(self, rows: int, across: int, height: float, share: bool = False) -> Any:
@@ -116,9 +136,11 @@ class Canvas:
         points = zip(x, y, low, high, share, strict=False)
         self._numbers += [(axes, series, *point) for point in points]
 
-    def show_message(self, axes: Axes, text: str) -> None:
-        wrapped = textwrap.fill(text, 22)
-        axes.text(0.5, 0.5, wrapped, ha="center", va="center", transform=axes.transAxes)
+    def show_only(self, text: str) -> None:
+        """Put a sentence in place of the figure."""
+        wrapped = textwrap.fill(text, int(self.width * _LETTERS_AN_INCH))
+        self.figure.set_figheight(0.2 + _LINE_HEIGHT * len(wrapped.splitlines()))
+        self.figure.text(0.5, 0.5, wrapped, ha="center", va="center")
 
     def finish(self, title: str, handles: Sequence[Artist] = (), note: str = "") -> None:
         """Add the title and the legend. The figure grows, so that the panels keep their size."""
@@ -136,6 +158,11 @@ class Canvas:
             lines += math.ceil(len(handles) / across)
         self.figure.set_figheight(self.figure.get_figheight() + _LINE_HEIGHT * lines)
         sns.despine(self.figure)
+
+    def fix_layout(self) -> None:
+        """Give the panels their final size, so that text can be fitted into them."""
+        self.figure.draw_without_rendering()
+        self.figure.set_layout_engine("none")
 
     def _rows(self) -> list[dict[str, Any]]:
         found = []

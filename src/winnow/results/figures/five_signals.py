@@ -1,4 +1,4 @@
-"""The five signals on unseen worlds, and the verdict that each generation was given."""
+"""The five signals of each generation's evaluation, and the verdict that it was given."""
 
 import pandas as pd
 from matplotlib.artist import Artist
@@ -7,10 +7,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from winnow.records.diagnosis import SIGNALS
+from winnow.results.figures.by_generation import read_generations
 from winnow.results.figures.canvas import Canvas, generation_axis
-from winnow.results.figures.curves import band_meaning, curve, lineage_legend, with_bounds
-from winnow.results.tables.io import Tables
+from winnow.results.figures.curves import band_meaning, curve, lineage_legend, pass_at, with_bounds
 from winnow.results.tables.scales import scale_in
+from winnow.results.tables.selection import Selection
 
 _COLUMNS = {signal: signal for signal in SIGNALS} | {"variance": "robust_variance"}
 _VERDICTS = {
@@ -23,33 +24,54 @@ _VERDICTS = {
 _RING = {"marker": "o", "ms": 9, "mfc": "none", "mec": "#B00020", "ls": ""}
 
 
-def five_signals(tables: Tables, canvas: Canvas) -> None:
+def five_signals(tables: Selection, canvas: Canvas) -> None:
     readings = {f"{signal}_reading": str for signal in SIGNALS}
     columns = {"k": int, "task_types": float, "verdict": str} | with_bounds(*_COLUMNS.values())
-    table = tables.read("generations", columns | readings)
-    *panels, last = canvas.panels(len(_COLUMNS) + 1, 3)
-    for axes, (signal, column) in zip(panels, _COLUMNS.items(), strict=True):
-        title = SIGNALS[signal].replace("@k", f"@{table.k.iloc[0]}")
+    table = read_generations(tables, columns | readings)
+    measured = {
+        signal: column for signal, column in _COLUMNS.items() if table[column].notna().any()
+    }
+    *panels, last = canvas.panels(len(measured) + 1, 3)
+    handles: list[Artist] = [*lineage_legend(table.lineage)]
+    is_ringed = False
+    for axes, (signal, column) in zip(panels, measured.items(), strict=True):
+        title = SIGNALS[signal].replace("pass@k", pass_at(table))
         curve(canvas, axes, table, column, scale_in(tables, column), title)
-        alarm = table[f"{signal}_reading"] == "collapsing"
-        means = (
-            table.assign(alarm=alarm).groupby(["lineage", "generation"])[[column, "alarm"]].mean()
-        )
-        ringed = means[means.alarm >= 0.5].reset_index()
-        if len(ringed):
-            axes.add_line(Line2D(ringed.generation, ringed[column], clip_on=False, **_RING))  # type: ignore[arg-type]
-    types = table.groupby("generation").task_types.mean().dropna()
-    dotted = panels[1].plot(types, ":", c="black", label="families solved so far")
-    panels[1].set_ylim(0, max(panels[1].get_ylim()[1], 1.1 * max(types, default=0)))
-    canvas.record(panels[1], "families solved so far", types.index, types)
+        is_ringed |= _ring_alarms(axes, table, column, table[f"{signal}_reading"] == "collapsing")
+        if signal == "clusters":
+            handles += _task_types(canvas, axes, table)
     _verdicts(canvas, last, table)
-    handles: list[Artist] = [*lineage_legend(table), *dotted]
-    handles.append(Line2D([], [], label="reads collapsing", **_RING))  # type: ignore[arg-type]
+    if is_ringed:
+        label = "reads collapsing" + " in half the seeds or more" * (table.seed.nunique() > 1)
+        handles.append(Line2D([], [], label=label, **_RING))  # type: ignore[arg-type]
     handles += [
-        Patch(color=colour, label=f"{v[0].upper()}: {v}") for v, colour in _VERDICTS.items()
+        Patch(color=colour, label=f"{verdict[0].upper()}: {verdict}")
+        for verdict, colour in _VERDICTS.items()
+        if verdict in set(table.verdict)
     ]
-    note = band_meaning(table, "worlds or questions")
-    canvas.finish("The five signals, on unseen worlds", handles, note)
+    note = band_meaning(table, f"{tables.words.units} or the probe's questions")
+    canvas.finish(f"The five signals, on {tables.words.unseen}", handles, note)
+
+
+def _ring_alarms(axes: Axes, table: pd.DataFrame, column: str, alarm: pd.Series) -> bool:
+    means = table.assign(alarm=alarm).groupby(["lineage", "generation"])[[column, "alarm"]].mean()
+    ringed = means[means.alarm >= 0.5].reset_index()
+    if len(ringed):
+        axes.add_line(Line2D(ringed.generation, ringed[column], clip_on=False, **_RING))  # type: ignore[arg-type]
+    return len(ringed) > 0
+
+
+def _task_types(canvas: Canvas, axes: Axes, table: pd.DataFrame) -> list[Line2D]:
+    """Draw the number of task types that the clusters are held against, if the tables have it."""
+    types, label = (
+        table.groupby("generation").task_types.mean().dropna(),
+        "task types solved so far",
+    )
+    if types.empty:
+        return []
+    axes.set_ylim(0, max(axes.get_ylim()[1], 1.1 * types.max()))
+    canvas.record(axes, label, types.index, types)
+    return axes.plot(types, ":", c="#666666", label=label)
 
 
 def _verdicts(canvas: Canvas, axes: Axes, table: pd.DataFrame) -> None:
@@ -66,5 +88,5 @@ def _verdicts(canvas: Canvas, axes: Axes, table: pd.DataFrame) -> None:
                 row.generation, middle, row.verdict[0].upper(), ha="center", va="center", size=6
             )
     axes.set(title="Verdict", ylim=(len(lineages) - 0.5, -0.5))
-    generation_axis(axes, 0.5, table.generation.max() + 0.5)
+    generation_axis(axes, table.generation.min() - 0.5, table.generation.max() + 0.5)
     axes.set_yticks(range(len(lineages)), lineages)

@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from winnow.records.evaluation import UNSEEN
-from winnow.results.figures.canvas import COLOURS, MARKERS, Canvas
-from winnow.results.figures.curves import lineage_colours, with_bounds
+from winnow.results.figures.canvas import MARKERS, Canvas, NoData, colours_for
+from winnow.results.figures.curves import with_bounds
 from winnow.results.figures.published import is_published, published
-from winnow.results.tables.io import Tables
 from winnow.results.tables.scales import measure_scale
+from winnow.results.tables.selection import Selection
 from winnow.util.stats import Estimate, mean_over_repeats, mended
 
 _START = "generation 1"
@@ -36,25 +36,25 @@ Styles = dict[str, tuple[str, str]]  # each model's colour and marker
 Panel = Callable[[Canvas, Axes, pd.DataFrame, Styles], None]
 
 
-def pass_at_k(tables: Tables, canvas: Canvas) -> None:
+def pass_at_k(tables: Selection, canvas: Canvas) -> None:
     _grid(tables, canvas, "pass_at_k", "pass@k", _by_k)
 
 
-def unique_at_k(tables: Tables, canvas: Canvas) -> None:
+def unique_at_k(tables: Selection, canvas: Canvas) -> None:
     _grid(tables, canvas, "unique_at_k", "U@k: distinct correct strategies in k attempts", _by_k)
 
 
-def effective_diversity(tables: Tables, canvas: Canvas) -> None:
+def effective_diversity(tables: Selection, canvas: Canvas) -> None:
     title = "Effective diversity: two attempts are correct, and differ"
     _grid(tables, canvas, "effective_diversity", title, _by_model)
 
 
-def strategy_retention(tables: Tables, canvas: Canvas) -> None:
+def strategy_retention(tables: Selection, canvas: Canvas) -> None:
     title = "Strategies of generation 1 that are still found, where it had two or more"
     _grid(tables, canvas, "strategy_retention", title, _by_model)
 
 
-def transfer(tables: Tables, canvas: Canvas) -> None:
+def transfer(tables: Selection, canvas: Canvas) -> None:
     table, styles, over = _models(tables, "change")
     passes = table[(table.measure == "pass_at_k") & (table.benchmark != UNSEEN)]
     panels = {
@@ -64,71 +64,79 @@ def transfer(tables: Tables, canvas: Canvas) -> None:
     levels = _models(tables, "value")[0]
     if len(both := levels[levels.measure == "both_readings"]):
         panels[f"{_title(both)}\nboth readings in k"] = both
-    *ours, theirs = canvas.panels(max(1, len(panels)) + 1, 3, 1.8)
-    for axes, (title, rows) in zip(ours, panels.items(), strict=False):
+    panels = {title: rows for title, rows in panels.items() if rows.y.notna().any()}
+    if not panels:
+        raise NoData("the study has no `benchmarks`")
+    grid = canvas.panels(len(panels) + canvas.shows_published, 3, 1.8)
+    for axes, (title, rows) in zip(grid, panels.items(), strict=False):
         _by_k(canvas, axes, rows, styles)
         axes.set_title(title)
         if title.endswith("pass@k"):
             axes.axhline(0, color="black", lw=0.6)
-    if not panels:
-        canvas.show_message(ours[0], "This study has no `benchmarks`.")
-    published(canvas, theirs, "both_readings", _colours(styles))
+    if canvas.shows_published:
+        published(canvas, grid[-1], "both_readings", _colours(styles))
     _finish(canvas, "Transfer to held-out benchmarks", styles, over)
 
 
-def archive_growth(tables: Tables, canvas: Canvas) -> None:
+def archive_growth(tables: Selection, canvas: Canvas) -> None:
     """Draw how the searched archive fills, beside one of plain samples."""
     if not tables.has_rows("search"):
-        canvas.finish("No lineage of this study replays an archive.")
-        return
+        raise NoData("no lineage of the study replays an archive")
     table = tables.read("search", dict.fromkeys(("attempts", *_GROWTH_PANELS), int))
-    *ours, theirs = canvas.panels(4, 4, 1.9)
-    published(canvas, theirs, "cells_ratio", {})
-    for axes, (column, title) in zip(ours, _GROWTH_PANELS.items(), strict=True):
-        for (archive, (label, marker)), colour in zip(_ARCHIVES.items(), COLOURS, strict=False):
+    grid = canvas.panels(len(_GROWTH_PANELS) + canvas.shows_published, 4, 1.9)
+    if canvas.shows_published:
+        published(canvas, grid[-1], "cells_ratio", {})
+    for axes, (column, title) in zip(grid, _GROWTH_PANELS.items(), strict=False):
+        for archive, colour in colours_for(_ARCHIVES).items():
+            label, marker = _ARCHIVES[archive]
             for seed, rows in table[table.archive == archive].groupby("seed"):
                 axes.plot(rows.attempts, rows[column], c=colour, marker=marker, ms=4, label=label)
                 canvas.record(axes, f"{label}, seed {seed}", rows.attempts, rows[column])
         most = max(1, table["questions" if column == "questions" else "cells"].max())
         axes.set(title=title, xlabel="Attempts in all", xlim=(0, None), ylim=(0, 1.1 * most))
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    lines = {line.get_label(): line for line in axes.lines}
+    lines = {line.get_label(): line for line in grid[0].lines}
     note = "A line for each seed. The labels are model-labelled."
     canvas.finish("How the archive fills", list(lines.values()), note)
 
 
-def _grid(tables: Tables, canvas: Canvas, measure: str, title: str, panel: Panel) -> None:
+def _grid(tables: Selection, canvas: Canvas, measure: str, title: str, panel: Panel) -> None:
     """Draw a panel for each definition of a strategy, on each benchmark that has it."""
     table, styles, over = _models(tables, "value")
     table = table[table.measure == measure]
     if measure == "strategy_retention":
         table = table[table.model != _START]
-        del styles[_START]
+        styles.pop(_START, None)
     panels = [
         rows
         for definition in table[table.benchmark == UNSEEN].definition.unique()
         for _, rows in table[table.definition == definition].groupby("benchmark", sort=False)
+        if rows.y.notna().any()
     ]
-    count = max(1, len(panels) + is_published(measure))
-    grid = canvas.panels(count, 3 if count % 4 else 4)
+    if not panels:
+        raise NoData("the measure is undefined on every benchmark")
+    adds_published = canvas.shows_published and is_published(measure)
+    grid = canvas.panels(len(panels) + adds_published, 4)
     for axes, rows in zip(grid, panels, strict=False):
         panel(canvas, axes, rows, styles)
         axes.set_title(f"{_title(rows)}\n{_DEFINITIONS.get(rows.definition.iloc[0], '')}".strip())
-    if is_published(measure):
+    if adds_published:
         published(canvas, grid[-1], measure, _colours(styles))
     _finish(canvas, title, styles, over)
 
 
-def _models(tables: Tables, column: str) -> tuple[pd.DataFrame, Styles, str]:
+def _models(tables: Selection, column: str) -> tuple[pd.DataFrame, Styles, str]:
     """Give the rows of the start and of each lineage's end, and what their intervals are over.
 
     With several seeds, the interval over them takes the place of that over questions.
     """
+    if not tables.has_rows("measures"):
+        raise NoData("the study has retention rules, and no objectives")
     keys = {"benchmark": str, "measure": str, "definition": str, "k": int}
     table = tables.read("measures", keys | {"questions": int} | with_bounds(column))
     table = table.rename(columns={column: "y", f"{column}_low": "low", f"{column}_high": "high"})
-    styles = {_START: ("#777777", "x")}
-    for (name, colour), marker in zip(lineage_colours(table).items(), cycle(MARKERS)):
+    styles = {_START: ("#777777", "x")} if table.generation.min() == 1 else {}
+    for (name, colour), marker in zip(colours_for(table.lineage).items(), cycle(MARKERS)):
         styles[name] = (colour, marker)
     first = table[(table.generation == 1) & (table.lineage == table.lineage.iloc[0])]
     last = table[(table.generation == table.generation.max()) & (table.generation > 1)]
@@ -184,9 +192,6 @@ def _scale(canvas: Canvas, axes: Axes, rows: pd.DataFrame) -> None:
     if set(rows.measure) != {"unique_at_k"}:
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))  # so no label is rounded
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=int(top - bottom < 0.08)))
-    if rows.y.isna().all():
-        canvas.show_message(axes, "undefined")
-        axes.set(xticks=[], yticks=[])
 
 
 def _title(rows: pd.DataFrame) -> str:

@@ -23,6 +23,7 @@ _TITLES = {
 }
 _MODELS = {"retention": "7B", "elite_replay": "4B"}
 _RATES = ("freed_share", "pass_at_k", "strategy_retention", "both_readings", "effective_diversity")
+_RULES = {"terese": "keep-all", "miri": "last-3", "katalin": "top-3"}
 _MARKERS = {"terese": "o", "miri": "s", "katalin": "D"}
 
 
@@ -48,14 +49,16 @@ def published(canvas: Canvas, axes: Axes, measure: str, colours: dict[str, str])
 def _by_generation(axes: Axes, table: pd.DataFrame, colours: dict[str, str]) -> None:
     """Draw points with no line between them, since the paper gives only some generations."""
     for place, (name, marker) in enumerate(_MARKERS.items()):
-        rows, colour = table[table.series == name], colours.get(name, GREY)
+        rows, colour = table[table.series == name], colours.get(name) or colours.get(_RULES[name])
         x = rows.x + 0.3 * (place - 1) * rows.half_width.notna()
         axes.errorbar(
-            x, rows.value, rows.half_width, fmt=marker, c=colour, mfc="white", ms=4, lw=0.8
+            x, rows.value, rows.half_width, fmt=marker, c=colour or GREY, mfc="white", ms=4, lw=0.8
         )
-        if len(rows) and name not in colours:
+        if len(rows) and not colour:
             end = (x.iloc[-1], rows.value.iloc[-1])
-            axes.annotate(name, end, (-5, -2), textcoords="offset points", ha="right", size=6)
+            axes.annotate(
+                _RULES[name], end, (-5, -2), textcoords="offset points", ha="right", size=6
+            )
     axes.set(xlabel="Generation", xlim=(0.3, 13.7), xticks=[1, 4, 7, 10, 13])
     axes.set_ylim(min(0, axes.get_ylim()[0]), 1.05 * axes.get_ylim()[1])
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

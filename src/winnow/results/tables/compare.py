@@ -8,6 +8,7 @@ import pandas as pd
 from winnow.errors import WinnowError
 from winnow.results.tables.io import KEY, Tables, require_known
 from winnow.results.tables.scales import scale_in
+from winnow.results.tables.words import listed
 from winnow.util.intervals import Scale
 from winnow.util.stats import mean_over_repeats
 
@@ -45,7 +46,7 @@ def compare(
     generations: Sequence[int] = (),
     measures: Sequence[str] = (),
 ) -> list[Difference]:
-    """Compare lineages with a baseline: by default all with the first, at the last generation.
+    """Compare lineages with a baseline: by default all with the first, at their last generation.
 
     Several generations are averaged within a seed, since they are not independent.
     """
@@ -66,7 +67,11 @@ def compare(
             f"`{baseline}` is the baseline, and there is nothing to set against it. Name two of "
             f"the study's lineages: {', '.join(names)}."
         )
-    wanted = sorted(set(generations)) or [int(table.generation.max())]
+    table = table[table.lineage.isin([baseline, *others])]
+    _require_paired(table, baseline)
+    if "pass_at_k" in measures and "k" in tables.columns("generations"):
+        _require_one_k(tables, [baseline, *others])
+    wanted = sorted(set(generations)) or [int(table.groupby("lineage").generation.max().min())]
     rows = table[table.generation.isin(wanted)]
     label = " ".join(map(str, wanted))
     scales = {measure: scale_in(tables, measure).difference() for measure in measures}
@@ -75,6 +80,25 @@ def compare(
         for name in others
         for measure, scale in scales.items()
     ]
+
+
+def _require_paired(table: pd.DataFrame, baseline: str) -> None:
+    seeds = set(table.seed[table.lineage == baseline])
+    for name, own in table.groupby("lineage"):
+        if seeds.isdisjoint(own.seed):
+            raise WinnowError(
+                f"`{name}` and `{baseline}` have no seed in common, and differences are paired by "
+                "seed. Run both with the same `seeds`."
+            )
+
+
+def _require_one_k(tables: Tables, lineages: Sequence[str]) -> None:
+    table = tables.read("generations", {"k": int})
+    if len(ks := sorted(set(table.k[table.lineage.isin(lineages)]))) > 1:
+        raise WinnowError(
+            f"These lineages have pass@k for different k ({listed(ks)}), which cannot be compared. "
+            "Give them one `evaluation.k`, or choose other measures with --measure."
+        )
 
 
 def _paired(

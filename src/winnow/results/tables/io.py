@@ -36,7 +36,10 @@ class StudyInfo(Record):
     @property
     def start_note(self) -> str:
         """The sentence that declares a warm start, wherever the study's results are shown."""
-        return start_note(self.settings.get("warm_start", {}).get("steps", 0))
+        base = start_note(self.settings.get("warm_start", {}).get("steps", 0))
+        if steps := self.settings.get("rl", {}).get("warm_start", 0):
+            return f"{base} Generation 1 had a supervised warm start of {steps} steps.".strip()
+        return base
 
 
 def start_note(steps: int) -> str:
@@ -60,10 +63,9 @@ def _cell(value: object) -> object:
 
 
 class Tables:
-    """A study's folder of tables. With `lineages`, every table has just those, in that order."""
+    """A study's folder of tables."""
 
-    def __init__(self, folder: Path, lineages: Sequence[str] = ()) -> None:
-        self._lineages = list(dict.fromkeys(lineages))
+    def __init__(self, folder: Path) -> None:
         self._folder = folder / "tables" if (folder / "tables").is_dir() else folder
         self._cells = cache(read_cells)
         if not any(self.path(name).is_file() for name in ("generations", "niches")):
@@ -97,10 +99,7 @@ class Tables:
                 raise WinnowError(f"{path} has no column `{column}`. {_CURE}")
             texts = cells[column].str.strip().items()
             table[column] = [_value(text, kind, f"{path}, line {n}", column) for n, text in texts]
-        if not (self._lineages and "lineage" in key):
-            return table
-        require_known(path, "lineage", self._lineages, list(table.lineage.unique()))
-        return pd.concat([table[table.lineage == lineage] for lineage in self._lineages])
+        return table
 
     def _rows(self, name: str) -> pd.DataFrame:
         if (cells := self._cells(self.path(name))).empty:

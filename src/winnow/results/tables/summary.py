@@ -1,28 +1,64 @@
 """The summary that is printed when a study ends."""
 
+import textwrap
+from collections import Counter
 from collections.abc import Sequence
 
+from winnow.errors import strip_control_chars
 from winnow.results.tables.generations import Row
+from winnow.results.tables.io import Tables
+from winnow.results.tables.scales import scale_in
+from winnow.results.tables.story import story
+from winnow.results.tables.words import words_for
+from winnow.util.stats import mean_over_repeats
 from winnow.util.text import aligned
 
+_MEASURES = ("pass_at_1", "pass_at_k", "entropy", "held_out", "robust_variance", "clusters")
+_WIDTH = 100  # characters
 
-def summary(rows: Sequence[Row], folder: str, start_note: str = "") -> str:
-    """Tabulate the base model and each lineage's last generation, for each seed."""
+
+def summary(rows: Sequence[Row], folder: str, tables: Tables) -> str:
+    """Say what happened, and tabulate the start and each lineage's end, by seed and over all."""
     last = max(row["generation"] for row in rows)
     header = ["seed", "model", "success (95%)", f"pass@{rows[0]['k']}", "entropy", "held-out"]
     table = [[*header, "robust variance", "clusters", "verdict"]]
+    by_model: dict[str, list[Row]] = {}
     for row in rows:
-        if row["generation"] == 1 and row["lineage"] == rows[0]["lineage"]:
-            table.append(_line(row, "start"))
-        elif row["generation"] == last > 1:
-            table.append(_line(row, f"{row['lineage']} {last}"))
-    lines = ["On unseen worlds:", *aligned(table), *filter(None, [start_note])]
+        is_start = row["generation"] == 1 and row["lineage"] == rows[0]["lineage"]
+        if is_start or row["generation"] == last > 1:
+            model = "start" if is_start else f"{row['lineage']} {last}"
+            table.append(_line(row, model))
+            by_model.setdefault(model, []).append(row)
+    if len(by_model["start"]) > 1:
+        table += [_line(_over_seeds(own, tables), model) for model, own in by_model.items()]
+    told = strip_control_chars(" ".join(story(tables)))
+    lines = [*textwrap.wrap(told, _WIDTH, break_on_hyphens=False), ""]
+    lines += [f"On {words_for(tables.settings).unseen}:", *aligned(table)]
+    if len(by_model["start"]) > 1:
+        lines.append("The rows `all` give the mean over the seeds, and the interval over them.")
+    lines += filter(None, [tables.start_note])
     if noted := sum(bool(row["notes"]) for row in rows):
         lines.append(f"{noted} of {len(rows)} rows of generations.csv have a caveat under `notes`.")
     lines += ["", f"Report:   {folder}/report.html"]
     lines += [f"Figures:  {folder}/figures/", f"Tables:   {folder}/tables/"]
     lines.append(f"Episodes, exports and adapters:  {folder}/runs/")
     return "\n".join(lines) + "\n"
+
+
+def _over_seeds(rows: Sequence[Row], tables: Tables) -> Row:
+    means = {
+        column: mean_over_repeats([row[column] for row in rows], scale_in(tables, column))
+        for column in _MEASURES
+    }
+    verdicts = Counter(row["verdict"] for row in rows).most_common()
+    return {
+        **{column: mean.value for column, mean in means.items()},
+        "seed": "all",
+        "generation": rows[0]["generation"],
+        "pass_at_1_low": means["pass_at_1"].low,
+        "pass_at_1_high": means["pass_at_1"].high,
+        "verdict": ", ".join(f"{count} {verdict}" for verdict, count in verdicts),
+    }
 
 
 def _line(row: Row, model: str) -> list[str]:
@@ -39,6 +75,6 @@ def _line(row: Row, model: str) -> list[str]:
         success,
         show("pass_at_k", ".1%"),
         *measures,
-        show("clusters", "d"),
+        show("clusters", ".1f" if row["seed"] == "all" else "d"),
         row["verdict"] if row["generation"] > 1 else "",
     ]

@@ -1,9 +1,11 @@
 """Draw a study's figures from its tables."""
 
-from winnow.results.figures.draw import draw
+from winnow.results.figures.draw import Look, draw
+from winnow.results.tables.selection import Selection
 from winnow.study.job import Job
 
 
 def run(job: Job) -> None:
-    for picture in (file for file in job.outputs["figures"] if file.suffix == ".png"):
-        draw(picture.stem, job.input("generations").parent, picture.parent)
+    tables = Selection([job.input("generations").parent])
+    for picture in job.outputs["pictures"]:
+        draw(picture.stem, tables, picture.parent, Look())

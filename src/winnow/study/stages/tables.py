@@ -19,7 +19,7 @@ from winnow.results.tables.generations import (
     niche_rows,
     strategy_rows,
 )
-from winnow.results.tables.io import StudyInfo, write_table
+from winnow.results.tables.io import StudyInfo, Tables, write_table
 from winnow.results.tables.paper import paper_rows
 from winnow.results.tables.summary import summary
 from winnow.retention.select import Retained
@@ -49,8 +49,9 @@ def run(job: Job) -> None:
         packages=packages(),
     )
     write_record(job.output("study"), about)
+    tables = Tables(job.output("generations").parent)
     with replacing(job.output("summary")) as draft:
-        draft.write_text(summary(rows, str(draft.parent), about.start_note), encoding="utf-8")
+        draft.write_text(summary(rows, str(draft.parent), tables), encoding="utf-8")
 
 
 def _generations(job: Job) -> Iterator[GenerationFiles]:
