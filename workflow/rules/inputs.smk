@@ -2,7 +2,7 @@
 # override settings, and a retention rule or an objective waits only for the files that it reads.
 
 from winnow.config.retention_spec import needs
-from winnow.results.figures.names import figures_of
+from winnow.results.figures.registry import figures_of
 from winnow.study.connections import without_connection, without_url_paths
 from winnow.study.recipes import (
     RL_TRAINING,
@@ -17,7 +17,7 @@ from winnow.study.recipes import (
 ALL_GENERATIONS = range(1, study.generations + 1)
 RETAINED = [] if study.on_policy else ALL_GENERATIONS[1:]  # made by retain and train_lora
 STEPPED = ALL_GENERATIONS[1:] if study.on_policy else []  # made by train_rl
-FIGURES = figures_of(study.on_policy)
+FIGURES = figures_of(study)
 PEFT_PREFIX = "" if study.rl.weights == "full" else "adapter_"
 
 
