@@ -27,6 +27,8 @@ stages:
         - src/winnow/diagnosis/diversity
         - src/winnow/diagnosis/summaries
         - src/winnow/diagnosis/verdict
+        - src/winnow/records/failures.py
+        - src/winnow/results/tables/failures.py
         - src/winnow/results/tables/generations.py
         - src/winnow/results/tables/paper.py
         - src/winnow/results/tables/scales.py

@@ -12,10 +12,10 @@ import pandas as pd
 import pytest
 from checkout import CONFIG, RESULTS
 from small_world import small_checkout
+from winnow.results.figures.names import figures_of
 
 from winnow.records import Episode, read_record, read_records
 from winnow.records.archive import Archive
-from winnow.results.figures.names import figures_of
 from winnow.util.files import content_hash
 
 pytestmark = [pytest.mark.study, pytest.mark.slow]

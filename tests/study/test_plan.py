@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 import yaml
 from planning import planned
+from winnow.results.figures.names import figures_of
 
 from winnow.config.layers import read_study
 from winnow.config.load import ROOT
-from winnow.results.figures.names import figures_of
 from winnow.study.lineages import LineageTree
 
 PAPER = Path("paper_retention")
@@ -116,7 +116,7 @@ def test_a_rules_step_budget_reaches_its_own_training_alone():
     ("config", "assignments", "expected"),
     [
         ("config", "training.steps=5", "train_lora"),
-        ("config", "evaluation.k=2", "evaluate"),
+        ("config", "evaluation.k=2", "evaluate diversity"),
         ("config", "diversity.basin_share=0.2", "diversity"),
         ("config", "embedder.name=other/embedder", "pin_embedder"),
         ("config", "model.name=other/model", "pin_model"),

@@ -6,6 +6,7 @@ rule tables:
     input:
         model=pin_of_study("model"),
         embedder=pin_of_study("embedder"),
+        episodes=every("episodes.jsonl"),
         fleet=every("fleet.json"),
         timing=every("timing.json"),
         verification=every("verification.json"),
@@ -25,6 +26,7 @@ rule tables:
         points=f"{RESULTS}/tables/strategies.csv",
         basins=f"{RESULTS}/tables/basins.csv",
         buffer=f"{RESULTS}/tables/buffer.csv",
+        failures=f"{RESULTS}/tables/failures.csv",
         study=f"{RESULTS}/tables/study.json",
         summary=f"{RESULTS}/summary.txt",
         provenance=f"{RESULTS}/provenance/tables.json",
@@ -37,7 +39,7 @@ rule tables:
         mem_mb=memory(500),
         gpu=0,
     params:
-        version=2,
+        version=3,
         study=without_url_paths(study.model_dump()),
         lineages=list(study.lineages),
         folders=tree.folders(),
@@ -141,8 +143,8 @@ rule report:
 rule snapshot:
     """Track every episode, export and adapter with DVC, once all that the tables read is made."""
     input:
-        # The job that writes evaluation.json writes its episodes too.
-        [file for file in rules.tables.input if not file.endswith("evaluation_episodes.jsonl")],
+        # The jobs that write evaluation.json and fleet.json write their episodes too.
+        [file for file in rules.tables.input if not file.endswith("episodes.jsonl")],
         rules.rl_tables.input if study.on_policy else [],
     output:
         pointer=f"{RESULTS}/runs.dvc",

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from itertools import product
 from pathlib import Path
 from traceback import format_exception
 from typing import Annotated
@@ -13,6 +14,7 @@ import typer
 from winnow.cli.options import Assignments, Configs, Cores
 from winnow.config.layers import read_study
 from winnow.config.load import ROOT
+from winnow.config.overrides import distinct_needs
 from winnow.config.settings import Study
 from winnow.errors import WinnowError, strip_control_chars
 from winnow.study.launch import plan_of, snakemake_command
@@ -122,13 +124,14 @@ def fetch(
         pin = read_record(job.output("pin"), Pin)
         name = job.local_models.get(job.rule.removeprefix("pin_"), pin.name)
         print(f"{name} is in {model_folder(name, pin.revision)}")
-    for name in datasets.fetch(study):
+    each = distinct_needs(study).values()
+    for name in dict.fromkeys(name for own in each for name in datasets.fetch(own)):
         print(f"{name} is at hand.")
-    options_of_world = study.world.options if study.world.kind == "sql" else {}
-    for wanted in (options_of_world, *({"data": name} for name in study.benchmarks)):
+    of_worlds = [own.world.options for own in each if own.world.kind == "sql"]
+    for wanted in (*of_worlds, *({"data": name} for own in each for name in own.benchmarks)):
         if wanted.get("data") in LOADERS and not (folder := datasets.sql_folder(wanted)).is_dir():
             raise WinnowError(f"{folder} is missing, and is yours to download: see docs/sql.md.")
-    if study.sandbox.kind == "docker":
+    if any(own.sandbox.kind == "docker" for own in each):
         print("Docker's image is not fetched. Run `winnow doctor` where it can still be built.")
     else:
         print("The study needs no network now.")
@@ -140,9 +143,11 @@ def doctor(config: Configs = None, assignments: Assignments = None) -> None:
     study, failed = study_of(config, assignments), False
     from winnow.study.doctor import CHECKS
 
-    for name, check in CHECKS.items():
+    for (lineage, own), (name, check) in product(distinct_needs(study).items(), CHECKS.items()):
+        if lineage and name == next(iter(CHECKS)):
+            print(f"\nWith the settings of the lineage {lineage}:")
         try:
-            word, finding = "ok", check(study)
+            word, finding = "ok", check(own)
         except Exception as error:  # an unexpected one is most likely in a user's own class
             is_expected = isinstance(error, WinnowError | OSError)
             finding = str(error) if is_expected else "".join(format_exception(error, limit=-2))

@@ -118,7 +118,7 @@ def export(
     config: Configs = None,
     assignments: Assignments = None,
 ) -> None:
-    """Write a generation as a model that transformers and vLLM load, with its tokenizer and card."""
+    """Write a generation as a model that transformers and vLLM load, with its card."""
     from winnow.study.using.choice import choose
     from winnow.study.using.export import export_model
     from winnow.study.using.stored import label

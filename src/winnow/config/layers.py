@@ -51,7 +51,7 @@ def _found(path: Path) -> Path:
 
 
 def _dotted(config: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
-    """Yield each key of each section by its dotted name. The lineages are one value, as is a sweep."""
+    """Yield each key of each section by its dotted name. `lineages` and `sweep` stay whole."""
     for name, value in config.items():
         if isinstance(value, dict) and name not in ("lineages", "sweep"):
             yield from ((f"{name}.{key}", item) for key, item in value.items())

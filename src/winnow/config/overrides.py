@@ -19,6 +19,13 @@ _FIXED_AT_A_FORK = (
     *("model", "warm_start", "rl.warm_start", "world.kind", "world.options", "world.hosts"),
     *("evaluation", "benchmarks", "offline", "humaneval", "summariser", "embedder", "diversity"),
 )
+_NEEDING_NOTHING: dict[str, Any] = {
+    **dict.fromkeys(("lineages", "rollout", "offline", "diversity"), True),
+    "sampling": {"temperature"},
+    "training": {"steps", "epochs", "learning_rate", "rank", "alpha", "loss", "anchor"},
+    "rl": {"steps", "learning_rate", "clip_low", "clip_high"},
+    "evaluation": {"k", "attempts", "shards"},
+}
 
 
 def overridden(study: Study, name: str) -> dict[str, Any]:
@@ -32,13 +39,25 @@ def overridden(study: Study, name: str) -> dict[str, Any]:
         config["training"]["epochs"] = None
     for section, own in lineage.overrides.items():
         config[section] = _merged(config[section], own, is_a_section=section != "benchmarks")
-    rule = lineage.model_dump(include={"retention", "objective", "guard"})
+    rule = lineage.model_dump(include={"retention", "objective", "guard", "swept"})
     return config | {"lineages": {name: rule}}
 
 
 def settings_of(study: Study, name: str) -> Study:
     """The settings under which a lineage of a checked study runs."""
     return Study.model_validate(overridden(study, name))
+
+
+def distinct_needs(study: Study) -> dict[str, Study]:
+    """The settings of each lineage that needs other software, data or room than those before it.
+
+    The first entry is the study itself, under an empty name.
+    """
+    found = {study.model_dump_json(exclude=_NEEDING_NOTHING): ("", study)}
+    for name in study.lineages:
+        own = settings_of(study, name)
+        found.setdefault(own.model_dump_json(exclude=_NEEDING_NOTHING), (name, own))
+    return dict(found.values())
 
 
 def _merged(shared: Mapping[str, Any], own: Mapping[str, Any], is_a_section: bool) -> Any:

@@ -516,7 +516,7 @@ class Study(Settings):
     lineages: dict[Name, Lineage] = Field(min_length=1)
     """Each lineage by name. It may [override](../docs/sweeps.md) the sections from `model` on."""
     sweep: Section = {}
-    """Lists of values by setting. Each lineage is [run with each combination](../docs/sweeps.md)."""
+    """Lists of values by setting. Each lineage [runs with each combination](../docs/sweeps.md)."""
     model: ModelSettings = ModelSettings()
     warm_start: WarmStartSettings = WarmStartSettings()
     sampling: SamplingSettings = SamplingSettings()

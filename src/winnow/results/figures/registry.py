@@ -7,6 +7,7 @@ The function raises `NoData` if the tables hold nothing for it to show.
 from collections.abc import Callable
 from typing import NamedTuple
 
+from winnow.config.overrides import settings_of
 from winnow.config.settings import Study
 
 PAGE_WIDTH = 7.2  # inches: two columns of a paper
@@ -34,6 +35,7 @@ def _has_objectives(study: Study) -> bool:
 
 FIGURES = {
     "when_rules_fail": Entry("when_rules_fail", _retains, joins_studies=True),
+    "sweep": Entry("sweep", lambda study: any(it.swept for it in study.lineages.values())),
     "cluster_maps": Entry("cluster_maps"),
     "diversity_curve": Entry("by_generation", joins_studies=True),
     "five_signals": Entry("five_signals", joins_studies=True),
@@ -59,4 +61,5 @@ FIGURES = {
 
 def figures_of(study: Study) -> list[str]:
     """Name the figures that a study with these settings will have data for."""
-    return [name for name, entry in FIGURES.items() if entry.fits(study)]
+    each = [settings_of(study, lineage) for lineage in study.lineages]
+    return [name for name, entry in FIGURES.items() if any(map(entry.fits, each))]

@@ -36,10 +36,16 @@ class StudyInfo(Record):
     @property
     def start_note(self) -> str:
         """The sentence that declares a warm start, wherever the study's results are shown."""
-        base = start_note(self.settings.get("warm_start", {}).get("steps", 0))
+        notes = [start_note(self.settings.get("warm_start", {}).get("steps", 0))]
         if steps := self.settings.get("rl", {}).get("warm_start", 0):
-            return f"{base} Generation 1 had a supervised warm start of {steps} steps.".strip()
-        return base
+            notes.append(f"Generation 1 had a supervised warm start of {steps} steps.")
+        for name, own in self.settings.get("lineages", {}).items():
+            for section, key in (("warm_start", "steps"), ("rl", "warm_start")):
+                steps = own.get(section, {}).get(key)
+                if steps is not None and steps != self.settings[section][key]:
+                    start = f"a supervised warm start of {steps} steps" if steps else "none"
+                    notes.append(f"The lineage {name} had {start}.")
+        return " ".join(filter(None, notes))
 
 
 def start_note(steps: int) -> str:

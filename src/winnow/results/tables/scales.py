@@ -8,7 +8,7 @@ _ON_LIVE_EPISODES = ("success_rate", "code_ran")
 _ON_OFFLINE_EPISODES = ("offline_success_rate", "offline_code_ran")
 _BY_ENDING = {
     RATE: ("pass_at_1", "pass_at_k", "_rate", "code_ran", "held_out", "still_works", "reach"),
-    SHARE: ("freed_share", "freed_share_mean", "robust_variance"),
+    SHARE: ("truncated", "failure_share", "freed_share", "freed_share_mean", "robust_variance"),
     AMOUNT: ("freed_bytes", "freed_bytes_mean", "entropy", "variance", "buffer_age", "hours"),
     COUNT: ("clusters", "_rows", "rows_collected", "successes", "episodes", "elites", "task_types"),
     LOG_LIKELIHOOD: ("log_likelihood",),

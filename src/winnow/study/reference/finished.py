@@ -15,8 +15,8 @@ from winnow.records.study import Pin
 from winnow.results.tables.io import StudyInfo, Tables
 from winnow.study.connections import without_url_paths
 from winnow.study.lineages import LineageTree
-from winnow.study.stage_files import GenerationFolder
 from winnow.study.reference.manifest import Manifest, PackedGeneration
+from winnow.study.stage_files import GenerationFolder
 
 _JOBS = ("rollout", "verify", "replay", "evaluate")
 _TRAINING_JOBS = ("retain", "train_lora")

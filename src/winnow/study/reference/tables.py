@@ -11,7 +11,6 @@ from winnow.errors import WinnowError
 from winnow.records import read_record, write_record, write_records
 from winnow.records.study import Pin
 from winnow.results.tables.io import read_cells
-from winnow.study.stage_files import GenerationFolder
 from winnow.study.reference.embedding import EMBEDDER, VECTORS, strategies_in
 from winnow.study.reference.jobs import job_of
 from winnow.study.reference.manifest import (
@@ -23,6 +22,7 @@ from winnow.study.reference.manifest import (
 )
 from winnow.study.reference.parquet import Pack
 from winnow.study.reference.unpacking import unpack
+from winnow.study.stage_files import GenerationFolder
 from winnow.study.stages import archive, diversity, fit_projection, tables
 from winnow.util.arrays import read_vectors, write_vectors
 from winnow.util.files import replacing
@@ -36,13 +36,15 @@ _INPUTS = {
         "fleet timing verification replays evaluation diversity archive training steps offline "
         "humaneval"
     ).split()
-} | {"retained": "retention.json", "evaluation_episodes": "evaluation_episodes.jsonl"}
+} | {"retained": "retention.json"}
+_INPUTS |= {name: f"{name}.jsonl" for name in ("episodes", "evaluation_episodes")}
 _OUTPUTS = {
     "generations": "generations.csv",
     "niches": "niches.csv",
     "points": "strategies.csv",
     "basins": "basins.csv",
     "buffer": "buffer.csv",
+    "failures": "failures.csv",
     "study": "study.json",
 }
 

@@ -114,7 +114,7 @@ def _scores(chosen: ChosenModel) -> Iterator[str]:
     }
     said = [f"pass@{k} is {value:.1%}" for k, value in scores.items() if value is not None]
     yield "## Scores"
-    yield f"On {evaluation.worlds} tasks or worlds that it was not trained on, {' and '.join(said)}."
+    yield f"On {evaluation.worlds} unseen tasks or worlds, {' and '.join(said)}."
     if chosen.choice:
         yield f"{chosen.choice} A score that a model was chosen by tends to overstate it."
 

@@ -23,7 +23,7 @@ class StoredStudy:
     def generations(
         self, seeds: Sequence[int] = (), lineages: Sequence[str] = (), numbers: Sequence[int] = ()
     ) -> list[GenerationFolder]:
-        """The generations that match. An empty choice matches all, and an unknown one is refused."""
+        """The generations that match. An empty choice matches all. An unknown one is refused."""
         require_known(self.results, "seed", seeds, self.study.seeds)
         require_known(self.results, "lineage", lineages, list(self.study.lineages))
         require_known(self.results, "generation", numbers, range(1, self.study.generations + 1))
