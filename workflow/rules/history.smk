@@ -72,7 +72,7 @@ rule gradients:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         training=setting("training"),
     shell:
         RUN_STAGE

@@ -54,7 +54,7 @@ rule train_lora:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         training=of_lineage(tree.training),
     shell:
         RUN_STAGE
@@ -84,7 +84,7 @@ rule rollout:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         server=endpoint("server"),
         agent=setting("agent"),

@@ -22,7 +22,7 @@ rule evaluate:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         server=endpoint("server"),
         agent=setting("agent"),

@@ -20,7 +20,7 @@ rule preserve:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         server=endpoint("server"),
         agent=setting("agent"),
@@ -58,7 +58,7 @@ rule train_rl:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         agent=setting("agent"),
         sandbox=setting("sandbox"),
@@ -113,7 +113,7 @@ rule transfer:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         server=endpoint("server"),
         sandbox=setting("sandbox"),

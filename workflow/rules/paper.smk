@@ -21,7 +21,7 @@ rule offline:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         server=endpoint("server"),
         agent=setting("agent"),
@@ -51,7 +51,7 @@ rule humaneval:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         server=endpoint("server"),
         sandbox=setting("sandbox"),
         humaneval=setting_without("humaneval", "every"),

@@ -62,7 +62,7 @@ rule warm_start:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         warm_start=of_warm_start("warm_start"),
         training=of_warm_start("training"),
         rl=of_warm_start("rl"),
@@ -91,7 +91,7 @@ rule rehearse:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         rehearsal=setting_without("rehearsal", "share"),
         training=lambda wildcards: rehearsal_training(settings_at(wildcards)),

@@ -43,7 +43,7 @@ rule search:
         gpu=MODEL_GPUS,
     params:
         version=1,
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         server=endpoint("server"),
         agent=setting("agent"),
@@ -78,7 +78,7 @@ rule sample_archive:
     params:
         version=1,
         module="search",
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         server=endpoint("server"),
         agent=setting("agent"),

@@ -22,7 +22,7 @@ rule rollout_shard:
     params:
         version=1,
         module="rollout",
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         server=endpoint("server"),
         agent=setting("agent"),
@@ -53,7 +53,7 @@ rule evaluate_shard:
     params:
         version=1,
         module="evaluate",
-        model=setting("model", "device", "dtype"),
+        model=setting("model", "device", "dtype", "template"),
         sampling=setting("sampling"),
         server=endpoint("server"),
         agent=setting("agent"),

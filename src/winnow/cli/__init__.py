@@ -1,5 +1,6 @@
 """The `winnow` command. It exits with 2 on bad input."""
 
+import gc
 import io
 import sys
 from importlib.util import find_spec
@@ -8,13 +9,23 @@ from typing import Annotated
 import typer
 
 from winnow import __version__
-from winnow.cli import archive, init, logs, results, retrain, study, using
+from winnow.cli import archive, check, init, logs, results, retrain, study, using
 from winnow.errors import WinnowError, explain, strip_control_chars
 
 _MODULES = {
     "retain": ("ribs",),
     "figures": ("pandas", "seaborn"),
-    "study": ("snakemake", "dvc", "peft", "docker", "psutil", "math_verify", "ribs", "seaborn"),
+    "study": (
+        "snakemake",
+        "dvc",
+        "peft",
+        "docker",
+        "psutil",
+        "math_verify",
+        "ribs",
+        "seaborn",
+        "sentence_transformers",
+    ),
 }
 _NEEDS = {"retain": "retain", "figures": "figures", "compare": "figures", "retrain": "study"}
 _NEEDS |= dict.fromkeys(("run", "doctor", "fetch", "status", "undo", "restore", "archive"), "study")
@@ -46,7 +57,8 @@ _VERSION = typer.Option("--version", callback=_print_version, help="Print the ve
 def _winnow(context: typer.Context, version: Annotated[bool, _VERSION] = False) -> None:
     """Train a model on its own verified successes, and measure how it narrows.
 
-    `diagnose` and `retain` read any logs. `init` starts a study, and the rest work on one.
+    `diagnose` and `retain` read any logs, and `check` judges replies to tasks. `init` starts a
+    study, and the rest work on one.
     """
     if "--help" not in sys.argv:
         require_extra(context.invoked_subcommand)
@@ -54,6 +66,7 @@ def _winnow(context: typer.Context, version: Annotated[bool, _VERSION] = False) 
 
 app.command()(logs.diagnose)
 app.command()(logs.retain)
+app.command()(check.check)
 app.command()(init.init)
 app.command()(study.doctor)
 app.command()(study.fetch)
@@ -78,3 +91,5 @@ def main() -> None:
     except (WinnowError, OSError) as error:
         print(f"error: {strip_control_chars(explain(error))}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python scans every object once more on its way out

@@ -26,10 +26,12 @@ from winnow.logs.read.episodes import Source
 from winnow.logs.read.run import read_run
 from winnow.records import write_record
 from winnow.records.diagnosis import Diagnosis
+from winnow.util.garbage import collecting_rarely
 from winnow.util.notes import Notes
 from winnow.util.outputs import require_replaceable
 
 
+@collecting_rarely()
 def diagnose(
     episodes: Source,
     *,

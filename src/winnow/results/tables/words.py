@@ -22,7 +22,7 @@ def words_for(settings: dict[str, Any]) -> Words:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:g} {noun}{'s' * (count != 1)}"
+    return f"{count:g} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Iterable[object]) -> str:

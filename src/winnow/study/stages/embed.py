@@ -5,6 +5,7 @@ import logging
 from winnow.config.settings import EmbedderSettings
 from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.diagnosis.summaries.by_model import summarise_all
+from winnow.diagnosis.summaries.excerpt import with_excerpt
 from winnow.records import iter_episodes_without_tokens, read_record, write_records
 from winnow.records.diagnosis import EpisodeSummary
 from winnow.records.rollout import Verification
@@ -34,4 +35,4 @@ def strategies_of(job: Job) -> list[EpisodeSummary]:
     episodes += iter_episodes_without_tokens(job.input("evaluation_episodes"))
     counted = [episode for episode in episodes if episode.counts]
     summariser = job.settings.summariser
-    return list(map(EpisodeSummary.of, counted, summarise_all(counted, summariser)))
+    return list(map(with_excerpt, counted, summarise_all(counted, summariser)))
