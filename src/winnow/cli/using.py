@@ -182,9 +182,13 @@ def _messages() -> Iterator[str]:
     if not sys.stdin.isatty():
         yield sys.stdin.read().strip()
         return
-    print("Type a message. /new starts a new conversation, and Ctrl-D ends.", file=sys.stderr)
+    keys = "A line that ends in \\ goes on, /new starts a new conversation, and Ctrl-D ends."
+    print(f"Type a message. {keys}", file=sys.stderr)
     while True:
         try:
-            yield input("\n> ").strip()
+            message = input("\n> ")
+            while message.endswith("\\"):
+                message = f"{message[:-1]}\n{input('. ')}"
+            yield message.strip()
         except EOFError:
             return

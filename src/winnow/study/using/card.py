@@ -35,7 +35,7 @@ def model_card(stored: StoredStudy, chosen: ChosenModel) -> str:
     }
     metadata |= {} if is_local else {"base_model": name}
     own = stored.tree.settings(at.lineage, at.generation)
-    settings = own.model_dump(include={"sampling", "agent"}) | {
+    settings = own.model_dump(include={"sampling"}) | {
         "model": base.model_dump(exclude={"name", "revision", "device"})
     }
     paragraphs = [

@@ -1,5 +1,6 @@
 """Write a model as a folder that transformers and vLLM load."""
 
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -54,6 +55,7 @@ def export_model(stored: StoredStudy, chosen: ChosenModel, out: Path) -> None:
         write_record(out / MANIFEST, manifest)  # first, so that an interrupted export is known
         for name in files:
             (out / name).parent.mkdir(exist_ok=True)
+            shutil.copymode(out / MANIFEST, draft / name)  # safetensors lets only its owner read
             (draft / name).replace(out / name)
 
 
