@@ -13,9 +13,10 @@ import pytest
 from checkout import CONFIG, RESULTS
 from small_world import small_checkout
 
+from winnow.config.layers import read_study
 from winnow.records import Episode, read_record, read_records
 from winnow.records.archive import Archive
-from winnow.results.figures.names import figures_of
+from winnow.results.figures.registry import figures_of
 from winnow.util.files import content_hash
 
 pytestmark = [pytest.mark.study, pytest.mark.slow]
@@ -71,7 +72,9 @@ def test_every_objective_trains_a_model_of_its_own_which_gets_a_verdict_and_figu
     assert generations.verdict.notna().all() and len(table(finished, "steps")) == 15
     passed = measures.query("measure == 'pass_at_k' and k == 1")
     assert list(passed.value) == list(generations.pass_at_1)
-    assert {path.stem for path in finished.files("figures/*")} == set(figures_of(True))
+    assert {path.stem for path in finished.files("figures/*")} == set(
+        figures_of(read_study([finished.folder / CONFIG]).study)
+    )
     assert "Nothing to be done" in finished.study()
 
 

@@ -51,6 +51,7 @@ def test_the_study_ends_with_tables_figures_and_a_summary(finished):
     assert len(finished.files("figures/*")) == 10 * 3
     assert "step 3 of 3" in finished.output
     assert f"Figures:  {RESULTS}/figures/" in finished.output
+    assert "This is one seed" in " ".join(finished.output.split())
 
 
 def test_the_studys_report_shows_its_verdict_and_its_episodes(finished):

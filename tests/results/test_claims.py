@@ -1,14 +1,15 @@
 """The tests that decide a claim, and the claims on planted and on committed tables."""
 
 import shutil
-from random import Random
 
 import pandas as pd
 import pytest
+from planted_tables import RULES, WORLDS, plant
 
 from winnow.config.load import ROOT, read_config, validate_study
-from winnow.results.claims.judgement import Exceeds, Holds, Within
+from winnow.results.claims.judgement import Exceeds, Holds, Within, seeds_needed
 from winnow.results.claims.table import judgements, rebuild
+from winnow.util.intervals import DIFFERENCE
 
 REFERENCE = ROOT / "results/reference"
 
@@ -38,59 +39,68 @@ def test_the_whole_interval_decides(test, low, high, status):
     assert test.status((low + high) / 2, low, high) == status
 
 
-def plant(folder, katalin_falls, seeds=(1, 2, 3)):
-    """The window climbs, keep-all stops at generation 5, and top-3 stops there or falls."""
-    slopes = {"miri": 0.03, "terese": 0, "katalin": -0.05 * katalin_falls}
-    luck = Random(folder.name)
-    rows = [
-        {"seed": seed, "lineage": name, "generation": g}
-        | {"success_rate": 0.1 * min(g, 5) + slope * max(0, g - 5) + luck.gauss(0, 0.001)}
-        for seed in seeds
-        for name, slope in slopes.items()
-        for g in range(1, 14)
-    ]
-    table = pd.DataFrame(rows)
-    level = "freed_bytes_mean reach robust_variance composite_pooled offline_composite pass_at_k"
-    level += " entropy held_out"
-    table = table.assign(**dict.fromkeys(level.split(), 1), humaneval_pass_at_1=0.01)
-    table["pass_at_1"] = table.success_rate
-    folder.mkdir()
-    table.assign(motion="none").to_csv(folder / "basins.csv")
-    table.to_csv(folder / "generations.csv", index=False)
-    table.assign(niche="cache", stock=0.6 - (0.4 + table.seed / 100) * katalin_falls).to_csv(
-        folder / "niches.csv"
-    )
-    tried = table.assign(split="evaluation", summary="rm", basin="rm", attempts=10, successes=3)
-    lost = tried[tried.generation == 1].assign(
-        summary="ls", basin="ls", successes=lambda t: t.seed + 8
-    )
-    pd.concat([tried, lost]).to_csv(folder / "strategies.csv")
-
-
 def judged(folder):
-    return {judgement.claim: judgement for judgement in judgements(folder)}
+    return {(judgement.claim, judgement.world): judgement for judgement in judgements(folder)}
 
 
-@pytest.mark.parametrize(("in_reset", "status"), [(False, "replicated"), (True, "contradicted")])
-def test_a_planted_collapse_is_blamed_on_depletion_only_if_reset_worlds_lack_it(
-    tmp_path, in_reset, status
-):
-    plant(tmp_path / "retention", True)
-    plant(tmp_path / "retention_reset", in_reset)
+def contrasts(found):
+    return {int(it.role[-1]): it for it in found.values() if it.role != "descriptive"}
+
+
+def test_the_six_contrasts_and_winnows_own_claims_recover_what_was_planted(tmp_path):
+    for study in WORLDS:
+        plant(tmp_path / study, seeds=range(4))
     found = judged(tmp_path)
-    assert found["Depletion is why top-3 falls behind the window"].status == status
-    assert found["Top-3 holds in a world that does not change"].status == status
-    assert found["The agent depletes what it has mastered"].measured == pytest.approx(
-        0.42 * (not in_reset)
-    )
-    for claim in ("Top-3 collapses", "Keep-all levels off", "The window keeps climbing"):
-        assert found[claim].status == "replicated"
-    assert found["The window ends ahead of top-3"].measured == pytest.approx(0.56, abs=0.01)
-    assert found["The strategies that are pruned are those that failed"].status == "contradicted"
-    assert found["New basins appear more rarely than old ones go"].status == "inconclusive"
-    assert found["Entropy falls"].note.startswith("every seed")
-    assert found["HumanEval stays level"].note == "the starting model solves 1.0% of HumanEval"
-    assert found["Every method raises pass@1"].status == "not run"
+    assert {number: (it.world, it.measured) for number, it in contrasts(found).items()} == {
+        1: ("abrupt", pytest.approx(0.45, abs=0.02)),
+        2: ("abrupt", pytest.approx(0.3, abs=0.02)),
+        3: ("abrupt", pytest.approx(0.45, abs=0.02)),
+        4: ("gradual", pytest.approx(0.45, abs=0.02)),
+        5: ("gradual", pytest.approx(0.2, abs=0.02)),
+        6: ("reset", pytest.approx(0.4, abs=0.02)),  # which `balanced` does not dilute
+    }
+    assert {it.test for it in contrasts(found).values()} == {"above 0 by 0.05"}
+    assert [contrasts(found)[n].status for n in (1, 6)] == ["replicated", "supported"]
+    assert found["The window ends ahead of top-3", "reset"].status == "contradicted"
+    for world in WORLDS.values():
+        lead = found["Balancing keeps more pass@k than any of the papers' rules", world]
+        assert (lead.paper, lead.status) == ("winnow's own", "supported")
+        assert lead.measured == pytest.approx(0.3, abs=0.02)
+        assert found["Balancing costs no live success", world].status == "supported"
+    assert found["The agent depletes what it has mastered", "gradual"].measured == 1
+    assert found["Entropy falls", "abrupt"].note.startswith("every seed")
+    assert found["HumanEval stays level", "abrupt"].note.endswith("`humaneval_pass_at_1`")
+
+
+def test_what_is_absent_is_not_run_and_only_whole_paired_seeds_count(tmp_path):
+    assert {judgement.status for judgement in judgements(tmp_path)} == {"not run"}
+    file = plant(tmp_path / "retention", rules=RULES[:3]) / "generations.csv"
+    pd.read_csv(file).query("seed < 3 or generation < 12").to_csv(file, index=False)
+    plant(tmp_path / "retention_reset", seeds=(2, 3), rules=RULES[1:3], runs_out=True)
+    named = contrasts(found := judged(tmp_path))
+    assert (named[1].status, named[1].seeds, named[1].seeds_needed) == ("inconclusive", 2, 3)
+    assert (named[3].note, named[3].low, named[3].seeds_needed) == ("1 of 3 seeds", None, None)
+    assert named[3].measured == pytest.approx(0, abs=0.03)  # the control fell as well
+    assert (named[4].status, named[4].note) == ("not run", "`retention_gradual` has no tables")
+    assert named[6].note == "`retention_reset` has no lineage `keep-all`"
+    assert "no lineage `balanced`" in found["Balancing costs no live success", "abrupt"].note
+
+
+def test_the_interventions_are_judged_at_their_last_generation(tmp_path):
+    rules = ("narrowed", "guarded", "at_random", "balanced")
+    file = plant(tmp_path / "interventions", rules=rules) / "generations.csv"
+    table = pd.read_csv(file).query("generation <= 9")
+    table.loc[(table.lineage == "guarded") & (table.generation == 9), "pass_at_k"] += 0.2
+    table.to_csv(file, index=False)
+    found = [it for it in judgements(tmp_path) if it.status == "supported"]
+    assert [it.measured for it in found] == pytest.approx([0.2, 0.2, 0.4], abs=0.03)
+
+
+def test_the_seeds_needed_are_those_at_which_students_interval_decides():
+    # The standard deviation is 0.2, and t(n - 1) * 0.2 / sqrt(n) is under 0.1 from n = 18.
+    assert seeds_needed(pd.Series([-0.1, 0.1, 0.3]), Exceeds(0.05), DIFFERENCE) == 18
+    assert seeds_needed(pd.Series([-0.25, -0.05, 0.15]), Exceeds(0.05), DIFFERENCE) == 18
+    assert seeds_needed(pd.Series([-0.16, 0.04, 0.24]), Exceeds(0.05), DIFFERENCE) is None
 
 
 def test_elite_replays_claims_read_real_tables_but_not_the_seed_that_was_seen(tmp_path):
@@ -99,10 +109,10 @@ def test_elite_replays_claims_read_real_tables_but_not_the_seed_that_was_seen(tm
         one = pd.read_csv(file).query("seed == 1")
         pd.concat([one.assign(seed=0), one]).to_csv(file, index=False)
     found = judged(tmp_path)
-    kept = found["It retains more of the starting model's strategies"]
+    kept = found["It retains more of the starting model's strategies", "SQL"]
     assert (kept.seeds, kept.measured) == (1, pytest.approx(0.147, abs=1e-3))
-    assert found["The search more than doubles the seeds' cells"].measured == 1.54386
-    assert "solves 0.0% of bird" in found["It finds more strategies on BIRD"].note
+    assert found["The search more than doubles the seeds' cells", "SQL"].measured == 1.54386
+    assert "solves 0.0% of bird" in found["It finds more strategies on BIRD", "SQL"].note
 
 
 def test_one_question_that_is_always_solved_decides_nothing_of_a_public_set(tmp_path):
@@ -110,22 +120,16 @@ def test_one_question_that_is_always_solved_decides_nothing_of_a_public_set(tmp_
     planted = pd.read_csv(file)
     planted.loc[planted.benchmark == "spider", "value"] = 1 / 16
     planted.to_csv(file, index=False)
-    assert "solves 1 of the questions" in judged(tmp_path)["It leads in pass@k on Spider"].note
-
-
-def test_two_seeds_decide_nothing_and_only_paired_ones_count(tmp_path):
-    plant(tmp_path / "retention", True)
-    plant(tmp_path / "retention_reset", False, seeds=(2, 3, 4))
-    contrast = judged(tmp_path)["Depletion is why top-3 falls behind the window"]
-    assert (contrast.status, contrast.note) == ("inconclusive", "2 of 3 seeds")
-    assert contrast.low < 0 < 0.05 < contrast.measured
+    assert (
+        "solves 1 of the questions" in judged(tmp_path)["It leads in pass@k on Spider", "SQL"].note
+    )
 
 
 def test_the_committed_claims_are_those_that_the_tables_give(tmp_path):
     reference = shutil.copytree(REFERENCE, tmp_path / "reference")
     page = shutil.copy(ROOT / "docs/results.md", tmp_path / "results.md")
     found = rebuild(reference, page)
-    assert sum(judgement.role != "descriptive" for judgement in found) == 3
+    assert sum(judgement.role != "descriptive" for judgement in found) == 6
     assert (reference / "claims.csv").read_text() == (REFERENCE / "claims.csv").read_text()
     assert page.read_text() == (ROOT / "docs/results.md").read_text()
 

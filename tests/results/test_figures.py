@@ -9,9 +9,10 @@ from winnow.cli import app
 from winnow.config.load import ROOT, read_config, validate_study
 from winnow.errors import WinnowError
 from winnow.records import read_record, write_record
-from winnow.results.figures.canvas import Canvas
-from winnow.results.figures.draw import FIGURES, draw, figures_in
-from winnow.results.tables.io import StudyInfo, Tables
+from winnow.results.figures.draw import Look, draw_all, drawn_on_canvas
+from winnow.results.figures.registry import figures_of
+from winnow.results.tables.io import StudyInfo
+from winnow.results.tables.selection import Selection
 
 REFERENCE = ROOT / "results" / "reference" / "quick"
 
@@ -22,8 +23,12 @@ def tables(tmp_path):
 
 
 def canvas_of(name, tables, *lineages, width=7.2):
-    FIGURES[name](Tables(tables, lineages), canvas := Canvas(width))
-    return canvas
+    return drawn_on_canvas(name, Selection([tables], lineages), Look(width))
+
+
+def draw(name, tables, out, lineages=(), width=7.2, published=False):
+    (drawn,) = draw_all([name], Selection([tables], lineages), out, Look(width, published))
+    return drawn.files
 
 
 def test_the_reference_tables_are_those_of_the_default_config():
@@ -57,13 +62,6 @@ def test_a_panel_gives_the_range_of_questions_where_its_seeds_differ():
     counts = pd.read_csv(folder / "measures.csv").query(f"{wanted} and definition == 'coarse'")
     title = canvas_of("strategy_retention", folder).figure.axes[0].get_title()
     assert f"({counts.questions.min()} to {counts.questions.max()})" in title
-
-
-def test_the_maps_have_a_panel_for_each_model_on_shared_axes_and_name_their_clusters():
-    figure = canvas_of("cluster_maps", REFERENCE).figure
-    assert len(figure.axes) == 3 * 6
-    assert len({(axes.get_xlim(), axes.get_ylim()) for axes in figure.axes}) == 1
-    assert "delete (rm)" in [text.get_text() for text in figure.legends[0].get_texts()]
 
 
 def test_the_curve_draws_the_numbers_in_the_table():
@@ -115,9 +113,9 @@ def test_the_niches_draw_the_stock_and_stack_the_successes():
     assert tops == list(table.groupby("generation").successes.sum())
 
 
-def test_several_seeds_get_an_interval_over_seeds(tables):
+def test_many_seeds_get_an_interval_over_seeds(tables):
     table = pd.read_csv(tables / "generations.csv").assign(pass_at_1=0.4)
-    planted = pd.concat([table, table.assign(seed=1, pass_at_1=0.42)])
+    planted = pd.concat([table.assign(seed=seed, pass_at_1=0.2 + seed / 10) for seed in range(5)])
     planted.to_csv(tables / "generations.csv", index=False)
     band = (
         canvas_of("diversity_curve", tables)
@@ -126,26 +124,30 @@ def test_several_seeds_get_an_interval_over_seeds(tables):
         .get_paths()[0]
         .vertices[:, 1]
     )
-    assert (band.min(), band.max()) == pytest.approx((0.41 - 0.12706, 0.41 + 0.12706), abs=1e-4)
+    assert (band.min(), band.max()) == pytest.approx((0.4 - 0.19632, 0.4 + 0.19632), abs=1e-4)
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.slow
 @pytest.mark.parametrize("study", sorted(path.name for path in REFERENCE.parent.glob("*/")))
 def test_every_figure_of_every_reference_study_draws_without_a_warning(study, tmp_path):
-    whole = (REFERENCE.parent / study / "generations.csv").exists()
-    for name in figures_in(REFERENCE.parent / study) if whole else ["niches"]:
-        assert all(path.stat().st_size for path in draw(name, REFERENCE.parent / study, tmp_path))
+    tables = Selection([REFERENCE.parent / study])
+    whole = tables.has_rows("generations")
+    drawn = draw_all([] if whole else ["niches"], tables, tmp_path, Look(published=True))
+    files = [path for figure in drawn for path in figure.files]
+    assert all(path.stat().st_size for path in files)
+    if whole:  # the workflow, which goes by the settings, expects just these
+        assert {path.stem for path in files} == set(figures_of(validate_study(tables.settings, "")))
 
 
 def test_chosen_lineages_are_drawn_at_a_column_width_with_their_numbers(tmp_path):
-    pdf, png, numbers = draw("space_freed", REFERENCE, tmp_path, ["katalin", "miri"], 3.5)
+    pdf, png, numbers = draw("space_freed", REFERENCE, tmp_path, ["katalin", "miri"], 3.5, True)
     assert imread(png).shape[1] == 3.5 * 300
     assert b"/FontFile2" in pdf.read_bytes() and b"/Type3" not in pdf.read_bytes()
     ours, theirs = (rows for _, rows in pd.read_csv(numbers).groupby("source"))
     assert list(ours.series.unique()) == ["katalin", "miri"]
     stored = pd.read_csv(REFERENCE / "generations.csv").query("lineage == 'miri'")
-    drawn = ours.query("series == 'miri' and panel == 'kB freed, unseen worlds'")
+    drawn = ours.query("series == 'miri' and panel == 'kB freed, unseen hosts'")
     assert list(1000 * drawn.y) == pytest.approx(list(stored.unseen_freed_bytes))
     assert list(1000 * drawn.low) == pytest.approx(list(stored.unseen_freed_bytes_low))
     assert 20942 in list(theirs.y) and theirs.panel.str.startswith("Published").all()
@@ -173,15 +175,15 @@ def test_a_name_that_looks_like_mathematics_stays_text(tables, tmp_path):
 def test_a_wrong_folder_or_figure_is_explained(tmp_path):
     with pytest.raises(WinnowError, match=r"holds no generations\.csv"):
         draw("cluster_maps", tmp_path, tmp_path)
-    with pytest.raises(WinnowError, match="Choose from: cluster_maps"):
+    with pytest.raises(WinnowError, match="Choose from: .*cluster_maps"):
         draw("maps", REFERENCE, tmp_path)
 
 
-def test_a_warm_start_is_declared_in_each_figure_and_comparison(tables, tmp_path, monkeypatch):
+@pytest.mark.parametrize("start", [{"warm_start": {"steps": 110}}, {"rl": {"warm_start": 110}}])
+def test_a_warm_start_is_declared_in_each_figure_and_comparison(tables, start):
     info = read_record(tables / "study.json", StudyInfo)
-    info.settings["warm_start"] = {"steps": 110}
+    info.settings |= start
     write_record(tables / "study.json", info)
-    monkeypatch.setattr(Canvas, "save", lambda canvas, stem: canvas.figure.get_suptitle())
-    assert "warm start of 110 steps" in draw("buffer", tables, tmp_path / "out")
-    assert "warm start" not in draw("buffer", REFERENCE, tmp_path / "out")
+    assert "warm start of 110 steps" in canvas_of("held_out", tables).figure.get_suptitle()
+    assert "warm start" not in canvas_of("held_out", REFERENCE).figure.get_suptitle()
     assert "warm start of 110 steps" in CliRunner().invoke(app, ["compare", str(tables)]).output

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from planted import episode
+from planted_tables import plant
 from released import unpack
 from scipy import stats
 
@@ -17,11 +18,11 @@ from winnow.records.evaluation import Evaluation
 from winnow.results.claims import retention
 from winnow.results.claims.judgement import judge
 from winnow.results.claims.studies import LATE, Studies
-from winnow.results.figures.canvas import Canvas
-from winnow.results.figures.draw import FIGURES
+from winnow.results.figures.draw import Look, drawn_on_canvas
 from winnow.results.tables.compare import compare
 from winnow.results.tables.io import Tables
 from winnow.results.tables.scales import column_scale
+from winnow.results.tables.selection import Selection
 from winnow.rollout.evaluation.scores import evaluation, rescored
 from winnow.util.intervals import AMOUNT, COUNT, DIFFERENCE, RATE, over_repeats, over_units
 from winnow.util.stats import Estimate, mean_over_repeats, mean_over_worlds
@@ -32,8 +33,8 @@ rates = st.lists(st.integers(0, 8).map(lambda successes: successes / 8), min_siz
 
 
 def drawn(name, folder):
-    FIGURES[name](Tables(folder), canvas := Canvas(7.2))
-    return pd.DataFrame(canvas._rows()).query("source == 'measured'")
+    canvas = drawn_on_canvas(name, Selection([folder]), Look())
+    return pd.DataFrame(canvas._rows()).query("not series.str.contains(', seed ')")
 
 
 def test_no_success_in_32_attempts_at_4_worlds_leaves_room_for_many():
@@ -102,7 +103,7 @@ def test_tables_of_the_first_release_are_drawn_with_sound_intervals(tmp_path):
     folder = unpack("objectives", tmp_path) / "results/study"
     stored = pd.read_csv(folder / "tables/generations.csv")
     assert (stored.pass_at_1_low == stored.pass_at_1_high).any()
-    success = drawn("diversity_curve", folder).query("panel == 'Success, unseen worlds'")
+    success = drawn("diversity_curve", folder).query("panel == 'Success, unseen questions'")
     for points in (success, drawn("pass_at_k", folder)):
         assert ((points.low >= 0) & (points.low < points.high) & (points.high <= 1)).all()
 
@@ -116,10 +117,11 @@ def test_bands_over_seeds_keep_to_the_range_of_a_rate():
 
 
 def test_an_interval_with_no_neighbour_is_drawn_as_a_bar():
-    FIGURES["held_out"](Tables(REFERENCE / "retention", ["miri"]), canvas := Canvas(7.2))
-    ((bottom, top),) = canvas.figure.axes[2].collections[-1].get_segments()
+    tables = Selection([REFERENCE / "pilot_abrupt"], ["miri"], generations=[10])
+    canvas = drawn_on_canvas("held_out", tables, Look())
+    ((bottom, top),) = canvas.figure.axes[0].collections[-1].get_segments()
     last = canvas._rows()[-1]
-    assert [*bottom, *top] == [13, last["low"], 13, last["high"]]
+    assert [*bottom, *top] == [10, last["low"], 10, last["high"]]
 
 
 def test_two_seeds_that_agree_exclude_zero_in_no_measure_of_a_comparison(tmp_path):
@@ -131,11 +133,11 @@ def test_two_seeds_that_agree_exclude_zero_in_no_measure_of_a_comparison(tmp_pat
     )
 
 
-def test_a_claim_has_the_interval_that_a_comparison_gives():
+def test_a_claim_has_the_interval_that_a_comparison_gives(tmp_path):
     claim = next(it for it in retention.CLAIMS if it.claim == "The window ends ahead of top-3")
-    judged = judge("", claim, Studies(REFERENCE))
-    tables = Tables(REFERENCE / "retention")
-    (found,) = compare(tables, ["miri", "katalin"], generations=LATE, measures=["success_rate"])
+    tables = Tables(plant(tmp_path / "retention"))
+    judged = judge("", claim, "abrupt", Studies(tmp_path))
+    (found,) = compare(tables, ["last-3", "top-3"], generations=LATE, measures=["success_rate"])
     assert (judged.low, judged.high) == pytest.approx((found.low, found.high))
 
 

@@ -13,7 +13,7 @@ from planning import planned
 
 from winnow.config.layers import read_study
 from winnow.config.load import ROOT
-from winnow.results.figures.names import figures_of
+from winnow.results.figures.registry import FIGURES
 from winnow.study.lineages import LineageTree
 
 PAPER = Path("paper_retention")
@@ -211,10 +211,7 @@ def test_the_conda_environments_pin_what_the_lock_file_does(path):
 
 
 def test_every_figure_has_a_dvc_stage():
-    from winnow.results.figures.draw import FIGURES
-
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-    assert list(FIGURES) == [name[7:] for name in stages if name.startswith("figure_")]
-    assert set(FIGURES) == {*figures_of(True), *figures_of(False)}
+    assert set(FIGURES) == {name[7:] for name in stages if name.startswith("figure_")}
     manual = (ROOT / "docs/figures.md").read_text()
     assert all(f"`figure_{name}`" in manual and f"images/{name}.png" in manual for name in FIGURES)

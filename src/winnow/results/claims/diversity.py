@@ -1,4 +1,4 @@
-"""The claims of the paper on strategy diversity: all three lineages, on unseen worlds."""
+"""The claims of the paper on strategy diversity: means over its three rules, on unseen hosts."""
 
 from math import nan
 
@@ -6,15 +6,25 @@ import pandas as pd
 
 from winnow.results.claims.judgement import Claim, Exceeds, Holds, Within
 from winnow.results.claims.studies import (
+    ABRUPT,
     FIRST,
     LATE,
-    MIDDLE,
-    PERSISTENT,
+    PAPERS_RULES,
+    PASS_AT_K,
+    PEAK,
+    UNSEEN_SUCCESS,
+    VARIANCE_MARGIN,
     Studies,
     difference_in,
     require_solved,
 )
 from winnow.util.intervals import COUNT, SHARE
+
+_VARIANCE, _HUMANEVAL = "robust_variance", "humaneval_pass_at_1"
+
+
+def _rise(s: Studies, column: str, since: tuple[int, ...], until: tuple[int, ...]) -> pd.Series:
+    return s.mean(column, PAPERS_RULES, until) - s.mean(column, PAPERS_RULES, since)
 
 
 def _successes_kept(s: Studies) -> pd.Series:
@@ -24,58 +34,58 @@ def _successes_kept(s: Studies) -> pd.Series:
         return float(first.successes[first.summary.isin(late.summary)].sum() / won if won else nan)
 
     columns = {"split": str, "summary": str, "successes": int}
-    table = s.tables(PERSISTENT).read("strategies", columns).query("split == 'evaluation'")
+    table = s.rows("strategies", columns, PAPERS_RULES, FIRST + LATE).query("split == 'evaluation'")
     return table.groupby(["seed", "lineage"]).apply(kept).groupby("seed").mean()
 
 
 def _lost_over_new(s: Studies) -> pd.Series:
-    table = s.tables(PERSISTENT).read("basins", {"motion": str})
+    table = s.rows("basins", {"motion": str}, PAPERS_RULES, range(1, LATE[-1] + 1))
     signs = table.motion.map({"dissipation": 1, "consolidation": 1, "nucleation": -1})
     return signs.groupby([table.seed, table.lineage]).sum().groupby("seed").mean()
 
 
 def _humaneval(s: Studies) -> pd.Series:
-    require_solved("HumanEval", s.mean("humaneval_pass_at_1", None, FIRST))
-    return s.change("humaneval_pass_at_1", None, FIRST)
+    require_solved("HumanEval", s.mean(_HUMANEVAL, PAPERS_RULES, FIRST))
+    return _rise(s, _HUMANEVAL, FIRST, LATE[-1:])
 
 
 CLAIMS = [
     Claim(
         "Success rises",
         "in all three lineages, at first",
-        "success, middle - first",
-        lambda s: s.mean("pass_at_1", None, MIDDLE) - s.mean("pass_at_1", None, FIRST),
+        "success, peak - first",
+        lambda s: _rise(s, UNSEEN_SUCCESS, FIRST, PEAK),
         Exceeds(0.05),
-        difference_in("pass_at_1"),
+        difference_in(UNSEEN_SUCCESS),
     ),
     Claim(
         "Diversity falls as it does",
         "shown in maps",
         "strategy variance, first - late",
-        lambda s: -s.change("robust_variance", None, FIRST),
-        Exceeds(0.002),
-        difference_in("robust_variance"),
+        lambda s: -_rise(s, _VARIANCE, FIRST, LATE),
+        Exceeds(VARIANCE_MARGIN),
+        difference_in(_VARIANCE),
     ),
     Claim(
         "Diversity then levels off",
         "argued",
-        "strategy variance, late - middle",
-        lambda s: s.change("robust_variance", None, MIDDLE),
-        Within(0.002),
-        difference_in("robust_variance"),
+        "strategy variance, generations 12 and 13 - generations 9 and 10",
+        lambda s: _rise(s, _VARIANCE, LATE[:2], LATE[-2:]),
+        Within(VARIANCE_MARGIN),
+        difference_in(_VARIANCE),
     ),
     Claim(
         "It does so above zero",
         "argued",
         "late strategy variance",
-        lambda s: s.mean("robust_variance", None, LATE),
-        Exceeds(0.002),
+        lambda s: s.mean(_VARIANCE, PAPERS_RULES),
+        Exceeds(VARIANCE_MARGIN),
         SHARE,
     ),
     Claim(
         "The strategies that are pruned are those that failed",
         "argued",
-        "the share of the base model's successes whose strategy is still tried late",
+        "the share of the start's successes whose strategy is still tried late",
         _successes_kept,
         Exceeds(0, level=0.75),
         SHARE,
@@ -92,15 +102,15 @@ CLAIMS = [
         "pass@k holds",
         "argued",
         "pass@8, late - first",
-        lambda s: s.change("pass_at_k", None, FIRST),
+        lambda s: _rise(s, PASS_AT_K, FIRST, LATE),
         Holds(0.05),
-        difference_in("pass_at_k"),
+        difference_in(PASS_AT_K),
     ),
     Claim(
         "Entropy falls",
         "argued",
         "entropy in nats a token, first - late",
-        lambda s: -s.change("entropy", None, FIRST),
+        lambda s: -_rise(s, "entropy", FIRST, LATE),
         Exceeds(0.1),
         difference_in("entropy"),
     ),
@@ -108,7 +118,7 @@ CLAIMS = [
         "General ability holds",
         "argued",
         "the held-out probe, late - first",
-        lambda s: s.change("held_out", None, FIRST),
+        lambda s: _rise(s, "held_out", FIRST, LATE),
         Holds(0.05),
         difference_in("held_out"),
     ),
@@ -118,14 +128,7 @@ CLAIMS = [
         "pass@1 on HumanEval, generation 13 - first",
         _humaneval,
         Within(0.05),
-        difference_in("humaneval_pass_at_1"),
-    ),
-    Claim(
-        "Acting on the selection rule restores a narrowed lineage",
-        "advised",
-        "pass@8 at generation 7 of `interventions`, guarded - narrowed",
-        lambda s: s.gap("pass_at_k", "guarded", "narrowed", [7], "interventions"),
-        Exceeds(0.05),
-        difference_in("pass_at_k", "interventions"),
+        difference_in(_HUMANEVAL),
+        (ABRUPT,),  # the only study that runs it
     ),
 ]

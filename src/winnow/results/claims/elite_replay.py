@@ -6,7 +6,7 @@ import pandas as pd
 
 from winnow.records.evaluation import UNSEEN
 from winnow.results.claims.judgement import Claim, Exceeds, Holds
-from winnow.results.claims.studies import SHARE_LOST, NotRun, Studies, require_solved
+from winnow.results.claims.studies import SHARE_LOST, SQL, NotRun, Studies, require_solved
 from winnow.results.tables.scales import measure_scale
 from winnow.util.intervals import AMOUNT, Scale
 
@@ -25,7 +25,7 @@ def _without_seen_seed(table: pd.DataFrame) -> pd.DataFrame:
 def _scores(s: Studies, measure: str, benchmark: str = UNSEEN, k: int = 0) -> pd.DataFrame:
     """Tabulate a measure by seed, for the start and each lineage's end, at k or the largest k."""
     columns = {"benchmark": str, "measure": str, "definition": str, "k": int, "value": float}
-    table = _without_seen_seed(s.tables(_STUDY).read("measures", columns | {"questions": int}))
+    table = _without_seen_seed(s.tables.read("measures", columns | {"questions": int}))
     table = table[(table.benchmark == benchmark) & table.definition.isin(_DEFINITIONS)]
     start = table[(table.generation == 1) & (table.measure == "pass_at_k")]
     require_solved(benchmark, start[start.k == 1].groupby("seed").value.mean())
@@ -48,7 +48,7 @@ def _lead(s: Studies, measure: str, benchmark: str = UNSEEN) -> pd.Series:
 def _difference_in(measure: str, benchmark: str = UNSEEN) -> Callable[[Studies], Scale]:
     def scale(s: Studies) -> Scale:
         columns = {"benchmark": str, "measure": str, "definition": str, "k": int, "questions": int}
-        table = s.tables(_STUDY).read("measures", columns)
+        table = s.tables.read("measures", columns)
         rows = table[(table.benchmark == benchmark) & (table.measure == measure)]
         questions = rows[rows.definition.isin(_DEFINITIONS)].questions.mean()
         return measure_scale(measure, rows.k.max()).over(questions).difference()
@@ -62,12 +62,12 @@ def _least_gain(s: Studies) -> pd.Series:
 
 
 def _cells_ratio(s: Studies) -> pd.Series:
-    table = _without_seen_seed(s.tables(_STUDY).read("search", {"cells_ratio": float}))
+    table = _without_seen_seed(s.tables.read("search", {"cells_ratio": float}))
     return table[table.archive == "searched"].groupby("seed").cells_ratio.last()
 
 
 _OVER_BEST = "elite_replay - the best baseline"
-CLAIMS = [
+_CLAIMS = [
     Claim(
         "Every method raises pass@1",
         "25.3% to between 52% and 56% on BIRD",
@@ -181,3 +181,4 @@ CLAIMS = [
         _difference_in("pass_at_k", "math500"),
     ),
 ]
+CLAIMS = [claim._replace(worlds=(SQL,)) for claim in _CLAIMS]

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from winnow.results.claims.studies import NotRun, Studies
+from winnow.results.claims.studies import THREE_WORLDS, NotRun, Studies
 from winnow.util.intervals import Scale
 from winnow.util.stats import mean_over_repeats
 
 MIN_SEEDS = 3  # with fewer nothing is decided, so that no study stops at a lucky seed
-Status = Literal["replicated", "contradicted", "inconclusive", "not run"]
+MOST_SEEDS = 200  # that are thought of, to decide a named contrast
+Status = Literal["replicated", "supported", "contradicted", "inconclusive", "not run"]
 
 
 class Exceeds(NamedTuple):
@@ -56,15 +58,16 @@ def _status(shown: bool, refuted: bool) -> Status:
 
 
 class Claim(NamedTuple):
-    """What a paper says, what it published, and the measure and test that decide it here."""
+    """What is claimed, what a paper published on it, and the measure and test that decide it."""
 
     claim: str
-    published: str
+    published: str  # empty for a claim of winnow's own
     measure: str
     by_seed: Callable[[Studies], pd.Series]
     test: Exceeds | Within | Holds
     scale: Scale | Callable[[Studies], Scale]
-    is_named: bool = False  # one of the three contrasts; the rest are descriptive
+    worlds: tuple[str, ...] = THREE_WORLDS  # it is judged in each of them
+    contrasts: tuple[tuple[str, int], ...] = ()  # where it is a named contrast, and its number
 
 
 class Judgement(NamedTuple):
@@ -72,19 +75,22 @@ class Judgement(NamedTuple):
 
     paper: str
     claim: str
+    world: str
     published: str
     measured: float | None
     low: float | None
     high: float | None
     status: Status
     seeds: int
+    seeds_needed: int | None  # to decide a named contrast that is inconclusive
     role: str
     measure: str
     test: str
     note: str
 
 
-def judge(paper: str, claim: Claim, studies: Studies) -> Judgement:
+def judge(paper: str, claim: Claim, world: str, studies: Studies) -> Judgement:
+    studies, contrast = studies.of(world), dict(claim.contrasts).get(world)
     try:
         values, note = claim.by_seed(studies).dropna(), ""
         scale = claim.scale if isinstance(claim.scale, Scale) else claim.scale(studies)
@@ -100,17 +106,37 @@ def judge(paper: str, claim: Claim, studies: Studies) -> Judgement:
         status, note = "inconclusive", "every seed gives the same, so there is no interval"
     else:
         status = claim.test.status(mean, low, high)
+    if status == "replicated" and not claim.published:
+        status = "supported"
+    needed = None
+    if contrast and status == "inconclusive" and low is not None:
+        needed = seeds_needed(values, claim.test, scale)
+        count = f"about {needed}" if needed else f"more than {MOST_SEEDS}"
+        note = "; ".join(filter(None, [note, f"{count} seeds would decide it at this spread"]))
     return Judgement(
         paper=paper,
         claim=claim.claim,
+        world=world,
         published=claim.published,
         measured=mean,
         low=low,
         high=high,
         status=status,
         seeds=len(values),
-        role="named contrast" if claim.is_named else "descriptive",
+        seeds_needed=needed,
+        role=f"named contrast {contrast}" if contrast else "descriptive",
         measure=claim.measure,
         test=str(claim.test),
         note=note,
     )
+
+
+def seeds_needed(values: pd.Series, test: Exceeds | Within | Holds, scale: Scale) -> int | None:
+    """Count the seeds in all that would decide a claim, if their mean and spread stayed as now."""
+    for count in range(max(MIN_SEEDS, len(values) + 1), MOST_SEEDS + 1):
+        steps = np.linspace(-1, 1, count)
+        alike = values.mean() + values.std() * steps / steps.std(ddof=1)
+        mean, low, high = mean_over_repeats(alike, scale).model_dump().values()
+        if low is not None and test.status(mean, low, high) != "inconclusive":
+            return count
+    return None

@@ -5,15 +5,17 @@ from itertools import groupby
 from pathlib import Path
 
 from winnow.errors import WinnowError
-from winnow.results.claims import diversity, elite_replay, retention
+from winnow.results.claims import diversity, elite_replay, own, retention
 from winnow.results.claims.judgement import Judgement, judge
 from winnow.results.claims.studies import Studies
 from winnow.results.tables.io import write_table
+from winnow.results.tables.words import counted
 from winnow.util.files import replacing
 
 PAPERS = {
     "Data retention": retention.CLAIMS,
     "Strategy diversity": diversity.CLAIMS,
+    "winnow's own": own.CLAIMS,
     "EliteReplay": elite_replay.CLAIMS,
 }
 _OPENS, _CLOSES = "<!-- `make claims` writes from here -->", "<!-- to here -->"
@@ -21,7 +23,12 @@ _OPENS, _CLOSES = "<!-- `make claims` writes from here -->", "<!-- to here -->"
 
 def judgements(reference: Path) -> list[Judgement]:
     studies = Studies(reference)
-    return [judge(paper, claim, studies) for paper, own in PAPERS.items() for claim in own]
+    return [
+        judge(paper, claim, world, studies)
+        for paper, claims in PAPERS.items()
+        for claim in claims
+        for world in claim.worlds
+    ]
 
 
 def rebuild(reference: Path, page: Path) -> list[Judgement]:
@@ -36,16 +43,24 @@ def rebuild(reference: Path, page: Path) -> list[Judgement]:
 
 
 def _markdown(found: list[Judgement]) -> str:
+    """Write a table for each paper. A claim's later worlds leave its words to the first row."""
     lines = []
-    for paper, own in groupby(found, lambda judgement: judgement.paper):
-        lines += ["", f"| {paper} | published | our measure, and its test | measured | status |"]
-        lines += ["|---" * 5 + "|", *map(_line, own)]
+    for paper, of_paper in groupby(found, lambda judgement: judgement.paper):
+        heading = [paper, "published", "our measure, and its test", "world", "measured", "status"]
+        lines += ["", _row(heading), "|---" * len(heading) + "|"]
+        for _, (first, *later) in groupby(of_paper, lambda judgement: judgement.claim):
+            words = [first.claim, first.published or "no", f"{first.measure}: {first.test}"]
+            lines += [_row(words + _result(first)), *(_row([""] * 3 + _result(it)) for it in later)]
     return "\n".join(lines) + "\n"
 
 
-def _line(f: Judgement) -> str:
+def _result(f: Judgement) -> list[str]:
     measured = "" if f.measured is None else f"{f.measured:z.3g}"
     measured += "" if f.low is None else f" ({f.low:z.3g} to {f.high:z.3g})"
-    claim = f.claim if f.role == "descriptive" else f"**{f.claim}**"
-    status = f"`{f.status}`" + f": {f.note}" * bool(f.note)
-    return f"| {claim} | {f.published} | {f.measure}: {f.test} | {measured} | {status} |"
+    measured += f", {counted(f.seeds, 'seed')}" * bool(f.seeds)
+    world = f.world if f.role == "descriptive" else f"**{f.world}: {f.role}**"
+    return [world, measured, f"`{f.status}`" + f": {f.note}" * bool(f.note)]
+
+
+def _row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -10,6 +10,7 @@ from winnow.results.figures.published import published
 from winnow.results.tables.io import KEY
 from winnow.results.tables.scales import scale_in
 from winnow.results.tables.selection import Selection
+from winnow.results.tables.words import world_kind
 
 _NO_SPACE = "the study's world frees no space"
 
@@ -98,7 +99,7 @@ def read_generations(tables: Selection, columns: dict[str, type]) -> pd.DataFram
 
 def _frees_space(tables: Selection) -> bool:
     freed = _read_optional(tables, {"freed_bytes_mean": ""}).freed_bytes_mean
-    return tables.settings.get("world", {}).get("kind") == "disk" or bool((freed > 0).any())
+    return world_kind(tables.settings) == "disk" or bool((freed > 0).any())
 
 
 def _read_optional(tables: Selection, panels: dict[str, str]) -> pd.DataFrame:

@@ -14,7 +14,7 @@ import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MultipleLocator
 
 from winnow.results.tables.io import write_table
 from winnow.util.files import replacing
@@ -26,6 +26,7 @@ _COLOURS += ["#882255", "#999933", "#332288", "#33BBEE"]
 MARKERS = "osD^vP*X<>h"
 GREY = "#B0B0B0"
 OTHER = "other"
+COMMON_BASIN = 0.1  # of the attempts
 COLUMNS = ("source", "panel", "series", "x", "y", "low", "high", "share")
 SUFFIXES = (".pdf", ".png", ".csv")
 _LETTERS_AN_INCH = 15
@@ -69,23 +70,23 @@ def print_style() -> AbstractContextManager[None]:
 
 
 def generation_axis(axes: Axes, left: float, right: float) -> None:
-    """Make the x axis one of generations, with ticks at whole numbers."""
+    """Make the x axis one of generations, with up to six ticks that count from the first."""
     axes.set(xlabel="Generation", xlim=(left, right))
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    first, last = math.ceil(left), math.floor(right)
+    axes.xaxis.set_major_locator(MultipleLocator(max(1, math.ceil((last - first) / 5)), first))
 
 
 def basin_colours(uses: pd.DataFrame) -> dict[str, str]:
     """Colour the basins that ever took the largest share, with successes counting extra.
 
-    If any basin has a success, those that never have one stay grey.
+    A basin that never succeeds stays grey, unless it is at some time a common one.
     """
-    solved = uses.basin.isin(uses.basin[uses.successes > 0])
-    uses = uses.assign(basin=uses.basin.where(solved | (not solved.any()), OTHER))
     models = ["lineage", "generation"]
-    shares = (uses.attempts + 10 * uses.successes) / uses.groupby(models).attempts.transform("sum")
-    weight = (
-        uses.assign(share=shares).groupby(["basin", *models]).share.sum().groupby("basin").max()
-    )
+    total = uses.groupby(models).attempts.transform("sum")
+    shares = uses.assign(tried=uses.attempts / total, won=uses.successes / total)
+    shares = shares.groupby(["basin", *models])[["tried", "won"]].sum()
+    most = shares.assign(weight=shares.tried + 10 * shares.won).groupby("basin").max()
+    weight = most.weight[(most.won > 0) | (most.tried >= COMMON_BASIN)]
     largest = weight.drop(OTHER, errors="ignore").nlargest(len(_COLOURS)).index
     return colours_for(largest) | {OTHER: GREY}
 
@@ -118,7 +119,7 @@ class Canvas:
 
     def pairs(self, count: int) -> list[tuple[Axes, Axes]]:
         """Lay out two panels for each lineage: stacked if all fit across, or else side by side."""
-        is_across = count <= self.fitting(1.4)
+        is_across = 1 < count <= self.fitting(1.4)
         grid = self.grid(2, count, 1.6).T if is_across else self.grid(count, 2, 1.4)
         return [(one, other) for one, other in grid]
 

@@ -8,14 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from winnow.results.figures.canvas import OTHER, Canvas, basin_colours
+from winnow.results.figures.canvas import COMMON_BASIN, OTHER, Canvas, basin_colours
 from winnow.results.figures.labels import Disc, Label, place_labels
 from winnow.results.figures.turning_points import turning_points
 from winnow.results.tables.selection import Selection
 
 _FULL_AREA = 520  # square points, for a strategy that every attempt uses
 _LARGE, _SMALL = 2.3, 1.6  # the least widths of a shared map and of a lineage's own, in inches
-_LEAST_NAMED = 0.1  # a basin is named if it succeeds, or takes this share of the attempts
 Model = tuple[str, int]  # a lineage and a generation
 
 
@@ -41,10 +40,14 @@ def cluster_maps(tables: Selection, canvas: Canvas) -> None:
     maps = _lay_out(canvas, points, first_sharers, is_chosen=bool(tables.generations))
     own = [points[(points.lineage == m.model[0]) & (points.generation == m.model[1])] for m in maps]
     shown = pd.concat(own)
-    for (axes, _, title), here in zip(maps, own, strict=True):
+    for (axes, model, title), here in zip(maps, own, strict=True):
         _scatter(canvas, axes, here, palette)
         axes.set(xlim=_limits(shown.x), ylim=_limits(shown.y), xticks=[], yticks=[])
-        axes.set_title(f"{title}\n{here.won.sum():.0%} succeed", size=7, pad=3)
+        outcome = f"{here.won.sum():.0%} succeed"
+        if (sharer := first_sharers[model]) != model[0]:
+            outcome = f"shared with {sharer}"
+            axes.set_facecolor("#F2F2F2")
+        axes.set_title(f"{title}\n{outcome}", size=7, pad=3)
     legend = _legend({basin: it for basin, it in palette.items() if basin in set(shown.basin)})
     note = "All maps share their axes: the first two principal components of the strategies."
     canvas.finish(f"Strategies tried on {tables.words.unseen} (seed {seed})", legend, note)
@@ -93,10 +96,10 @@ def _lay_out(
     shared_rows = len(rows)
     for lineage in lineages:
         own = [(lineage, g) for g in apart if (lineage, g) in first_sharers]
-        titled = [(model, _own_title(model, first_sharers[model])) for model in own]
+        titled = [(model, _generation(model[1])) for model in own]
         rows += [titled[start : start + small] for start in range(0, len(titled), small)]
 
-    heights = [2.25] * shared_rows + [1.55] * (len(rows) - shared_rows)
+    heights = [2.25] * shared_rows + [1.5] * (len(rows) - shared_rows)
     canvas.figure.set_figheight(0.2 + sum(heights))
     outer, maps = canvas.figure.add_gridspec(len(rows), 1, height_ratios=heights), []
     for index, row in enumerate(rows):
@@ -110,19 +113,12 @@ def _lay_out(
             axes.set_label(f"{'all' if is_shared and len(lineages) > 1 else model[0]} {model[1]}")
             if place == 0 and not is_shared:
                 axes.set_ylabel(textwrap.fill(model[0], 18), weight="bold")
-            if first_sharers[model] != model[0]:
-                axes.set_facecolor("#F2F2F2")
             maps.append(_Map(axes, model, title))
     return maps
 
 
 def _generation(number: int) -> str:
-    return "The start" if number == 1 else f"Generation {number}"
-
-
-def _own_title(model: Model, first_sharer: str) -> str:
-    lineage, number = model
-    return _generation(number) + f", as {first_sharer}" * (first_sharer != lineage)
+    return "Generation 1 (start)" if number == 1 else f"Generation {number}"
 
 
 def _limits(values: pd.Series) -> tuple[float, float]:
@@ -146,13 +142,13 @@ def _scatter(canvas: Canvas, axes: Axes, points: pd.DataFrame, palette: dict[str
 
 
 def _name_basins(axes: Axes, points: pd.DataFrame, palette: dict[str, str]) -> None:
-    """Name each basin that matters in this map at its largest strategy, the most successful first."""
+    """Name each basin that succeeds or is common, at its main strategy and the best first."""
     points = points.sort_values(["won", "share"], ascending=False, kind="stable")
     discs = [Disc(it.x, it.y, math.sqrt(_area(it.share)) / 2) for it in points.itertuples()]
     labels = [
         Label(str(basin), palette[str(basin)], discs[points.index.get_loc(own.index[0])])
         for basin, own in points.groupby("basin", sort=False)
-        if basin != OTHER and (own.won.any() or own.share.sum() >= _LEAST_NAMED)
+        if basin != OTHER and (own.won.any() or own.share.sum() >= COMMON_BASIN)
     ]
     place_labels(axes, labels, discs)
 

@@ -77,8 +77,9 @@ def curve(
         line.set(transform=axes.transData, clip_on=False, in_layout=False)  # a marker at 0 is whole
         canvas.record(axes, name, points.index, points.value, points.low, points.high)
         if 1 < rows.seed.nunique() <= FEW_SEEDS:
+            alpha = 0.45 if len(looks) <= _MOST_BANDS else 0.2
             for seed, own in rows.groupby("seed"):
-                thin = {"c": look.get_color(), "lw": 0.5, "alpha": 0.45, "zorder": 1}
+                thin = {"c": look.get_color(), "lw": 0.5, "alpha": alpha, "zorder": 1}
                 axes.plot(own.generation, own[column], marker="." * (len(own) == 1), **thin)  # type: ignore[arg-type]
                 canvas.record(axes, f"{name}, seed {seed}", own.generation, own[column])
         elif len(looks) <= _MOST_BANDS:

@@ -42,14 +42,15 @@ def five_signals(tables: Selection, canvas: Canvas) -> None:
             handles += _task_types(canvas, axes, table)
     _verdicts(canvas, last, table)
     if is_ringed:
-        label = "reads collapsing" + " in half the seeds or more" * (table.seed.nunique() > 1)
-        handles.append(Line2D([], [], label=label, **_RING))  # type: ignore[arg-type]
+        handles.append(Line2D([], [], label="reads collapsing", **_RING))  # type: ignore[arg-type]
     handles += [
         Patch(color=colour, label=f"{verdict[0].upper()}: {verdict}")
         for verdict, colour in _VERDICTS.items()
         if verdict in set(table.verdict)
     ]
     note = band_meaning(table, f"{tables.words.units} or the probe's questions")
+    if is_ringed and table.seed.nunique() > 1:
+        note += " A ring stands for half of the seeds or more."
     canvas.finish(f"The five signals, on {tables.words.unseen}", handles, note)
 
 

@@ -13,7 +13,7 @@ from matplotlib.transforms import Bbox
 _GAPS = (1.5, 5, 10, 16, 24, 34, 46)  # points between a disc and its name
 _DIRECTIONS = [(math.cos(turn), math.sin(turn)) for turn in np.linspace(0, math.tau, 17)[:-1]]
 _COST_OF_COVERING = 0.6  # for a square point of a disc, in points of distance
-_COST_OF_CROSSING = 30  # for a line that runs through a name
+_COST_OF_CROSSING = 40  # for a line that runs through a name, or a name that hides a named disc
 
 
 class Disc(NamedTuple):
@@ -36,6 +36,7 @@ def place_labels(axes: Axes, labels: Sequence[Label], discs: Sequence[Disc]) -> 
     point = axes.figure.dpi / 72  # in pixels
     panel = axes.get_window_extent().padded(-point)
     covered = [_box(_centre(axes, disc), np.full(2, disc.radius * point)) for disc in discs]
+    anchors = np.array([_centre(axes, label.disc) for label in labels])
     names: list[Bbox] = []
     lines: list[np.ndarray] = []  # some points along each line from a disc to its name
     for label in labels:
@@ -52,6 +53,7 @@ def place_labels(axes: Axes, labels: Sequence[Label], discs: Sequence[Disc]) -> 
             hidden = sum(_shared_area(box, disc) for disc in covered) / point**2
             crossings = sum(name.count_contains(line) > 0 for name in names)
             crossings += sum(box.count_contains(other) > 0 for other in lines)
+            crossings += box.count_contains(anchors)
             cost = gap + _COST_OF_COVERING * hidden + _COST_OF_CROSSING * crossings
             choices.append((cost, gap, box, line))
         if not choices:

@@ -6,14 +6,14 @@ from matplotlib.patches import Patch
 
 from winnow.results.figures.canvas import MARKERS, Canvas, NoData, colours_for, generation_axis
 from winnow.results.tables.selection import Selection
+from winnow.results.tables.words import world_kind
 
 
 def niches(tables: Selection, canvas: Canvas) -> None:
     table = tables.read("niches", {"niche": str, "stock": float, "successes": int})
-    if table.stock.isna().all():
-        raise NoData("the study's world keeps no stock")
+    if world_kind(tables.settings) not in ("disk", ""):
+        raise NoData("only the disk world has a stock that the agent takes from")
     lineages, colours = list(table.lineage.unique()), colours_for(table.niche)
-    stock = f"items on a {tables.words.units.removesuffix('s')}"
     means = table.groupby(["lineage", "niche", "generation"])[["stock", "successes"]].mean()
     most = means.successes.groupby(["lineage", "generation"]).sum().max()
     for (held, taken), lineage in zip(canvas.pairs(len(lineages)), lineages, strict=True):
@@ -25,11 +25,11 @@ def niches(tables: Selection, canvas: Canvas) -> None:
             canvas.record(held, name, rows.index, rows.stock)
             canvas.record(taken, name, rows.index, rows.successes)
             below += rows.successes.to_numpy()
-        held.set(title=f"{lineage}:\n{stock}", ylim=(0, max(1.0, means.stock.max())))
+        held.set(title=f"{lineage}:\nitems on a host", ylim=(0, max(1.0, means.stock.max())))
         taken.set(title=f"{lineage}:\nverified successes", ylim=(0, 1.05 * max(1, most)))
         for axes in (held, taken):
             generation_axis(axes, table.generation.min() - 0.5, table.generation.max() + 0.5)
     seeds = table.seed.nunique()
     handles = [Patch(color=colour, label=name) for name, colour in colours.items()]
     note = f"Means of {seeds} seeds." if seeds > 1 else "One seed."
-    canvas.finish(f"What the {tables.words.live} hold, and what the agent takes", handles, note)
+    canvas.finish("What the live hosts hold, and what the agent takes", handles, note)

@@ -14,7 +14,7 @@ from winnow.results.figures.curves import band_meaning, curve, lineage_legend, p
 from winnow.results.tables.events import niches_run_out
 from winnow.results.tables.scales import scale_in
 from winnow.results.tables.selection import Selection
-from winnow.results.tables.words import counted, listed
+from winnow.results.tables.words import counted, listed, world_kind
 
 _COLUMN_WIDTH = 1.7  # inches, at the least
 
@@ -30,7 +30,7 @@ def when_rules_fail(tables: Selection, canvas: Canvas) -> None:
     }
     every = pd.concat(rows.values())
     looks = lineage_legend(every.lineage)
-    is_alone = len(studies) == 1
+    is_alone, title = len(studies) == 1, "Each retention rule in each world"
     pairs, across = _pairs(canvas, len(studies))
     for place, ((name, study), pair) in enumerate(zip(studies.items(), pairs, strict=True)):
         table, words = rows[name], study.words
@@ -38,9 +38,6 @@ def when_rules_fail(tables: Selection, canvas: Canvas) -> None:
             "success_rate": f"Success on {words.live}",
             "pass_at_k": f"{pass_at(table)} on {words.unseen}",
         }
-        seeds = counted(table.seed.nunique(), "seed")
-        world = textwrap.fill(_world(study.settings), int(15 * canvas.width / across) - 3)
-        heading = f"{name}, {seeds}\n{world}".strip()
         for axes, (column, measure) in zip(pair, measures.items(), strict=True):
             curve(canvas, axes, table, column, scale_in(study, column), "", looks)
             axes.set(label=f"{name}: {measure}", ylim=(0, 1.02))
@@ -49,11 +46,14 @@ def when_rules_fail(tables: Selection, canvas: Canvas) -> None:
             if place % across == 0 or words != tables.words or every.k.nunique() > 1:
                 axes.set_ylabel(measure)
         _mark_run_out(pair, study)
-        if not is_alone:
-            pair[0].set(title=heading, xlabel="")
-    title = "Each retention rule in each world"
-    if is_alone:
-        title = "Each retention rule in " + heading.replace("\n", ": ", 1)
+        heading = f"{name}, {counted(table.seed.nunique(), 'seed')}"
+        if is_alone:
+            title = f"Each retention rule ({heading})"
+        else:
+            letters = int(16 * canvas.width / across) - 3
+            lines = [textwrap.fill(line, letters) for line in (heading, *_world(study.settings))]
+            pair[0].set_title("\n".join(lines), size=7.5)
+            pair[0].set_xlabel("")
     canvas.finish(title, looks, band_meaning(every, tables.words.units))
 
 
@@ -73,21 +73,22 @@ def _pairs(canvas: Canvas, count: int) -> tuple[list[tuple[Axes, Axes]], int]:
     return pairs[:count], across
 
 
-def _world(settings: dict[str, Any]) -> str:
+def _world(settings: dict[str, Any]) -> list[str]:
     """Say how a disk world's junk comes and goes. Other worlds have only their study's name."""
-    world = settings.get("world", {})
-    if world.get("kind") != "disk":
-        return ""
+    if world_kind(settings) != "disk":
+        return []
+    world = settings["world"]
     if world["mode"] == "reset":
-        return "hosts get new junk before each round"
+        return ["nothing runs out", "new junk before each round"]
     finite = [niche for niche, chance in world["regrowth"].items() if chance == 0]
     if not finite:
-        return "all junk grows back"
-    stocks = {
-        niche: f"{niche} ({' to '.join(map(str, dict.fromkeys(ends)))} a host)"
+        return ["all junk grows back"]
+    stocks = [
+        f"{niche} starts at {' to '.join(map(str, dict.fromkeys(ends)))} a host"
         for niche, ends in world.get("initial_items", {}).items()
-    }
-    return f"no regrowth of {listed(stocks.get(niche, niche) for niche in finite)}"
+        if niche in finite
+    ]
+    return [f"no regrowth of {listed(finite)}", *stocks]
 
 
 def _mark_run_out(pair: tuple[Axes, Axes], study: Selection) -> None:

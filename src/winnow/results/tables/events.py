@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from winnow.results.tables.io import Tables
+from winnow.results.tables.words import world_kind
 
 _STOCK_LEFT = 0.1  # of its first stock, under which a niche has run out
 _MAIN_NICHE = 0.25  # of the successes until then
@@ -17,7 +18,7 @@ _STANDARD_ERRORS = 3  # so that a fall among a few attempts is not told
 
 
 class Fall(NamedTuple):
-    """The generations of a fall in success, and of the best that came after it, if that was much."""
+    """The generations in which success peaked, was lowest, and was best after any recovery."""
 
     peak: int
     trough: int
@@ -33,7 +34,7 @@ def narrowed_since(clusters: pd.Series) -> int | None:
 def niches_run_out(tables: Tables) -> dict[str, dict[str, int]]:
     """For each main source of successes that ran out for good, say when it did in each lineage."""
     found: dict[str, dict[str, int]] = {}
-    if not tables.has_rows("niches"):
+    if world_kind(tables.settings) != "disk" or not tables.has_rows("niches"):
         return found
     table = tables.read("niches", {"niche": str, "stock": float, "successes": int})
     for lineage, rows in table.groupby("lineage", sort=False):

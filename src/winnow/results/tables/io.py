@@ -36,10 +36,9 @@ class StudyInfo(Record):
     @property
     def start_note(self) -> str:
         """The sentence that declares a warm start, wherever the study's results are shown."""
-        base = start_note(self.settings.get("warm_start", {}).get("steps", 0))
         if steps := self.settings.get("rl", {}).get("warm_start", 0):
-            return f"{base} Generation 1 had a supervised warm start of {steps} steps.".strip()
-        return base
+            return f"Generation 1 had a supervised warm start of {steps} steps."
+        return start_note(self.settings.get("warm_start", {}).get("steps", 0))
 
 
 def start_note(steps: int) -> str:

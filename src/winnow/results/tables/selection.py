@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from winnow.results.tables.io import Tables, require_known
-from winnow.results.tables.words import listed, words_for
+from winnow.results.tables.words import listed, words_for, world_kind
 
 
 class Selection(Tables):
@@ -119,7 +119,7 @@ def _common(settings: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """The sections of the settings that all studies share, and their kind of world if they do."""
     first = settings[0]
     shared = {key: it for key, it in first.items() if all(s.get(key) == it for s in settings)}
-    kinds = {own.get("world", {}).get("kind") for own in settings}
+    kinds = {world_kind(own) for own in settings}
     return {"world": {"kind": kinds.pop()}} | shared if len(kinds) == 1 else shared
 
 

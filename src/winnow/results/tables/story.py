@@ -58,9 +58,10 @@ class _Story:
         for name, means in self._means.items():
             start = means.iloc[0]
             basins = counted(round(start.clusters, 1), "basin")
+            passes = f"a pass@{start.k:g} of {_percent(start.pass_at_k)}"
             phrases[name] = (
-                f"succeeded in {_percent(start.pass_at_1)} of its attempts on {self._words.unseen}, "
-                f"with {basins} of strategies and a pass@{start.k:g} of {_percent(start.pass_at_k)}"
+                f"succeeded in {_percent(start.pass_at_1)} of its attempts on {self._words.unseen},"
+                f" with {basins} of strategies and {passes}"
                 if start.pass_at_1 > 0
                 else f"never succeeded on {self._words.unseen}"
             )
@@ -89,14 +90,14 @@ class _Story:
     def _alarms(self) -> Iterator[str]:
         alarms = self._table[self._table.verdict.isin(_ALARMS)]
         if alarms.empty:
-            is_unsure = (self._table.verdict == "inconclusive").all()
+            is_unsure = set(self._table.verdict) == {"inconclusive"}
             yield "The verdict raised no alarm" + ", but stayed inconclusive" * is_unsure + "."
             return
         phrases = {}
         for name, rows in alarms.groupby("lineage", sort=False):
             firsts = rows.groupby("seed").generation.min()
             when = " to ".join(map(str, sorted({firsts.min(), firsts.max()})))
-            how_often = f" ({len(firsts)} of {self._seeds} seeds)" * (self._seeds > 1)
+            how_often = f" ({len(firsts)} of {self._seeds} seeds)" if self._seeds > 1 else ""
             phrases[str(name)] = f"at generation {when}{how_often}"
         quiet = {name: "never" for name in self._means if name not in phrases}
         yield f"The verdict first raised an alarm {self._each(phrases | quiet)}."

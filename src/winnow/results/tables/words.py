@@ -18,11 +18,16 @@ _BY_KIND = {
 
 
 def words_for(settings: dict[str, Any]) -> Words:
-    return _BY_KIND.get(settings.get("world", {}).get("kind"), _OF_TASKS)
+    return _BY_KIND.get(world_kind(settings), _OF_TASKS)
+
+
+def world_kind(settings: dict[str, Any]) -> str:
+    """The study's `world.kind`. It is empty for tables that have lost their study.json."""
+    return str(settings.get("world", {}).get("kind", ""))
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:g} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:g} {noun}s"
 
 
 def listed(items: Iterable[object]) -> str:
