@@ -34,7 +34,7 @@ def test_one_setting_swaps_the_sandbox_and_keeps_the_peers():
 
 def test_one_setting_leaves_its_neighbours_alone():
     changes = ["lineages.miri.retention.cap=0.5", "world.regrowth.offload=0.2", "training.steps=9"]
-    assert len(read_study([Path("config")], changes).study.model_dump()["world"]["regrowth"]) == 7
+    assert len(read_study([Path("config")], changes).study.model_dump()["world"]["regrowth"]) == 5
     settings = read_study([PAPER], changes).study.model_dump()
     assert settings["lineages"]["miri"]["retention"]["generations"] == "window:3"
     assert (settings["training"]["steps"], settings["training"]["epochs"]) == (9, None)

@@ -9,7 +9,7 @@ from released import unpack
 from winnow.config.load import ROOT, read_config, validate_study
 from winnow.errors import WinnowError
 
-CONFIG = read_config(ROOT / "config" / "config.yaml")
+CONFIG = read_config(ROOT / "tests/support/three_lineages.yaml")
 
 
 def with_lineage(**lineage):

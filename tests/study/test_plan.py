@@ -16,7 +16,7 @@ from winnow.config.load import ROOT
 from winnow.results.figures.names import figures_of
 from winnow.study.lineages import LineageTree
 
-PAPER = Path("paper_retention")
+PAPER, PLAIN = Path("paper_retention"), ROOT / "tests/support/three_lineages.yaml"
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def jobs(*assignments, config="config"):
+def jobs(*assignments, config=PLAIN):
     return {it.job.label: it.job for it in planned(*assignments, config=config).jobs}
 
 
@@ -36,7 +36,7 @@ def unchanged():
 
 @pytest.fixture
 def changed(unchanged):
-    def labels(*assignments, config="config"):
+    def labels(*assignments, config=PLAIN):
         if config not in unchanged:
             unchanged[config] = jobs(config=config)
         before, after = unchanged[config], jobs(*assignments, config=config)
@@ -115,15 +115,15 @@ def test_a_rules_step_budget_reaches_its_own_training_alone():
 @pytest.mark.parametrize(
     ("config", "assignments", "expected"),
     [
-        ("config", "training.steps=5", "train_lora"),
-        ("config", "evaluation.k=2", "evaluate"),
-        ("config", "diversity.basin_share=0.2", "diversity"),
-        ("config", "embedder.name=other/embedder", "pin_embedder"),
-        ("config", "model.name=other/model", "pin_model"),
-        ("config", "model.dtype=float32", "rehearse train_lora rollout evaluate"),
-        ("config", "world.min_gain=1", "rollout verify replay evaluate"),
-        ("config", "rehearsal.share=0.2", "retain"),
-        ("config", "sandbox.seconds=2 generations=6.0 training=", ""),
+        (PLAIN, "training.steps=5", "train_lora"),
+        (PLAIN, "evaluation.k=2", "evaluate"),
+        (PLAIN, "diversity.basin_share=0.2", "diversity"),
+        (PLAIN, "embedder.name=other/embedder", "pin_embedder"),
+        (PLAIN, "model.name=other/model", "pin_model"),
+        (PLAIN, "model.dtype=float32", "rehearse train_lora rollout evaluate"),
+        (PLAIN, "world.min_gain=1", "rollout verify replay evaluate"),
+        (PLAIN, "rehearsal.share=0.2", "retain"),
+        (PLAIN, "sandbox.seconds=2 generations=6.0 training=", ""),
         ("elite_replay", "search.rounds=9", "search sample_archive"),
         ("elite_replay", "rl.learning_rate=0.1", "train_rl"),
         ("elite_replay", "labeler.retries=9", ""),
