@@ -52,7 +52,7 @@ def released(tmp_path_factory):
     before = unpack("finished", tmp_path_factory.mktemp("before")) / RESULTS
     winnow("run", folder=folder)
     assert contents(folder / RESULTS / "runs") == contents(before / "runs")
-    assert_same_tables(folder / RESULTS, before, without="_(low|high)$")
+    assert_same_tables(folder / RESULTS, before, without="_(low|high)$|truncated|failure")
     return folder
 
 

@@ -236,7 +236,7 @@ def test_a_second_clone_goes_on_from_a_remote(study, tmp_path_factory):
     clone.restore()
     assert clone.files("runs/**/*") == study.files("runs/**/*")
     assert clone.pending() == set()
-    clone.configure(evaluation={"k": 2})
+    clone.configure(evaluation={"attempts": 6})
     assert "miri 1 evaluate" in clone.pending()
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from winnow.results.figures.by_generation import read_generations
 from winnow.results.figures.canvas import GREY, Canvas, NoData
@@ -70,7 +70,10 @@ def sweep(tables: Selection, canvas: Canvas) -> None:
         axes.set_ylim(0, max(1.08 * axes.get_ylim()[1], 0.02))
         if column in _RATES:
             axes.set_ylim(0, min(axes.get_ylim()[1], 1.02))
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.yaxis.set_major_formatter(
+                PercentFormatter(1, decimals=int(axes.get_ylim()[1] < 0.05))
+            )
+            axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     title = f"Generation {last} on {tables.words.unseen}, by {setting}"
     canvas.finish(title, [*looks, *[start] * has_start], _meaning(table, tables.words.units))
 

@@ -48,6 +48,8 @@ def why_it_fails(
     generations: Sequence[GenerationFailures], models: Mapping[tuple[str, int], str]
 ) -> list[str]:
     """The summary's lines, over all seeds. `models` names each lineage and generation to show."""
+    if not generations:
+        return []
     pooled: dict[tuple[str, int], Failures] = defaultdict(Failures)
     for g in generations:
         pooled[g.key["lineage"], g.key["generation"]] += g.unseen
@@ -56,7 +58,7 @@ def why_it_fails(
         own = pooled[key]
         reasons = [f"{own.share(n):.0%} {one_line(it, 45)}" for it, n in own.commonest()[:2]]
         table.append([model, f"{own.share(own.truncated) or 0:.0%}", "; ".join(reasons) or "none"])
-    lines = ["Why those attempts fail:", *aligned(table)]
+    lines = ["", "Why those attempts fail:", *aligned(table)]
     (lineage, generation), worst = max(
         pooled.items(), key=lambda it: (bool(it[1].advice()), it[1].share(it[1].truncated) or 0)
     )

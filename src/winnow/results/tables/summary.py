@@ -19,7 +19,7 @@ _WIDTH = 100  # characters
 
 
 def summary(
-    rows: Sequence[Row], folder: str, tables: Tables, failures: Sequence[GenerationFailures]
+    rows: Sequence[Row], folder: str, tables: Tables, failures: Sequence[GenerationFailures] = ()
 ) -> str:
     """Say what happened, and tabulate the start and each lineage's end, by seed and over all."""
     last = max(row["generation"] for row in rows)
@@ -43,7 +43,7 @@ def summary(
     lines += filter(None, [tables.start_note])
     if noted := sum(bool(row["notes"]) for row in rows):
         lines.append(f"{noted} of {len(rows)} rows of generations.csv have a caveat under `notes`.")
-    lines += ["", *why_it_fails(failures, models)]
+    lines += why_it_fails(failures, models)
     lines += ["", f"Report:   {folder}/report.html"]
     lines += [f"Figures:  {folder}/figures/", f"Tables:   {folder}/tables/"]
     lines.append(f"Episodes, exports and adapters:  {folder}/runs/")

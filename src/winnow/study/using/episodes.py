@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from winnow.records import Episode, iter_episodes_without_tokens, iter_records, read_record
@@ -65,7 +66,7 @@ def find_episodes(
     generations: Sequence[GenerationFolder], worlds: Sequence[Worlds], wanted: Filter, once: bool
 ) -> Iterator[Found]:
     """Yield the episodes that match. With `once`, shared ones come under the first lineage only."""
-    seen = set()
+    seen: set[Path] = set()
     for at in generations:
         files = {it: at.file(FILES[it]) for it in worlds}
         files = {it: file for it, file in files.items() if file.exists() and file not in seen}

@@ -5,7 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from winnow.config.settings import StartedModel
+from winnow.config.load import validated
+from winnow.config.settings import ModelSettings
 from winnow.errors import WinnowError
 from winnow.records import Record, read_record, write_record
 from winnow.study.using.card import model_card
@@ -59,9 +60,9 @@ def export_model(stored: StoredStudy, chosen: ChosenModel, out: Path) -> None:
             (draft / name).replace(out / name)
 
 
-def exported_model(folder: Path) -> tuple[StartedModel, Export]:
-    manifest = read_record(folder / MANIFEST, Export)
-    return StartedModel(**manifest.model | {"name": str(folder)}), manifest
+def exported_model(folder: Path) -> tuple[ModelSettings, Export]:
+    manifest = read_record(file := folder / MANIFEST, Export)
+    return validated(ModelSettings, manifest.model | {"name": str(folder)}, str(file)), manifest
 
 
 def _earlier_export(out: Path) -> list[Path]:
