@@ -54,7 +54,7 @@ def test_show_filters_as_the_stored_episodes_say():
     basin = shown("--outcome success")[0]["basin"].split()[0]
     assert all(basin in it["basin"] for it in shown(f"--basin {basin}"))
     winnow("show --reason unheard-of", exits=1)
-    with pytest.raises(WinnowError, match="no lineage `other`. Choose from: recent"):
+    with pytest.raises(WinnowError, match=r"no lineage `other`\. Choose from: recent"):
         winnow("show --lineage other")
 
 
