@@ -175,7 +175,7 @@ def test_a_name_that_looks_like_mathematics_stays_text(tables, tmp_path):
 def test_a_wrong_folder_or_figure_is_explained(tmp_path):
     with pytest.raises(WinnowError, match=r"holds no generations\.csv"):
         draw("cluster_maps", tmp_path, tmp_path)
-    with pytest.raises(WinnowError, match="Choose from: .*cluster_maps"):
+    with pytest.raises(WinnowError, match=r"Choose from: .*cluster_maps"):
         draw("maps", REFERENCE, tmp_path)
 
 

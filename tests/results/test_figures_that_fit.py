@@ -9,7 +9,8 @@ from released import unpack
 from typer.testing import CliRunner
 
 from winnow.cli import app
-from winnow.config.load import ROOT, validate_study
+from winnow.config.load import ROOT
+from winnow.config.settings import Study
 from winnow.errors import WinnowError
 from winnow.results.figures.canvas import NoData, print_style
 from winnow.results.figures.curves import lineage_legend
@@ -102,7 +103,7 @@ def test_a_study_of_sums_gets_only_figures_with_data_and_in_its_own_words(tmp_pa
             drawn[name] = canvas_of(name, folder)
         except NoData:
             continue
-    assert list(drawn) == figures_of(validate_study(Selection([folder]).settings, ""))
+    assert list(drawn) == figures_of(Study(**Selection([folder]).settings))
     assert not {"niches", "space_freed", "composite"} & set(drawn)
     for canvas in drawn.values():
         rows = canvas._rows()

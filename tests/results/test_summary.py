@@ -25,7 +25,7 @@ def test_planted_events_are_told_with_their_generations_and_lineages(tmp_path):
         "at generation 3 to 4 (2 of 2 seeds) in keep-all, last-3 and top-3; never in balanced.",
         "`cache` ran out at generation 6 in every lineage.",
         "fell from 70% (generation 2) to 5% (generation 6) in keep-all, last-3 and top-3.",
-        "did not recover in keep-all and top-3; came back to 50% (generation 8) in last-3.",
+        "It recovered to 50% (generation 8) in last-3, but not in keep-all and top-3.",
         "Only balanced",
         "means over 2 seeds",
     ):
@@ -39,8 +39,8 @@ def test_a_world_that_never_runs_out_is_told_without_a_fall(tmp_path):
 
 def test_a_study_of_sums_is_told_in_its_own_words(tmp_path):
     text = told(unpack("finished", tmp_path) / "results/study")
-    assert "unseen tasks" in text and "Success on training tasks went from" in text
-    assert not any(word in text for word in ("host", "niche", "fell", "Half"))
+    assert "unseen tasks" in text and "Success on training tasks began at" in text
+    assert not any(word in text for word in ("host", "niche", "fell", "half"))
 
 
 @pytest.mark.parametrize("generations", [1, 13])

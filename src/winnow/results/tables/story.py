@@ -10,6 +10,7 @@ from winnow.results.tables.words import counted, listed, words_for
 
 _ALARMS = ("warning", "collapse")
 _KEPT_WITHIN = 0.05  # of the start's pass@k
+_MOST_LISTED = 4  # rates in one sentence
 _MEASURES = ["pass_at_1", "pass_at_k", "clusters", "success_rate"]
 
 
@@ -53,6 +54,15 @@ class _Story:
         has_inner_list = len(parts) < len(phrases) or any("," in part for part in parts)
         return "; ".join(parts) if has_inner_list else listed(parts)
 
+    def _rates(self, rates: dict[str, float]) -> str:
+        """Give each lineage's rate, or the two extremes where they are many."""
+        shown = {name: _percent(rate) for name, rate in rates.items()}
+        if len(set(shown.values())) <= _MOST_LISTED:
+            return self._each(shown)
+        known = pd.Series(rates)
+        least, most = (f"{shown[str(it)]} in {it}" for it in (known.idxmin(), known.idxmax()))
+        return f"between {least} and {most}"
+
     def _start(self) -> Iterator[str]:
         phrases = {}
         for name, means in self._means.items():
@@ -73,9 +83,9 @@ class _Story:
         narrowed = {name: f"from generation {it}" for name, it in since.items() if it}
         if not narrowed:
             if any(means.clusters.iloc[0] >= 2 for means in self._means.values()):
-                yield "No lineage ended with as few as half of those basins."
+                yield "Every lineage ended with more than half as many basins."
             return
-        yield f"Half of those basins or fewer were left {self._each(narrowed)}."
+        yield f"There were half as many basins or fewer {self._each(narrowed)}."
         basins = self._tables.read("basins", {"basin": str, "successes": int})
         ends = {}
         for name in narrowed:
@@ -108,37 +118,43 @@ class _Story:
             yield f"The niche `{niche}` ran out {self._each(phrases)}."
 
     def _live_success(self) -> Iterator[str]:
-        subject, fell, back = f"Success on {self._words.live}", {}, {}
-        for name, means in self._means.items():
-            rate = means.success_rate
-            if fall := fall_in(rate, means.episodes):
-                fell[name] = f"from {_at(rate, fall.peak)} to {_at(rate, fall.trough)}"
-                back[name] = "did not recover"
-                if fall.recovery:
-                    back[name] = f"came back to {_at(rate, fall.recovery)}"
-        if fell:
-            yield f"{subject} fell {self._each(fell)}."
-            yield f"It {self._each(back)}."
-        ends = {
-            name: f"from {_percent(rate.iloc[0])} to {_percent(rate.iloc[-1])}"
-            for name, means in self._means.items()
-            for rate in [means.success_rate]
-        }
-        yield f"{'Over the whole study it' if fell else subject} went {self._each(ends)}."
+        subject = f"Success on {self._words.live}"
+        rates = {name: means.success_rate for name, means in self._means.items()}
+        found = {name: fall_in(rates[name], means.episodes) for name, means in self._means.items()}
+        falls = {name: fall for name, fall in found.items() if fall}
+        ends = self._rates({name: rate.iloc[-1] for name, rate in rates.items()})
+        if not falls:
+            starts = self._rates({name: rate.iloc[0] for name, rate in rates.items()})
+            yield f"{subject} began at {starts}, and ended at {ends}."
+            return
+        peaks = {name: _at(rates[name], fall.peak) for name, fall in falls.items()}
+        lows = {name: _at(rates[name], fall.trough) for name, fall in falls.items()}
+        if len(set(peaks.values())) == 1:
+            yield f"{subject} fell from {next(iter(peaks.values()))} to {self._each(lows)}."
+        else:
+            each = {name: f"from {peaks[name]} to {lows[name]}" for name in falls}
+            yield f"{subject} fell {self._each(each)}."
+        back = {name: _at(rates[name], it.recovery) for name, it in falls.items() if it.recovery}
+        if not back:
+            yield f"It never won back half of that fall, and ended at {ends}."
+            return
+        others = [name for name in falls if name not in back]
+        but = f", but not in {listed(others)}" if others else ""
+        yield f"It recovered to {self._each(back)}{but}. It ended at {ends}."
 
     def _ending(self) -> Iterator[str]:
         passes = {name: means.pass_at_k for name, means in self._means.items()}
         ks = self._table.k.unique()
-        ends = self._each({name: _percent(own.iloc[-1]) for name, own in passes.items()})
+        ends = self._rates({name: own.iloc[-1] for name, own in passes.items()})
         yield f"On {self._words.unseen}, pass@{ks[0] if len(ks) == 1 else 'k'} ended at {ends}."
         if not all(own.iloc[0] > _KEPT_WITHIN and own.notna().iloc[-1] for own in passes.values()):
             return  # there was nothing to lose, or it is not known what is left
         kept = [name for name, own in passes.items() if own.iloc[-1] >= own.iloc[0] - _KEPT_WITHIN]
         margin = f"{100 * _KEPT_WITHIN:g} points"
         if not kept:
-            yield f"That is more than {margin} below the start."
+            yield f"{'Each' if len(passes) > 1 else 'That'} is more than {margin} below the start."
         elif len(kept) < len(passes):
-            yield f"Only {listed(kept)} lost no more than {margin} of it."
+            yield f"Only {listed(kept)} kept it, with a loss of {margin} at most."
 
 
 def _at(rate: pd.Series, generation: int) -> str:
