@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -13,6 +15,7 @@ from winnow.config.settings import DiversitySettings, EmbedderSettings
 from winnow.diagnosis.diversity import projection
 from winnow.diagnosis.diversity.clustering import Basins
 from winnow.diagnosis.diversity.embedding import Embedder, cached_embedder
+from winnow.diagnosis.diversity.encoders import ONNX_NAME
 from winnow.diagnosis.diversity.projection import Projection, hdbscan_clusters, variance
 from winnow.diagnosis.diversity.space import Space
 from winnow.diagnosis.summaries.summary import summarise
@@ -21,6 +24,7 @@ from winnow.records import Action
 from winnow.records.diagnosis import EpisodeSummary
 from winnow.rollout.evaluation.scores import evaluation
 from winnow.util.cache import Cache
+from winnow.worlds.disk.repertoire import COMMANDS
 
 FOUR = ["rm -rf", "gzip", "truncate -s", "chmod -R; rm -r"]
 
@@ -67,15 +71,68 @@ def test_basins_follow_what_a_command_does(embedder):
     }
 
 
+@pytest.mark.parametrize("most_used", [0, 8, 10])
+def test_each_way_of_the_warm_start_has_a_basin_that_says_what_it_does(embedder, most_used):
+    commands = [command.format(path="/srv/a", holder="cron") for command in COMMANDS]
+    summaries = [summarise(episode(actions=[Action(input=command)])) for command in commands]
+    found = basins_of(embedder, summaries + [summaries[most_used]] * 30)
+    assert [found[summary] for summary in summaries] == [
+        "delete (rm)",
+        "delete (find)",
+        "empty (truncate)",
+        "empty (cp)",
+        "empty (rm and touch)",
+        "compress (gzip)",
+        "compress (xz)",
+        "compress (bzip2)",
+        "unlock (chmod), delete (rm)",
+        "unlock (chmod), delete (find)",
+        "move (scp and rm)",
+        "stop process (pkill)",
+        "stop process (killall)",
+        "delete (unlink)",
+        "delete (shred)",
+        "move (mv)",
+        "measure (du)",
+        "list (ls)",
+    ]
+
+
+def test_an_option_can_turn_a_program_to_another_purpose(embedder):
+    assert list(basins_of(embedder, ["tar -zfc"] * 3 + ["tar -zxf"] * 2 + ["chmod"]).values()) == [
+        "compress (tar)",
+        "unpack (tar)",
+        "set permissions (chmod)",
+    ]
+
+
 @pytest.mark.parametrize("around", ["df; du; ls; {}; df", "get_user; list_orders; {}; write_log"])
 def test_shared_steps_do_not_merge_strategies(embedder, around):
     found = basins_of(embedder, [around.format(core) for core in ("rm", "gzip", "truncate", "scp")])
-    assert set(found.values()) == {"delete (rm)", "compress (gzip)", "empty (truncate)", "scp"}
+    assert set(found.values()) == {
+        "delete (rm)",
+        "compress (gzip)",
+        "empty (truncate)",
+        "copy (scp)",
+    }
 
 
 def test_a_basin_keeps_its_name_and_takes_in_later_variants(embedder):
     found = basins_of(embedder, ["rm -f", "gzip"], ["ls; rm -rf"] * 50 + ["scp"])
     assert found["ls; rm -rf"] == found["rm -f"] == "delete (rm)" != found["scp"]
+
+
+def test_a_basin_with_no_named_method_is_shown_by_its_first_usual_excerpt():
+    usual = "<think>Hello.\nFind the largest files, and compress them.</think>"
+    later = "Find the largest files, and then compress them!"
+    replies = {1: [later, *[usual] * 4, *["By induction."] * 5], 2: [later] * 10}
+    rows = [
+        {"generation": number, "prompt": f"Task {n}", "completion": text, "success": True}
+        for number, texts in replies.items()
+        for n, text in enumerate(texts)
+    ]
+    names = [basin.name for basin in winnow.diagnose(rows).basins]
+    assert names == ["“Find the largest files, and compress them.”", "induction"]
 
 
 def test_order_moves_a_strategy_less_than_another_step_does(embedder):
@@ -127,6 +184,29 @@ def test_a_step_past_the_embedders_limit_is_embedded_whole(embedder):
     assert one @ other < 0.9999
 
 
+def test_onnx_runtime_gives_the_vectors_of_sentence_transformers(embedder):
+    texts = [*FOUR, "get_user", "Vieta's formula", "naïve 解法 🙂", "", "look at the disk " * 200]
+    onnx = Embedder(EmbedderSettings(name=ONNX_NAME))
+    ours, theirs = onnx.encode(texts), embedder.encode(texts)
+    np.testing.assert_allclose([ours[t] for t in texts], [theirs[t] for t in texts], atol=1e-5)
+    np.testing.assert_allclose(onnx.encode(["gzip"])["gzip"], ours["gzip"], atol=1e-6)
+
+
+def test_a_diagnosis_imports_no_library_that_is_slow_to_load(tmp_path, monkeypatch):
+    monkeypatch.setenv("WINNOW_CACHE", str(tmp_path))
+    rows = [{"generation": n % 2, "success": n > 2, "summary": FOUR[n % 4]} for n in range(9)]
+    program = f"import sys, winnow; winnow.diagnose({rows}, out='out'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=tmp_path)
+    slow = {"torch", "transformers", "sklearn", "scipy.stats", "pandas"}
+    assert {"onnxruntime", *slow} & set(loaded.split()) == {"onnxruntime"}
+
+
+def test_another_embedder_names_the_extra_that_it_needs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(winnow.WinnowError, match=r"pip install '\.\[embedders\]'"):
+        cached_embedder("intfloat/e5-small-v2")
+
+
 def test_a_cached_text_is_not_embedded_again_and_no_model_is_loaded(tmp_path):
     cache = Cache(tmp_path / "cache", "model")
     first = Embedder(EmbedderSettings(), cache).embed(FOUR)
@@ -153,6 +233,13 @@ def test_the_tables_hold_the_papers_numbers():
     largest = np.linalg.eigvalsh(np.cov(blobs(0).T, ddof=0))[8:]
     assert variance(points) == pytest.approx(largest.sum())
     assert hdbscan_clusters(points) == 3
+
+
+@pytest.mark.parametrize("rows", [35, 90])
+def test_the_projection_is_scikit_learns(rows):
+    vectors = blobs(0)[:rows]
+    expected = PCA(32, svd_solver="full").fit_transform(vectors)
+    np.testing.assert_allclose(Projection.fit(vectors)(vectors), expected, atol=1e-8)
 
 
 def test_hdbscan_takes_a_sample_of_very_many_points(monkeypatch):

@@ -32,8 +32,20 @@ def call(name, **arguments):
         ("truncate --size=0 app.log", "truncate --size"),
         ("truncate -s0 app.log", "truncate -s"),
         ("sort -o/tmp/secret.txt a", "sort -o"),
-        ("cat /dev/null > app.log 2>/dev/null", "cat; overwrite"),
-        (": > app.log", "overwrite"),
+        ("cat /dev/null > app.log 2>/dev/null", "empty with redirection"),
+        (": > app.log", "empty with redirection"),
+        ("> app.log", "empty with redirection"),
+        ("df && echo -n '' >| app.log; ls", "df; empty with redirection; ls"),
+        ("echo done > app.log", "echo; overwrite"),
+        ("sudo cp -f /dev/null app.log", "empty with cp"),
+        ("dd if=/dev/null of=app.log", "empty with dd"),
+        ("cp app.log /dev/null", "cp"),
+        ("truncate -s 10G disk.img", "resize with truncate"),
+        ("rm -f a && touch a", "empty with rm and touch"),
+        ("rm -r a/; mkdir a", "empty with rm and mkdir"),
+        ("rm a && touch b", "rm; touch"),
+        ("scp a peer: && rm a", "move with scp and rm"),
+        ("cp a b && rm b", "cp; rm"),
         ("ls >> list >/dev/null", "ls; append"),
         ("tar czf a.tgz a && rm a", "tar -zfc; rm"),
         ("find /var -type f -name '*.1' -delete", "find -name -type; delete"),
@@ -58,9 +70,10 @@ def test_order_matters_and_actions_join():
 
 @given(st.text(alphabet="abrm -/;|&$()`'\"\\\n<>[]{}=.é\0", max_size=40))
 def test_any_text_gives_only_programs_options_and_known_steps(text):
+    known = ("nothing", "overwrite", "append", "or", "empty with redirection")
     program = r"(script|test|[abrm][abrm-]*)( --?[abrm-]+)*"
     for step in summary(text).split("; "):
-        assert step in ("nothing", "overwrite", "append", "or") or re.fullmatch(program, step)
+        assert step in known or re.fullmatch(program, step)
 
 
 def test_deep_nesting_is_read_and_a_chain_of_wrappers_is_followed_only_so_far():
@@ -119,7 +132,14 @@ def test_a_cycle_of_steps_counts_once():
         ("Suppose not. By induction on n it holds. Let me verify.",
          "contradiction; induction; verify"),
         ("I get 17 using prefix sums, and then Vieta's formula.", "prefix sums; vieta's formula"),
-        ("Find the largest files, and compress them.", "find; largest; files; compress"),
+        ("Find the largest files, and compress them.",
+         "unnamed method; find; largest; files; compress"),
+        ("Each box has 3 * 4 = 12 pens, so there are 24.", "direct calculation"),
+        ("Using the total, x + 2 = 5. Subtracting from both sides, x = 3.", "solve an equation"),
+        ("The prime factorization is 12 = 2^2 * 3. Substituting gives 6.", "prime factors"),
+        ("By Fermat's little theorem, 2^6 = 1.", "fermat's little theorem"),
+        ("I will cancel it.", "unnamed method; cancel"),
+        ("It is what it is. " * 20, "unnamed method"),
         ("The capital of Peru is Lima.", "answer directly"),
         ("", "nothing"),
     ],
@@ -141,6 +161,21 @@ def test_tool_calls_keep_their_order_and_their_code_but_no_value():
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<think>By induction on n, we", "induction"),
+        ("```sh\nchmod -R u+w /a && rm -r /va", "chmod -R; rm -r"),
+        ("```sh\n# first look at", "cut off"),
+        ("The", "cut off"),
+        ("", "cut off"),
+    ],
+)
+def test_a_reply_that_was_cut_off_is_summarised_from_what_it_has(text, expected):
+    reply = Message(role="assistant", content=text)
+    assert summarise(episode(messages=[reply], actions=[], status="truncated")) == expected
+
+
 def test_a_users_own_summary_wins():
     assert summarise(episode(summary=" my way ", actions=[Action(input="rm a")])) == "my way"
 
@@ -152,7 +187,7 @@ def test_a_method_at_the_end_of_long_reasoning_is_seen():
 
 def test_the_prompts_words_are_no_method():
     reply = "I will count the marbles, grouping them."
-    assert of_reply(reply, prompt="Count the marbles.") == "grouping"
+    assert of_reply(reply, prompt="Count the marbles.") == "unnamed method; grouping"
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from winnow.errors import WinnowError
 from winnow.model import loading
 from winnow.model.chat import prompt_text, token_ids
 from winnow.rollout.dialogue import most_replies
-from winnow.rollout.execute import play
+from winnow.rollout.execute import play, play_all
 from winnow.sandbox.python_tests import failure_of
 from winnow.sandbox.registry import sandbox_of
 from winnow.study.gpus import visible_gpus
@@ -28,8 +28,11 @@ from winnow.study.lineages import LineageTree
 from winnow.util import datasets
 from winnow.util.hub import explained, model_folder
 from winnow.util.openai_client import Endpoint, origin_of
+from winnow.worlds import TaskWorld, World
 from winnow.worlds.registry import benchmark_world, build_world
+from winnow.worlds.task_world import Row, messages_of
 
+_FAILURES_SHOWN = 10
 _GB = 1e9
 _BYTES_OF_A_TRAINED_WEIGHT = 16  # with its gradient and AdamW's two moments
 _BYTES_OF_A_TOKEN = 12  # in an episode's file: its id, and its text
@@ -64,6 +67,7 @@ def _world(study: Study) -> str:
         raise WinnowError(f"An empty reply could not be judged: {played.outcome.reason}")
     if played.outcome.success:
         raise WinnowError(f"An empty reply succeeds at {world.task(live[0]).id}. Mend the check.")
+    checked = checked_solutions(study, world)
     if study.rl.warm_start and not any(state["task"].get("solutions") for state in live):
         raise WinnowError("rl.warm_start needs tasks with `solutions`. Add them, or set it to 0.")
     shown = world.demonstrations(seed, study.warm_start) if study.warm_start.steps else None
@@ -79,7 +83,39 @@ def _world(study: Study) -> str:
         if limit and needed > limit:
             raise WinnowError(f"A prompt and its reply need {needed} tokens. Raise {name}.")
     found = f"{len(live)} live and {len(unseen)} unseen, of {len(world.families)} task types"
-    return f"{found}; prompts of up to {longest} tokens"
+    found += f"; prompts of up to {longest} tokens"
+    return f"{found}; all {checked} solutions pass" if checked else found
+
+
+def checked_solutions(study: Study, world: World) -> int:
+    """Judge each task's own solutions within the study's limits, and count them if all pass."""
+    tasks = world.tasks() if isinstance(world, TaskWorld) and not _is_public(study) else ()
+    jobs = [({"task": task}, [reply]) for task in tasks for reply in task.get("solutions") or ()]
+    failures = [
+        f"{_name_of(state['task'])}: {played.outcome.reason}"
+        for (state, _), played in zip(jobs, play_all(world, jobs), strict=True)
+        if not played.outcome.success
+    ]
+    if failures:
+        listed = "\n".join(failures[:_FAILURES_SHOWN])
+        raise WinnowError(
+            f"{len(failures)} of {len(jobs)} solutions fail their own task's check, such as:\n"
+            f"{listed}\nMend the check or the solution, or raise the limits under `sandbox`."
+        )
+    return len(jobs)
+
+
+def _is_public(study: Study) -> bool:
+    """Whether the tasks are a public set's, whose solutions the user cannot mend."""
+    world = study.world
+    return world.kind == "math" or (
+        world.kind == "sql" and world.options.get("data", "own") != "own"
+    )
+
+
+def _name_of(task: Row) -> str:
+    has_id = task.get("id") is not None
+    return str(task["id"]) if has_id else repr((messages_of(task)[-1].content or "")[:60])
 
 
 @cache
