@@ -57,7 +57,7 @@ def test_the_six_contrasts_and_winnows_own_claims_recover_what_was_planted(tmp_p
         3: ("abrupt", pytest.approx(0.45, abs=0.02)),
         4: ("gradual", pytest.approx(0.45, abs=0.02)),
         5: ("gradual", pytest.approx(0.2, abs=0.02)),
-        6: ("reset", pytest.approx(0.4, abs=0.02)),  # which `balanced` does not dilute
+        6: ("reset", pytest.approx(0.3, abs=0.02)),  # three lineages lose 0.4, and `balanced` none
     }
     assert {it.test for it in contrasts(found).values()} == {"above 0 by 0.05"}
     assert [contrasts(found)[n].status for n in (1, 6)] == ["replicated", "supported"]

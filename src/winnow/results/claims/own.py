@@ -1,5 +1,7 @@
 """winnow's own claims. No paper makes them: they come from its pilots and from its own rules."""
 
+import pandas as pd
+
 from winnow.results.claims.judgement import Claim, Exceeds, Holds
 from winnow.results.claims.studies import (
     BALANCED,
@@ -13,10 +15,16 @@ from winnow.results.claims.studies import (
     PASS_AT_K,
     RESET,
     TOP_3,
+    Studies,
     difference_in,
 )
 
 _UNPUBLISHED = ""
+
+
+def _lost_in_all_lineages(s: Studies) -> pd.Series:
+    lineages = dict.fromkeys([*PAPERS_RULES, *s.tables.read("generations", {}).lineage])
+    return -s.change(PASS_AT_K, list(lineages), FIRST)
 
 
 def _intervention(claim: str, one: str, other: str) -> Claim:
@@ -45,8 +53,8 @@ CLAIMS = [
     Claim(
         "Self-training lowers pass@k even where nothing runs out",
         _UNPUBLISHED,
-        "pass@8 on unseen hosts, first - late, over the papers' three rules",
-        lambda s: -s.change(PASS_AT_K, PAPERS_RULES, FIRST),
+        "pass@8 on unseen hosts, first - late, over all lineages",
+        _lost_in_all_lineages,
         Exceeds(0.05),
         difference_in(PASS_AT_K),
         (RESET,),
