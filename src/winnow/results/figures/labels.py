@@ -1,4 +1,4 @@
-"""Put names beside the points of a panel, so that no name covers another."""
+"""Put names beside the points of a panel, clear of each other and of their lines."""
 
 import math
 import textwrap
@@ -10,10 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox
 
-_GAPS = (1.5, 5, 10, 16, 24, 34, 46)  # points between a disc and its name
+_GAPS = (1.5, 5, 10, 16, 24)  # points between a disc and its name
 _DIRECTIONS = [(math.cos(turn), math.sin(turn)) for turn in np.linspace(0, math.tau, 17)[:-1]]
 _COST_OF_COVERING = 0.6  # for a square point of a disc, in points of distance
-_COST_OF_CROSSING = 40  # for a line that runs through a name, or a name that hides a named disc
 
 
 class Disc(NamedTuple):
@@ -36,25 +35,24 @@ def place_labels(axes: Axes, labels: Sequence[Label], discs: Sequence[Disc]) -> 
     point = axes.figure.dpi / 72  # in pixels
     panel = axes.get_window_extent().padded(-point)
     covered = [_box(_centre(axes, disc), np.full(2, disc.radius * point)) for disc in discs]
-    anchors = np.array([_centre(axes, label.disc) for label in labels])
+    # The named discs' centres, and later some points along each line from a disc to its name.
+    kept_clear = np.array([_centre(axes, label.disc) for label in labels])
     names: list[Bbox] = []
-    lines: list[np.ndarray] = []  # some points along each line from a disc to its name
     for label in labels:
         wrapped = textwrap.fill(label.text, 19, max_lines=3, placeholder=" …")
         text = axes.text(0, 0, wrapped, c=label.colour, size=6, ha="center", va="center")
         text.set(
             in_layout=False, linespacing=1, path_effects=[withStroke(linewidth=1.2, foreground="w")]
         )
-        half = text.get_window_extent().size / 2 + 0.8 * point
+        half = np.array(text.get_window_extent().size) / 2 + 0.8 * point
         choices = []
         for gap, box, line in _places(_centre(axes, label.disc), label.disc.radius, half, point):
             if panel.count_contains(box.corners()) < 4 or box.count_overlaps(names):
                 continue
+            if any(name.count_contains(line) for name in names) or box.count_contains(kept_clear):
+                continue
             hidden = sum(_shared_area(box, disc) for disc in covered) / point**2
-            crossings = sum(name.count_contains(line) > 0 for name in names)
-            crossings += sum(box.count_contains(other) > 0 for other in lines)
-            crossings += box.count_contains(anchors)
-            cost = gap + _COST_OF_COVERING * hidden + _COST_OF_CROSSING * crossings
+            cost = gap + _COST_OF_COVERING * hidden
             choices.append((cost, gap, box, line))
         if not choices:
             text.remove()
@@ -65,7 +63,7 @@ def place_labels(axes: Axes, labels: Sequence[Label], discs: Sequence[Disc]) -> 
         names.append(box)
         if gap > _GAPS[0]:
             axes.plot(*to_data(line[[0, -1]]).T, c=label.colour, lw=0.4, scalex=False, scaley=False)
-            lines.append(line)
+            kept_clear = np.vstack([kept_clear, line])
 
 
 def _places(
@@ -76,7 +74,7 @@ def _places(
         for direction in map(np.array, _DIRECTIONS):
             start, end = (centre + direction * far * point for far in (radius, radius + gap))
             middle = end + half * direction / abs(direction).max()
-            yield gap, _box(middle, half), np.linspace(start, end, 12)
+            yield gap, _box(middle, half), np.linspace(start, end, 16)
 
 
 def _centre(axes: Axes, disc: Disc) -> np.ndarray:
