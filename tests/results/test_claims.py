@@ -145,4 +145,4 @@ def test_the_interventions_share_their_start_their_steps_and_their_most_rows():
     study = settings("interventions")
     forks = [own for own in study["lineages"].values() if own["retention"]["rows"]]
     budgets = {(own["retention"]["rows"], own["retention"]["steps"]) for own in forks}
-    assert (len(forks), budgets) == (7, {(32, None)})
+    assert (len(forks), budgets) == (7, {(64, None)})
