@@ -11,6 +11,19 @@ from winnow.util.stats import Estimate
 Verdict = Literal["steady", "pruning", "warning", "collapse", "inconclusive"]
 Reading = Literal["healthy", "collapsing", "unknown"]
 MotionKind = Literal["consolidation", "dissipation", "nucleation"]
+CauseKind = Literal[
+    "no_success",  # no attempt has ever succeeded
+    "broken_tags",
+    "junk_word",
+    "same_answer",  # to different prompts
+    "repetition",
+    "shortened",
+    "lengthened",
+    "truncation",
+    "format_over_accuracy",  # the format reward rose while the accuracy reward fell
+    "narrowing",
+]
+AbilitySource = Literal["validation", "evaluation", "training", "logged_training", "pass_at_k"]
 SIGNALS = {
     "variance": "Strategy variance",
     "clusters": "Clusters",
@@ -25,6 +38,22 @@ class Signal(Estimate):
     note: str  # why it reads so
 
 
+class ReplyMeasures(BaseModel):
+    """What the replies looked like, failures included. A measure is None if it was not logged.
+
+    A group is the attempts at one prompt in one step.
+    """
+
+    length: float | None = None  # the median, in characters outside tags
+    tokens: float | None = None  # the mean
+    truncated: float | None = None  # this and the next two are shares of the replies
+    repetitive: float | None = None
+    broken_tags: float | None = None
+    equal_reward_groups: float | None = None  # this and the next are shares of the groups
+    identical_groups: float | None = None
+    rewards: dict[str, float] = {}  # the mean of each reward component
+
+
 class SampleMeasures(BaseModel):
     """The measures of one generation's attempts. Variances and clusters are of its successes."""
 
@@ -37,6 +66,8 @@ class SampleMeasures(BaseModel):
     robust_variance: Estimate
     within_prompt_variance: Estimate
     clusters: int
+    unknown_outcomes: int = 0  # of `episodes`: these are neither successes nor failures
+    replies: ReplyMeasures | None = None
 
 
 class Generation(SampleMeasures):
@@ -47,6 +78,7 @@ class Generation(SampleMeasures):
     evaluation: SampleMeasures | None
     task_types: int | None  # that the clusters are held against
     signals: dict[str, Signal]
+    success: Signal | None = None  # whether the rate of success fell, holds or is unknown
     diversity_fell: bool
     verdict: Verdict
 
@@ -86,9 +118,103 @@ class EpisodeExcerpt(BaseModel):
     success: bool | None
     summary: str
     text: str
+    step: int | None = None
+
+
+class Span(BaseModel):
+    """Some consecutive steps, or generations of a study. Both ends are included."""
+
+    first_step: int
+    step: int
+
+
+class StepValue(Estimate, Span):
+    """A measure at one step, or over the steps that were pooled."""
+
+
+class AbilitySeries(BaseModel):
+    """One kind of evidence of what the model can do, by step. A higher value is better."""
+
+    source: AbilitySource
+    name: str  # as the sentences call it, such as "validation score"
+    is_rate: bool  # whether it is shown as a percentage
+    points: list[StepValue]
+
+
+class Checkpoint(BaseModel):
+    """The checkpoint to keep. It is chosen on the first series of `Diagnosis.ability`."""
+
+    step: int
+    score: StepValue
+    is_latest: bool  # if so, nothing is to be rolled back
+    reason: str
+
+
+class Cause(BaseModel):
+    """Something that went wrong with the replies, and an episode that shows it."""
+
+    kind: CauseKind
+    text: str
+    phrase: str | None = None  # the tag, word or answer to look for in the example
+    example: str | None = None  # an episode's id
+    quote: str | None = None  # the part of its reply that shows the cause
+
+
+class Shift(BaseModel):
+    """A phrase, answer or step, with the share of the attempts that hold it."""
+
+    text: str
+    before: float
+    after: float
+
+
+class Shifts(BaseModel):
+    rose: list[Shift] = []
+    fell: list[Shift] = []
+
+
+class Pair(BaseModel):
+    """An earlier and a later attempt, by id. Where no prompt recurs, they are at different ones."""
+
+    before: str
+    after: str
+    same_prompt: bool
+
+
+class TaskChange(BaseModel):
+    """A recurring task, with its rate of success in each of the two spans."""
+
+    task: str
+    prompt: str  # its end
+    before: float
+    after: float
+
+
+class Changes(BaseModel):
+    """What changed between two spans of the run, over all attempts, failures included."""
+
+    before: Span
+    after: Span
+    phrases: Shifts
+    answers: Shifts
+    steps: Shifts
+    pair: Pair | None
+    recurring_tasks: int  # that have an outcome in both spans
+    lost_count: int  # solved before, and never after
+    gained_count: int
+    tasks_lost: list[TaskChange]  # the first of them
+    tasks_gained: list[TaskChange]
+
+
+class Baseline(Span):
+    """Attempts from the start of the run, which the first generation would hide or leave out."""
+
+    measures: SampleMeasures
 
 
 class Diagnosis(Record):
+    """The fields after `examples` are empty in a diagnosis that the first release stored."""
+
     verdict: Verdict
     reasons: list[str]
     highlights: list[str]  # what plainly happened, whatever the verdict
@@ -106,6 +232,27 @@ class Diagnosis(Record):
     read: list[str] = Field(default_factory=list)  # what was taken for what
     embedder: str | None = None
     examples: dict[str, EpisodeExcerpt] = Field(default_factory=dict)
+    name: str = ""  # of the run
+    unit: Literal["step", "generation"] = "generation"  # what the run's numbers count
+    rests_on: list[str] = []  # the sentences of `reasons` that decided the verdict
+    not_measured: list[str] = []  # names of signals and measures that the logs do not give
+    ability: list[AbilitySeries] = []  # the best evidence first
+    checkpoint: Checkpoint | None = None
+    causes: list[Cause] = []  # of an alarm, the most telling first
+    changes: Changes | None = None
+    opening: Baseline | None = None  # the first steps, if the first generation pools more
+    first_evaluation: Baseline | None = None  # if it came before the first generation
+    logged: dict[str, list[StepValue]] = {}  # the trainer's own metrics, such as `entropy`
+
+    @property
+    def example_ids(self) -> list[str]:
+        """The episodes that the basins, the causes and the before-and-after pair refer to."""
+        pair = self.changes and self.changes.pair
+        return [
+            *(cause.example for cause in self.causes if cause.example),
+            *([pair.before, pair.after] if pair else []),
+            *(example for basin in self.basins for example in basin.examples),
+        ]
 
 
 class Point(BaseModel):
@@ -145,6 +292,19 @@ class Diversity(Record):
     diagnosis: Diagnosis
 
 
+class ReplyTraits(BaseModel):
+    """What the model's text in one episode looks like."""
+
+    length: int  # in characters outside tags
+    tokens: int | None = None
+    truncated: bool | None = None  # None where the log does not say
+    repetitive: bool = False
+    fingerprint: int  # equal for identical replies
+    answer: str | None = None
+    broken_tag: str | None = None
+    junk_words: list[str] = []
+
+
 class EpisodeSummary(Record):
     """What one episode did."""
 
@@ -155,9 +315,16 @@ class EpisodeSummary(Record):
     success: bool | None  # None where the log does not say
     summary: str
     entropy: float | None = None  # nats per token
+    step: int | None = None  # before any pooling
+    group: str | None = None  # where the log names one
+    reward: float | None = None
+    reward_parts: dict[str, float] = {}
+    reply: ReplyTraits | None = None  # a large generation has them for a sample of its tasks
 
     @classmethod
-    def of(cls, episode: Episode, summary: str) -> "EpisodeSummary":
+    def of(
+        cls, episode: Episode, summary: str, reply: ReplyTraits | None = None
+    ) -> "EpisodeSummary":
         replies = (turn.tokens for turn in episode.turns if turn.tokens)
         entropies = [tokens.entropy for tokens in replies if tokens.entropy is not None]
         return cls(
@@ -168,6 +335,11 @@ class EpisodeSummary(Record):
             success=episode.success if episode.judged else None,
             summary=summary,
             entropy=fmean(entropies) if entropies else episode.metrics.get("entropy"),
+            step=episode.generation,
+            group=episode.group_id,
+            reward=episode.reward,
+            reward_parts=episode.reward_parts,
+            reply=reply,
         )
 
 
