@@ -13,7 +13,7 @@ from winnow.records import TrainingRow, write_records
 from winnow.retention import Export, History, filters
 from winnow.retention.row_store import light_rows, whole_rows
 from winnow.retention.select import select
-from winnow.retention.text import is_degenerate
+from winnow.util.text import is_degenerate
 
 REPLIES = ["a", "b", "a", "again and " * 40]
 PROSE = inspect.getsource(filters)

@@ -38,6 +38,10 @@ def diagnose(
     fail_on: Annotated[
         Alarm | None, typer.Option(help="Exit 1 on this verdict or a worse one, 3 if inconclusive.")
     ] = None,
+    details: Annotated[
+        bool,
+        typer.Option("--details", help="Also print how the logs were read, and each generation."),
+    ] = False,
     evaluation: Annotated[
         list[Path] | None,
         typer.Option(
@@ -109,9 +113,10 @@ def diagnose(
         summariser_url=summariser_url,
         summariser_model=summariser_model,
     )
-    print_diagnosis(result)
-    print(f"\nReport: {out / 'report.html'}\nData:   {out / 'diagnosis.json'}")
-    if fail_on and result.verdict in (fail_on.value, "collapse"):
+    print_diagnosis(result, out, details)
+    # A model that never succeeded has lost nothing, but no pipeline should pass it.
+    dead = any(cause.kind == "no_success" for cause in result.causes)
+    if fail_on and (dead or result.verdict in (fail_on.value, "collapse")):
         raise typer.Exit(1)
     if fail_on and result.verdict == "inconclusive":
         raise typer.Exit(3)

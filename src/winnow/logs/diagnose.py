@@ -15,6 +15,7 @@ from winnow.config.settings import (
     SummariserSettings,
 )
 from winnow.diagnosis.diversity.embedding import cached_embedder
+from winnow.diagnosis.replies.illustrate import illustrate
 from winnow.diagnosis.report.page import write_report
 from winnow.diagnosis.report.section import episode_excerpts, section
 from winnow.diagnosis.verdict.analysis import Analysis
@@ -25,9 +26,11 @@ from winnow.logs.gather import gather
 from winnow.logs.read.episodes import Source
 from winnow.logs.read.run import read_run
 from winnow.records import write_record
-from winnow.records.diagnosis import Diagnosis
+from winnow.records.diagnosis import Diagnosis, StepValue
 from winnow.util.notes import Notes
 from winnow.util.outputs import require_replaceable
+
+_MOST_POINTS = 500  # of a logged metric, in the record
 
 
 def diagnose(
@@ -73,7 +76,7 @@ def diagnose(
         columns=columns,
         in_order=in_order,
     )
-    logs = gather(samples, logged.signals, pool, notes, summariser)
+    logs = gather(samples, logged.metrics, pool, notes, summariser)
     if summariser.model:
         notes.say(f"The summaries are model-written, by {summariser.model}.")
     loop = loop or logged.loop
@@ -89,13 +92,27 @@ def diagnose(
     result = analysis.diagnosis
     result.read, result.embedder = list(notes.read), embedder
     result.warnings[:0] = notes.warnings
-    of_basins = (name for basin in result.basins for name in basin.examples)
-    result.examples = episode_excerpts(of_basins, logs.episodes, logs.summaries)
+    result.name = logged.name
+    result.logged = {
+        name: [
+            StepValue(first_step=step, step=step, value=v) for step, v in _thinned(metric.values)
+        ]
+        for name, metric in logged.metrics.items()
+    }
+    judged = run.evaluations if run.judge_evaluations else run.generations
+    illustrate(result, judged, logs.episodes)
+    result.examples = episode_excerpts(result.example_ids, logs.episodes, logs.summaries)
     if out is not None:
         shown = section("", result, analysis.judged_points(), logs.episodes, logs.summaries)
         write_record(Path(out, "diagnosis.json"), result)
         write_report(Path(out, "report.html"), "diagnosis", [shown])
     return result
+
+
+def _thinned(values: Mapping[int, float]) -> list[tuple[int, float]]:
+    """Keep evenly spaced steps of a long series, its first and last included."""
+    points = list(values.items())
+    return [*points[: -1 : 1 + len(points) // _MOST_POINTS], *points[-1:]]
 
 
 def _check_options(loop: str | None, **counts: int | None) -> None:

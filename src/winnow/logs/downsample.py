@@ -31,6 +31,7 @@ class Sample:
         self._bytes = 0
         self._task_cut = self._own_cut = 1.0
         self.seen, self.successes = Counter[int](), Counter[int]()  # by step, unsampled
+        self.unknown_outcomes = Counter[int]()
 
     @property
     def episodes(self) -> list[Episode]:
@@ -39,6 +40,7 @@ class Sample:
     def add(self, episode: Episode) -> None:
         self.seen[episode.generation] += 1
         self.successes[episode.generation] += episode.success
+        self.unknown_outcomes[episode.generation] += not episode.judged
         own = f"{episode.generation} {self.seen[episode.generation]}"
         draws = _draw(episode.task_id), _draw(own)
         if draws[0] < self._task_cut and draws[1] < self._own_cut:

@@ -1,19 +1,24 @@
 """Turn sampled episodes and signals into the `Run` that the analysis takes."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median
+from zlib import crc32
 
 from winnow.config.settings import SummariserSettings
+from winnow.diagnosis.replies.traits import traits_of
 from winnow.diagnosis.summaries.by_model import summarise_all
 from winnow.diagnosis.summaries.steps import NOTHING, split
-from winnow.diagnosis.verdict.run import Run, Totals
+from winnow.diagnosis.verdict.run import Run, SeriesPoint, Totals
 from winnow.errors import WinnowError
 from winnow.logs.downsample import Sample, Samples
 from winnow.logs.pooling import Timeline, pool_steps, split_at_last_drop
 from winnow.logs.read.episodes import prompt_of
-from winnow.logs.read.metrics import Series
+from winnow.logs.read.rewards import kind_of
+from winnow.logs.read.series import Metric
 from winnow.records import Episode
 from winnow.records.diagnosis import EpisodeSummary
 from winnow.util.notes import Notes
@@ -23,7 +28,15 @@ MAX_SUMMARIES = 30_000  # distinct ones
 MAX_TO_EMBED = 1_000_000  # characters of distinct steps
 _EVALUATED_SUCCESSES = 50
 _PARSERS = SummariserSettings()
-_NAMES = {"entropy": "entropy", "held_out": "the benchmark"}
+_NAMES = {"entropy": "entropy", "held_out": "the validation score"}
+_MEASURES = {
+    "reply_length": "tokens",
+    "truncated": "truncated",
+    "equal_rewards": "equal_reward_groups",
+}
+_REPLIES_READ = 2000  # in a generation, for the measures of the text
+_TASKS_READ = 30  # the fewest among those replies, if there are so many
+_MANY_GENERATIONS = 16
 
 
 @dataclass(frozen=True)
@@ -35,7 +48,7 @@ class Gathered:
 
 def gather(
     samples: Samples,
-    signals: Mapping[str, Series],
+    metrics: Mapping[str, Metric],
     pool: int | None,
     notes: Notes,
     summariser: SummariserSettings = _PARSERS,
@@ -61,8 +74,7 @@ def gather(
 
     groups = pool_steps(training.successes if training.successes.total() else training.seen, pool)
     if pool is None:
-        rates = {step: training.successes[step] / count for step, count in training.seen.items()}
-        groups = split_at_last_drop(groups, rates)
+        groups = split_at_last_drop(groups, _rates_by_step(training, metrics.get("train_success")))
     if len(groups) < len(training.seen):
         notes.say(
             f"{len(training.seen)} steps were pooled into {len(groups)} generations, each named "
@@ -70,15 +82,25 @@ def gather(
         )
     timeline = Timeline(groups)
     generations, evaluations = (_placed(s, summaries, timeline) for s in (training, evaluation))
-    series = {name: timeline.pooled(values) for name, values in signals.items()}
+    pooled = {name: timeline.pooled(metric.series) for name, metric in metrics.items()}
     last = groups[-1][-1]
-    beyond = {_NAMES[name]: steps for name, steps in signals.items()} | {"--eval": evaluation.seen}
+    # A run is often scored once more, just after the last step that logged episodes.
+    steps_apart = min((b - a for a, b in pairwise(sorted(training.seen))), default=0)
+    held_out = _scores(metrics.get("held_out"), last + steps_apart)
+    beyond = {_NAMES[name]: list(metrics[name].values) for name in _NAMES if name in metrics}
+    beyond["--eval"] = list(evaluation.seen)
+    used = {(_NAMES["held_out"], point.generation) for point in held_out}
     for name, steps in beyond.items():
-        if late := [step for step in steps if step > last]:
+        if late := [step for step in steps if step > last and (name, step) not in used]:
             notes.warn(
                 f"{len(late)} of {len(steps)} steps of {name} come after the last generation, "
                 f"{last}, and were left out. Check that both count steps alike."
             )
+    parts = {
+        name.removeprefix("reward/"): v for name, v in pooled.items() if name.startswith("reward/")
+    }
+    part_names = {*parts, *(name for episode in kept.values() for name in episode.reward_parts)}
+    counted_singly = last - groups[0][0] < len(groups) <= _MANY_GENERATIONS
     run = Run(
         generations=generations,
         evaluations=evaluations,
@@ -88,11 +110,20 @@ def gather(
                 sum(training.seen[s] for s in steps),
                 sum(training.successes[s] for s in steps),
                 steps[0],
+                sum(training.unknown_outcomes[s] for s in steps),
             )
             for steps in groups
         },
-        entropy=series.get("entropy", ()),
-        held_out=series.get("held_out", ()),
+        entropy=pooled.get("entropy", ()),
+        held_out=held_out,
+        held_out_name="validation score",
+        logged_success=pooled.get("train_success", ()),
+        logged_reward_parts=parts,
+        logged_measures={
+            field: pooled[name] for name, field in _MEASURES.items() if name in pooled
+        },
+        reward_kinds={name: kind_of(name) for name in part_names},
+        unit="generation" if counted_singly else "step",
         prompts={e.task_id: prompt_of(e.messages) for e in kept.values()},
     )
     return Gathered(run, kept, {name: summaries[name] for name in kept})
@@ -105,14 +136,38 @@ def _checked(samples: Samples, notes: Notes) -> tuple[Sample, Sample]:
         notes.warn(f"{samples.broken} episodes are infrastructure errors, and were left out.")
     if samples.unjudged:
         notes.warn(
-            f"{samples.unjudged} episodes record no outcome, and count as no success. Where a "
-            "generation has no outcome at all, its diversity is that of all its episodes."
+            f"{samples.unjudged} episodes record no outcome, and are left out of every rate of success. "
+            "Where a generation has no outcome at all, its "
+            "diversity is that of all its episodes."
         )
     if not training.seen:
         training, evaluation = evaluation, training
     if not training.seen:
         raise WinnowError(" ".join(["No episode was found.", *list(notes.warnings)[:3]]))
     return training, evaluation
+
+
+def _rates_by_step(training: Sample, logged: Metric | None) -> dict[int, float]:
+    """Give each step's rate of success: the trainer's own if it has every step, as it covers more."""
+    if logged and training.seen.keys() <= logged.values.keys():
+        return logged.values
+    judged = training.seen - training.unknown_outcomes
+    return {step: training.successes[step] / count for step, count in judged.items()}
+
+
+def _scores(metric: Metric | None, until: int) -> list[SeriesPoint]:
+    """List a validation score at its own steps. A rate on a known number of examples has an error."""
+    if metric is None:
+        return []
+    points, is_rate = [], metric.is_rate
+    for step, value in metric.values.items():
+        error = metric.errors.get(step)
+        if error is None and is_rate and (size := metric.sizes.get(step)):
+            smoothed = (value * size + 2) / (size + 4)  # so that a score of zero has an error too
+            error = math.sqrt(smoothed * (1 - smoothed) / size)
+        if step <= until:
+            points.append(SeriesPoint(step, value, error))
+    return points
 
 
 def _ids_are_reused(episodes: Iterable[Episode]) -> bool:
@@ -132,8 +187,27 @@ def _placed(
     placed, earliest = defaultdict(list), min(sample.seen, default=0)
     for episode in sample.episodes:
         if (generation := timeline.place(episode.generation, earliest)) is not None:
-            placed[generation].append(EpisodeSummary.of(episode, summaries[episode.id]))
-    return dict(placed)
+            placed[generation].append(episode)
+    return {
+        generation: [
+            EpisodeSummary.of(e, summaries[e.id], traits_of(e) if e.id in read else None)
+            for e in episodes
+        ]
+        for generation, episodes in placed.items()
+        for read in [_replies_to_read(episodes)]
+    }
+
+
+def _replies_to_read(episodes: Sequence[Episode]) -> set[str]:
+    """Choose the episodes whose text is measured: whole groups, or a part of each if they are few."""
+    by_task = defaultdict(list)
+    for episode in episodes:
+        by_task[episode.task_id].append(episode.id)
+    if len(episodes) <= _REPLIES_READ:
+        return {episode.id for episode in episodes}
+    each = _REPLIES_READ // min(len(by_task), _TASKS_READ)
+    tasks = sorted(by_task, key=lambda task: crc32(task.encode()))
+    return set([name for task in tasks for name in by_task[task][:each]][:_REPLIES_READ])
 
 
 def _better_to_judge(

@@ -10,7 +10,7 @@ from statistics import fmean, stdev
 from winnow.diagnosis.verdict.run import SeriesPoint
 from winnow.diagnosis.verdict.thresholds import Z_SINGLE
 from winnow.errors import WinnowError
-from winnow.logs.read.metrics import Series
+from winnow.logs.read.series import Series
 
 MAX_GENERATIONS = 100
 _MANY_STEPS, _TOO_MANY_STEPS = 16, 30
@@ -40,7 +40,9 @@ def split_at_last_drop(groups: list[list[int]], rates: Mapping[int, float]) -> l
 
     The drop is held against how much success moved from step to step before.
     """
-    before = [rates[step] for group in groups[:-1] for step in group]
+    if any(step not in rates for group in groups[-2:] for step in group):
+        return groups
+    before = [rates[step] for group in groups[:-1] for step in group if step in rates]
     if len(groups[-1]) < 2 or len(before) < _MANY_STEPS / 2:
         return groups
     noise = max(_LEAST_NOISE, stdev(b - a for a, b in pairwise(before)) / math.sqrt(2))

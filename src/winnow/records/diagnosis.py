@@ -91,6 +91,7 @@ class Use(BaseModel):
     generation: int
     attempts: int
     successes: int
+    unknown_outcomes: int = 0  # of the attempts
 
 
 class Basin(BaseModel):
@@ -128,6 +129,13 @@ class Span(BaseModel):
     step: int
 
 
+def when(unit: str, first: int, last: int) -> str:
+    """Word a span, as in "at step 40", "in steps 1-33" or "in generation 3"."""
+    if first < last:
+        return f"in {unit}s {first}-{last}"
+    return f"{'at' if unit == 'step' else 'in'} {unit} {last}"
+
+
 class StepValue(Estimate, Span):
     """A measure at one step, or over the steps that were pooled."""
 
@@ -158,6 +166,7 @@ class Cause(BaseModel):
     phrase: str | None = None  # the tag, word or answer to look for in the example
     example: str | None = None  # an episode's id
     quote: str | None = None  # the part of its reply that shows the cause
+    since: Span | None = None  # the earlier replies that did not have it
 
 
 class Shift(BaseModel):
@@ -206,10 +215,16 @@ class Changes(BaseModel):
     tasks_gained: list[TaskChange]
 
 
-class Baseline(Span):
-    """Attempts from the start of the run, which the first generation would hide or leave out."""
+class Opening(Span):
+    """The replies of the first steps, where the first generation pools those with later ones."""
 
-    measures: SampleMeasures
+    replies: ReplyMeasures
+
+
+class FirstEvaluation(SampleMeasures):
+    """An evaluation from before the first generation, such as one of the base model."""
+
+    step: int
 
 
 class Diagnosis(Record):
@@ -240,8 +255,8 @@ class Diagnosis(Record):
     checkpoint: Checkpoint | None = None
     causes: list[Cause] = []  # of an alarm, the most telling first
     changes: Changes | None = None
-    opening: Baseline | None = None  # the first steps, if the first generation pools more
-    first_evaluation: Baseline | None = None  # if it came before the first generation
+    opening: Opening | None = None
+    first_evaluation: FirstEvaluation | None = None
     logged: dict[str, list[StepValue]] = {}  # the trainer's own metrics, such as `entropy`
 
     @property
@@ -267,6 +282,7 @@ class Point(BaseModel):
     attempts: int
     successes: int
     example: str  # an episode's id: a success if there is one
+    unknown_outcomes: int = 0  # of the attempts
 
 
 class Spread(BaseModel):

@@ -1,17 +1,12 @@
 """Thin a rule's successes by their text: exact repeats, and replies that go round in a loop."""
 
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from winnow.records import TrainingRow
 from winnow.retention.success import Success, in_order
 from winnow.util.seeds import digest
-
-_SHORTEST = 100  # characters of a text that can be degenerate
-_PIECE = 16  # characters
-_LEAST_NEW = 0.2  # the share of a sound text's pieces that are distinct
-_ENDING = 400  # characters
+from winnow.util.text import is_degenerate
 
 
 class Screened(TrainingRow):
@@ -39,12 +34,6 @@ def screened(row: TrainingRow) -> tuple[str, bool]:
     return found["fingerprint"], found["degenerate"]
 
 
-def is_degenerate(text: str) -> bool:
-    """Say whether a text, or its end, is nearly all repetition. It works in any script."""
-    text = " ".join(text.split())
-    return len(text) >= _SHORTEST and (_repeats(text) or _repeats(text[-_ENDING:]))
-
-
 def drop_degenerate(successes: Iterable[Success]) -> list[Success]:
     return [s for s in successes if not any(screened(row)[1] for row in s.rows)]
 
@@ -59,11 +48,3 @@ def distinct(successes: Sequence[Success]) -> list[Success]:
 def _functions(message: Mapping[str, Any]) -> list[Any]:
     calls = message.get("tool_calls") or ()
     return [call.get("function", call) if isinstance(call, Mapping) else call for call in calls]
-
-
-def _repeats(text: str) -> bool:
-    raw = text.encode(errors="replace")
-    if len(zlib.compress(raw, 1)) > 0.4 * len(raw):  # a quick way to pass most texts
-        return False
-    starts = range(len(text) - _PIECE + 1)
-    return len({text[start : start + _PIECE] for start in starts}) < _LEAST_NEW * len(starts)

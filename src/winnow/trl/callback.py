@@ -49,9 +49,14 @@ class DiversityCallback(TrainerCallback):  # type: ignore[misc]
         """Drop the stored replies that came after the checkpoint from which this run resumes."""
         if state.is_world_process_zero:
             earlier = self._file.read_text("utf-8").split("\n")[:-1] if self._file.exists() else []
-            kept = (line for line in earlier if _step_of(line) <= state.global_step)
+            episodes = map(Episode.model_validate_json, earlier)
+            kept = [
+                episode.model_copy(update={"generation": self._generation_of(step)})
+                for episode in episodes
+                if (step := int(episode.id.partition("-")[0])) <= state.global_step
+            ]
             with replacing(self._file) as draft:
-                draft.write_text("".join(f"{line}\n" for line in kept), "utf-8")
+                draft.write_text("".join(f"{e.model_dump_json()}\n" for e in kept), "utf-8")
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if not state.is_world_process_zero:
@@ -68,6 +73,10 @@ class DiversityCallback(TrainerCallback):  # type: ignore[misc]
             wanted = control.should_log
             self._trainer.callback_handler.on_log(args, state, control, logs)
             control.should_log = wanted
+
+    def _generation_of(self, step: int) -> int:
+        """Name a generation after its last step, so that a checkpoint is a true training step."""
+        return math.ceil(step / self._every) * self._every
 
     def _episodes(self, step: int) -> list[Episode]:
         """Return the trainer's last batch as episodes, once, though it may serve several steps."""
@@ -86,7 +95,8 @@ class DiversityCallback(TrainerCallback):  # type: ignore[misc]
             reward = sum(part for part in parts if not math.isnan(part))
             episode = Episode(
                 id=f"{step}-{place}",
-                generation=(step - 1) // self._every + 1,
+                generation=self._generation_of(step),
+                group_id=str(step),
                 task_id=digest(prompt),
                 messages=[*_messages(prompt, "user"), *_messages(reply, "assistant")],
                 success=reward >= self._success,
@@ -95,10 +105,6 @@ class DiversityCallback(TrainerCallback):  # type: ignore[misc]
             )
             episodes.append(episode)
         return episodes
-
-
-def _step_of(line: str) -> int:
-    return int(Episode.model_validate_json(line).id.partition("-")[0])
 
 
 def _messages(said: Any, role: str) -> list[Message]:

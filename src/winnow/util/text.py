@@ -1,12 +1,17 @@
 """Small operations on text that several packages share."""
 
 import re
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
 _LONGEST = 50_000  # characters
 _MOST_TANGLED = 10  # loose joins, or levels of brackets
+_SHORTEST = 100  # characters of a text that can be degenerate
+_PIECE = 16  # characters
+_LEAST_NEW = 0.2  # the share of a sound text's pieces that are distinct
+_ENDING = 400  # characters
 
 
 def is_tame(code: str) -> bool:
@@ -35,3 +40,17 @@ def aligned(table: Sequence[Sequence[str]]) -> list[str]:
     """Lay a table out as indented lines, with its columns aligned."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
+
+
+def is_degenerate(text: str) -> bool:
+    """Say whether a text, or its end, is nearly all repetition. It works in any script."""
+    text = " ".join(text.split())
+    return len(text) >= _SHORTEST and (_repeats(text) or _repeats(text[-_ENDING:]))
+
+
+def _repeats(text: str) -> bool:
+    raw = text.encode(errors="replace")
+    if len(zlib.compress(raw, 1)) > 0.4 * len(raw):  # a quick way to pass most texts
+        return False
+    starts = range(len(text) - _PIECE + 1)
+    return len({text[start : start + _PIECE] for start in starts}) < _LEAST_NEW * len(starts)

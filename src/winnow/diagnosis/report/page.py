@@ -18,7 +18,7 @@ from winnow.util.files import replacing
 class StepUse(BaseModel):
     step: str
     shares: list[float]  # of each generation's attempts
-    success_with: float
+    success_with: float | None
     success_without: float | None
 
 

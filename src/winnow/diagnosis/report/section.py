@@ -25,10 +25,7 @@ def section(
     """Build a run's section. `maps` is by generation, and `episodes` and `summaries` by id."""
     by_use = (sorted(points, key=lambda p: (-p.successes, -p.attempts)) for points in maps)
     shown = [point for points in by_use for point in points[:_POINTS]]
-    wanted = [
-        *(point.example for point in shown),
-        *(e for b in diagnosis.basins for e in b.examples),
-    ]
+    wanted = [*(point.example for point in shown), *diagnosis.example_ids]
     return Section(
         name=name,
         diagnosis=diagnosis.model_copy(update={"examples": {}}),
@@ -41,14 +38,16 @@ def section(
 def _step_uses(maps: Sequence[Sequence[Point]]) -> list[StepUse]:
     """The use and success of the steps that were ever most common."""
     attempts: dict[str, list[int]] = defaultdict(lambda: [0] * len(maps))
-    successes = Counter[str]()
+    successes, judged = Counter[str](), Counter[str]()
     for index, points in enumerate(maps):
         for point in points:
             for step in dict.fromkeys(map(program, split(point.summary))):
                 attempts[step][index] += point.attempts
                 successes[step] += point.successes
+                judged[step] += point.attempts - point.unknown_outcomes
     totals = [sum(point.attempts for point in points) for points in maps]
     won = sum(point.successes for points in maps for point in points)
+    unknown = sum(point.unknown_outcomes for points in maps for point in points)
     shares = {
         step: [count / total for count, total in zip(counts, totals, strict=True)]
         for step, counts in attempts.items()
@@ -57,11 +56,11 @@ def _step_uses(maps: Sequence[Sequence[Point]]) -> list[StepUse]:
         StepUse(
             step=step,
             shares=shares[step],
-            success_with=successes[step] / sum(attempts[step]),
+            success_with=successes[step] / judged[step] if judged[step] else None,
             success_without=(won - successes[step]) / rest if rest else None,
         )
         for step in sorted(shares, key=lambda step: -max(shares[step]))[:_STEPS]
-        for rest in [sum(totals) - sum(attempts[step])]
+        for rest in [sum(totals) - unknown - judged[step]]
     ]
 
 
@@ -84,6 +83,7 @@ def _excerpt(episode: Episode, summary: str, chars: int) -> EpisodeExcerpt:
         task=episode.task_id,
         success=episode.success if episode.judged else None,
         summary=summary,
+        step=episode.generation,
         text=clean(_shortened("\n\n".join(parts), 2 * chars)),
     )
 

@@ -30,10 +30,12 @@ def _row(generation: Generation, diagnosis: Diagnosis) -> list[str]:
 
 
 def dated(diagnosis: Diagnosis) -> str:
-    last = diagnosis.generations[-1].generation
+    unit, last = diagnosis.unit, diagnosis.generations[-1].generation
     if diagnosis.verdict == "inconclusive" and diagnosis.last_healthy is None:
-        return f"At generation {last}."
-    since = f"Since generation {diagnosis.began}."
+        return f"At {unit} {last}."
+    first = next(g.first_step for g in diagnosis.generations if g.generation == diagnosis.began)
+    pooled = first < diagnosis.began
+    since = f"Since {unit}s {first}-{diagnosis.began}." if pooled else f"Since {unit} {first}."
     if diagnosis.last_healthy in (None, last):
         return since
-    return f"{since} The last healthy generation is {diagnosis.last_healthy}."
+    return f"{since} The last healthy {unit} is {diagnosis.last_healthy}."

@@ -41,7 +41,7 @@ class ShiftDetector(Generic[Key]):
             for key, high, low, z_score in zip(keys, *shift, strict=True):
                 if self._rising:
                     high, low, z_score = low, high, -z_score
-                if low > thresholds.LOST_TO * high or z_score < thresholds.Z_RULED_OUT:
+                if not (low <= thresholds.LOST_TO * high and z_score >= thresholds.Z_RULED_OUT):
                     continue
                 self.suspects.add(key)
                 if pair.trusted and z_score >= thresholds.Z_CONSECUTIVE:
@@ -95,10 +95,13 @@ class BasinHistory:
     def count(self, sample: GenerationSample) -> Estimate:
         """Count the clusters. The interval spans the basins too near the least share to call."""
         counted, least = self.counted[sample.number], self._settings.basin_share
+        if not sample.won:
+            return Estimate(value=0)
         known = set().union(*self.counted.values()) - self.lost.keys()
-        bounds = {b: wilson(sample.share(b), max(1, len(sample.won))) for b in known}
+        bounds = {b: wilson(sample.share(b), len(sample.won)) for b in known}
         low = sum(bounds[basin][0] >= least for basin in counted)
         high = sum(basin in counted or bounds[basin][1] >= least for basin in known)
+        high += wilson(0, len(sample.won))[1] >= least  # so few successes could miss a basin
         return Estimate(value=len(counted), low=max(low, min(1, len(counted))), high=high)
 
     def types_on_offer(self, sample: GenerationSample) -> int | None:

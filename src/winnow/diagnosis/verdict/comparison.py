@@ -27,6 +27,7 @@ _FEW_TASKS = 12  # with fewer, blocks of attempts stand in for tasks
 _BLOCKS = 24
 _ENOUGH_RECURRING = 100
 _WORD_CHANGE, _WORD_Z = 0.1, 3.0  # a word's share of the prompts must move this far, and surely
+_SIZE_CHANGE, _LEAST_SIZE_CHANGE = 1.5, 2  # a factor, and a count of characters or digits
 
 
 class Shift(NamedTuple):
@@ -35,6 +36,7 @@ class Shift(NamedTuple):
     before: Array
     after: Array
     z_score: Array
+    error: Array  # of the difference
 
 
 class Comparison:
@@ -46,6 +48,7 @@ class Comparison:
         has_failures: bool,
     ) -> None:
         self.before, self.after, self._types_declared = before, after, types_declared
+        self._stratum_numbers: dict[GenerationSample, Array] = {}
         self.recurring = sorted(before.index.keys() & after.index.keys())
         shares = [self._recurring_attempts(s).sum() / s.attempts.sum() for s in (before, after)]
         typed = any(before.types) and any(after.types)
@@ -74,6 +77,35 @@ class Comparison:
         if self.basis != "other prompts" or self.within_prompts or self._types_declared:
             return True
         return bool(self.before.prompt_words and self.after.prompt_words)  # they were checked
+
+    @cached_property
+    def same_difficulty(self) -> bool:
+        """Whether a fall in success can be put down to the policy, and not to harder prompts."""
+        if self.basis == "same prompts":
+            return True
+        if not (self.before.prompts and self.after.prompts):
+            # With nothing to check, only task types or an end to all success can vouch for it.
+            return self.basis != "other prompts" or self._types_declared or not self.after.won
+        return self.prompt_change is None and self.size_change is None
+
+    @cached_property
+    def size_change(self) -> str | None:
+        """Describe a sure growth in the prompts' length or digits, as a harder curriculum has."""
+        sizes: dict[str, Callable[[str], int]] = {
+            "characters": len,
+            "digits": lambda prompt: sum(map(str.isdigit, prompt)),
+        }
+        for unit, size in sizes.items():
+            one, other = (
+                np.array([*map(size, s.prompts.values())]) for s in (self.before, self.after)
+            )
+            if min(len(one), len(other)) < 2:
+                return None
+            error = math.sqrt(sum(side.var(ddof=1) / len(side) for side in (one, other)))
+            least = max(_LEAST_SIZE_CHANGE, _WORD_Z * error, (_SIZE_CHANGE - 1) * one.mean())
+            if other.mean() - one.mean() >= least:
+                return f"they grew from {one.mean():.0f} to {other.mean():.0f} {unit}"
+        return None
 
     @cached_property
     def prompt_change(self) -> str | None:
@@ -129,13 +161,17 @@ class Comparison:
             return None
         change = self._change(lambda sample, weights: sample.pass_at(k, weights), sides, True)
         # Were every task to move alike, the error would be zero, however few they are.
-        return (k, replace(change, error=max(change.error, 1 / len(fold_of)))) if change else None
+        if change is None:
+            return None
+        return k, replace(change, error=max(change.error, 1 / len(fold_of)), is_rate=True)
 
-    def shift(self, hits: Callable[[GenerationSample], Array]) -> Shift:
+    def shift(
+        self, hits: Callable[[GenerationSample], Array], task_type: str | None = None
+    ) -> Shift:
         """Test each column of `hits` for a fall, by a stratified permutation test.
 
         It permutes attempts within recurring tasks, or else tasks within task types, and is
-        corrected for continuity.
+        corrected for continuity. With a `task_type`, it takes only the tasks of that type.
         """
         strata, sums = self._strata, []
         for sample in (self.before, self.after):
@@ -145,14 +181,21 @@ class Comparison:
                 value = value / units
                 units, square = np.ones_like(units), value**2
             stratum = self._stratum_of(sample)
+            if task_type:
+                stratum = np.where(np.array(sample.types) == task_type, stratum, len(strata))
             sums.append([_sum_by(stratum, part, len(strata)) for part in (units, value, square)])
-        (n, x, xx), (m, y, yy) = sums  # by stratum: the units, their sum, and their sum of squares
+        both = (sums[0][0] * sums[1][0])[:, 0] > 0
+        if not both.any():
+            return Shift(*[np.full(value.shape[1], np.nan)] * 4)
+        # By stratum: the units, their sum, and their sum of squares.
+        (n, x, xx), (m, y, yy) = ([part[both] for part in side] for side in sums)
         weight = n * m / (n + m)
         before, after = (weight * x / n).sum(axis=0), (weight * y / m).sum(axis=0)
         variance = (weight * (xx + yy - (x + y) ** 2 / (n + m)) / (n + m - 1)).sum(axis=0)
         grain = 1 if self.basis == "same prompts" else 1 / np.median(self.before.attempts)
         gap = np.sign(before - after) * (np.abs(before - after) - grain / 2).clip(min=0)
-        return Shift(before, after, gap / np.sqrt(variance.clip(min=1e-12)))
+        error, total = np.sqrt(variance.clip(min=1e-12)), weight.sum()
+        return Shift(before / total, after / total, gap / error, error / total)
 
     def _recurring_attempts(self, sample: GenerationSample) -> Array:
         return sample.attempts[[sample.index[task] for task in self.recurring]]
@@ -164,8 +207,10 @@ class Comparison:
 
     def _stratum_of(self, sample: GenerationSample) -> Array:
         """Each task's stratum: one past the last, if the other generation lacks it."""
-        strata = self._strata
-        return np.array([strata.get(name, len(strata)) for name in self._stratum_names(sample)])
+        if sample not in self._stratum_numbers:
+            strata, names = self._strata, self._stratum_names(sample)
+            self._stratum_numbers[sample] = np.array([strata.get(n, len(strata)) for n in names])
+        return self._stratum_numbers[sample]
 
     @cached_property
     def _strata(self) -> dict[str, int]:
@@ -221,7 +266,9 @@ class Comparison:
         dof = min(len(before) - 1, *(int(np.count_nonzero(w[0])) for _, w in sides)) - 1
         if dof < 1:
             return None
-        return Change(self.before.number, before[0], after[0], error, dof, trusted)
+        return Change(
+            self.before.number, before[0], after[0], error, dof, trusted, self.before.when
+        )
 
 
 def _sum_by(stratum: Array, values: Array, strata: int) -> Array:

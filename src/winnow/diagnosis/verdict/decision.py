@@ -1,22 +1,16 @@
-"""Gather the five findings of each generation, and turn them into its verdict.
+"""Turn what is known of one generation into its verdict. docs/verdict.md states these rules."""
 
-Not every signal is measured in every generation, so an older finding may stand in, with its date.
-"""
-
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from winnow.diagnosis.verdict import series_signals
+from winnow.diagnosis.replies.symptoms import Symptom
+from winnow.diagnosis.verdict import thresholds
+from winnow.diagnosis.verdict.evidence import Evidence
 from winnow.diagnosis.verdict.finding import Finding
-from winnow.diagnosis.verdict.run import SeriesPoint
-from winnow.diagnosis.verdict.split_history import SplitHistory
-from winnow.diagnosis.verdict.thresholds import ENOUGH_SUCCESSES
 from winnow.records.diagnosis import Verdict
-from winnow.util.stats import Estimate
 
-COLLAPSE_SIGNALS = ("clusters", "pass_at_k", "held_out")  # these tell collapse from pruning
-_FRESH_FOR = 2  # generations for which a healthy finding still counts
+ALARMS = ("warning", "collapse")
 
 
 class Decision(NamedTuple):
@@ -24,136 +18,149 @@ class Decision(NamedTuple):
 
     verdict: Verdict
     headline: str
-    findings: dict[str, Finding]
-    diversity_fell: bool
-    successes: int
+    grounds: list[str]  # the notes that decided it
+    findings: dict[str, Finding]  # the five signals
+    success: Finding
+    evidence: Evidence
 
 
-def decide_each(
-    numbers: Sequence[int],
-    for_diversity: Sequence[SplitHistory],
-    for_pass_at_k: Sequence[SplitHistory],
-    held_out: Sequence[SeriesPoint],
-    entropy: Sequence[SeriesPoint],
-) -> Iterator[Decision]:
-    """Decide each generation from what was known by then. The preferred split is listed first."""
-    fell_in: int | None = None
-    alarm: Decision | None = None
-    alarm_in = alarm_attempts = 0
-    for position, number in enumerate(numbers):
-        latest = [signals for split in for_diversity if (signals := split.latest(number))]
-        fell = any(s.variance.diversity_fell or s.clusters.diversity_fell for s in latest)
-        fell_in = (number if fell_in is None else fell_in) if fell else None
-        oldest = numbers[max(0, position - _FRESH_FOR)]
-        known = _KnownBy(number, oldest if fell_in is None else max(oldest, fell_in))
-        findings = {
-            "variance": known.from_splits(for_diversity, "variance"),
-            "clusters": known.from_splits(for_diversity, "clusters"),
-            "pass_at_k": known.from_splits(for_pass_at_k, "pass_at_k"),
-            "held_out": known.from_series(held_out, series_signals.held_out),
-            "entropy": known.from_series(entropy, series_signals.entropy),
-        }
-        samples = [signals.sample for signals in latest]
-        newest = [sample for sample in samples if sample.number == number] or samples
-        successes = max((len(sample.won) for sample in newest), default=0)
-        attempts = max((len(sample.tried) for sample in newest), default=0)
-        verdict, headline = _verdict(
-            findings, fell, any(s.variance.late for s in latest), successes
-        )
+def decide_each(generations: Iterable[Evidence]) -> Iterator[Decision]:
+    """Decide each generation in turn. A small one does not lift an alarm."""
+    standing: Decision | None = None
+    for position, evidence in enumerate(generations):
+        decision = _decide(_in_context(evidence), standing)
         if position == 0:
-            verdict, headline = "inconclusive", "One generation cannot show a change."
-        decision = Decision(verdict, headline, findings, fell, successes)
-        if alarm and attempts < alarm_attempts / 2 and _is_milder(verdict, alarm.verdict):
-            decision = _keep_alarm(decision, alarm, alarm_in)
+            headline = "One generation cannot show a change."
+            decision = decision._replace(verdict="inconclusive", headline=headline, grounds=[])
+        small = standing and evidence.attempts < standing.evidence.attempts / 2
+        if standing and small and not _shows_recovery(decision, standing):
+            decision = _keep_alarm(decision, standing)
         else:
-            alarm = decision if verdict in ("warning", "collapse") else None
-            alarm_in, alarm_attempts = number, attempts
+            standing = decision if decision.verdict in ALARMS else None
         yield decision
 
 
-def _verdict(
-    findings: Mapping[str, Finding], fell: bool, late: bool, successes: int
-) -> tuple[Verdict, str]:
-    """The first verdict that fits, and its headline. `fell` and `late` are as in `Finding`."""
-    readings = [findings[name].reading for name in COLLAPSE_SIGNALS]
-    if "collapsing" in readings:
-        if fell:
-            return "collapse", "Diversity fell, and took something needed with it."
-        return "warning", "The model is losing ability, with no sure fall in diversity."
-    if late:
-        return "warning", "Diversity is still falling after success has levelled off."
-    if findings["entropy"].reading == "collapsing":
-        return "warning", "Entropy is collapsing."
-    if successes < ENOUGH_SUCCESSES:
-        counts = f"{successes} successes, and {ENOUGH_SUCCESSES} are the least"
-        return "inconclusive", f"There is too little data: this generation has {counts}."
-    if any(findings[name].doubt for name in COLLAPSE_SIGNALS):
-        return "inconclusive", "A signal of collapse may be falling, but not surely yet."
-    if "healthy" not in readings:
-        opening = "Diversity fell, but no" if fell else "No"
-        return "inconclusive", f"{opening} signal of collapse can be measured."
-    if fell and findings["variance"].reading == "collapsing":
-        return "pruning", "Little diversity is left, but no measurable ability is lost."
-    if fell:
-        return "pruning", "Diversity fell, and the measurable signals of collapse hold."
-    if findings["variance"].reading == "unknown":
-        return "inconclusive", "The data cannot tell whether diversity has fallen."
-    return "steady", "Diversity has not fallen, and nothing else has."
+def _in_context(evidence: Evidence) -> Evidence:
+    """Read each finding in the light of better evidence of ability."""
+    findings, success = dict(evidence.findings), evidence.success
+    held_out, entropy, clusters = (findings[n] for n in ("held_out", "entropy", "clusters"))
+    suspect = success.reading == "collapsing" or success.doubt
+    if suspect and success.on_fresh_prompts and held_out.rose and held_out.current:
+        if not success.dead:
+            note = f"{success.note} The validation score holds, so the prompts may be harder."
+            success = Finding("unknown", note, success.estimate)
+    ability = [success, findings["pass_at_k"], held_out]
+    if _holds(ability):
+        if entropy.reading == "collapsing":
+            note = f"{entropy.note} That is usual in training, and no alarm while ability holds."
+            findings["entropy"] = replace(entropy, reading="healthy", note=note)
+        sign = clusters.reading == "collapsing" or clusters.doubt
+        if sign and success.reading == "healthy" and not success.hint:
+            note = f"{clusters.note} Success holds, so nothing that was needed is seen to be lost."
+            findings["clusters"] = replace(clusters, reading="unknown", note=note, doubt=False)
+    return replace(evidence, findings=findings, success=success)
 
 
-class _KnownBy(NamedTuple):
-    """Looks up the latest finding on a signal, as it was known by generation `number`."""
-
-    number: int
-    oldest: int  # a healthy finding from before this generation no longer counts
-
-    def from_splits(self, splits: Sequence[SplitHistory], signal: str) -> Finding:
-        """The most telling finding of any split, an alarm first, with the first split's value."""
-        found = {
-            split: self._dated(getattr(latest, signal), latest.sample.number)
-            for split in splits
-            if (latest := split.latest(self.number))
-        }
-        if not found:
-            return Finding("unknown", "No evaluation had been run by this generation.")
-        split, best = max(
-            found.items(),
-            key=lambda f: (f[1].reading == "collapsing", f[1].reading != "unknown" or f[1].doubt),
-        )
-        if split is splits[0]:
-            return best
-        shown = found[splits[0]].estimate if splits[0] in found else Estimate()
-        return replace(best, note=f"In the {split.name} runs: {best.note}", estimate=shown)
-
-    def from_series(
-        self, points: Sequence[SeriesPoint], read: Callable[[Sequence[SeriesPoint]], Finding]
-    ) -> Finding:
-        known = [point for point in points if point.generation <= self.number]
-        return self._dated(read(known), known[-1].generation if known else self.number)
-
-    def _dated(self, finding: Finding, measured: int) -> Finding:
-        if measured == self.number:
-            return finding
-        if finding.reading == "healthy" and measured < self.oldest:
-            note = f"Too old to count, as of generation {measured}: {finding.note}"
-            return Finding("unknown", note, wanted="Each signal at the latest generation too.")
-        note = f"As of generation {measured}: {finding.note}"
-        return replace(finding, note=note, estimate=Estimate())
+def _holds(ability: Sequence[Finding]) -> bool:
+    suspect = any(finding.reading == "collapsing" or finding.doubt for finding in ability)
+    return not suspect and any(finding.reading == "healthy" for finding in ability)
 
 
-def _is_milder(verdict: Verdict, alarm: Verdict) -> bool:
-    """Whether a verdict weakens an alarm without showing a recovery."""
-    return verdict == "inconclusive" or (verdict, alarm) == ("warning", "collapse")
+def _decide(evidence: Evidence, standing: Decision | None) -> Decision:
+    verdict, headline, grounds = _alarm(evidence, standing) or _no_alarm(evidence)
+    notes = list(dict.fromkeys(g if isinstance(g, str) else g.note for g in grounds))
+    return Decision(verdict, headline, notes, evidence.findings, evidence.success, evidence)
 
 
-def _keep_alarm(now: Decision, alarm: Decision, raised: int) -> Decision:
+Ruling = tuple[Verdict, str, Sequence[Finding | str]]  # with its headline and grounds
+
+
+def _alarm(evidence: Evidence, standing: Decision | None) -> Ruling | None:
+    """The first alarm that fits, if any does."""
+    variance, clusters, entropy = (
+        evidence.findings[n] for n in ("variance", "clusters", "entropy")
+    )
+    lost = [finding for finding in evidence.ability if finding.reading == "collapsing"]
+    doubted = [finding for finding in evidence.ability if finding.doubt]
+    severe = _raise_an_alarm(evidence.symptoms, evidence.success)
+    if evidence.never_succeeded:
+        return "warning", "Nothing has succeeded, so there is no learning signal.", []
+    if any(finding.dead for finding in lost):
+        return "collapse", "The model has lost nearly all the ability that it had.", lost
+    if lost and evidence.symptoms:
+        return "collapse", "The model has lost ability, and its replies have degenerated.", lost
+    if doubted and severe:
+        return "collapse", "The replies have degenerated, and ability is down with them.", doubted
+    if lost and (narrowed := evidence.narrowing):
+        return "collapse", "The model has lost ability, and has narrowed.", [*lost, *narrowed]
+    if clusters.reading == "collapsing":
+        return "collapse", "Strategies that the tasks need were lost.", [clusters, *doubted]
+    if lost and standing and standing.verdict == "collapse":
+        return "collapse", "The model has not regained the ability that it lost.", lost
+    if lost:
+        return "warning", "The model is losing ability, with no sure sign of narrowing.", lost
+    if severe:
+        headline = "The replies have degenerated, though no loss of ability is sure."
+        return "warning", headline, [f for f in evidence.ability if f.estimate.value is not None]
+    if variance.late:
+        return "warning", "Diversity is still falling after success has levelled off.", [variance]
+    unmeasured = all(finding.estimate.value is None for finding in evidence.ability)
+    if entropy.reading == "collapsing" and (doubted or unmeasured):
+        headline = "Entropy is collapsing, and ability is not seen to hold."
+        return "warning", headline, [entropy, *doubted]
+    if doubted and clusters.doubt and evidence.diversity_fell:
+        headline = "Diversity fell, and ability may be falling with it."
+        return "warning", headline, [*doubted, *evidence.narrowing]
+    return None
+
+
+def _raise_an_alarm(symptoms: Sequence[Symptom], success: Finding) -> bool:
+    """One severe symptom is excused where most attempts succeed, as with short, right answers."""
+    severe = [symptom.cause.kind for symptom in symptoms if symptom.severe]
+    mostly_fails = (success.estimate.value or 0) < thresholds.MOSTLY_SUCCEEDS
+    return len(severe) > 1 or "format_over_accuracy" in severe or (bool(severe) and mostly_fails)
+
+
+def _no_alarm(evidence: Evidence) -> Ruling:
+    variance, clusters = evidence.findings["variance"], evidence.findings["clusters"]
+    if doubted := [finding for finding in (*evidence.ability, clusters) if finding.doubt]:
+        return "inconclusive", "Ability may be falling, but the data are too few to tell.", doubted
+    holding = [finding for finding in evidence.ability if finding.reading == "healthy"]
+    if not holding and clusters.reading == "healthy":
+        holding = [clusters] if evidence.successes >= thresholds.ENOUGH_SUCCESSES else []
+    if not holding:
+        headline = "There is too little data to tell whether ability holds."
+        return "inconclusive", headline, [evidence.success]
+    ability = "Ability rose" if any(finding.rose for finding in holding) else "Ability holds"
+    if holding == [clusters]:
+        ability = "Every task type keeps a strategy"
+    if evidence.diversity_fell:
+        grounds = [*holding, *evidence.narrowing[:1]]
+        left = "little diversity is left" if variance.reading == "collapsing" else "diversity fell"
+        return "pruning", f"{ability}, while {left}.", grounds
+    if variance.reading == "healthy":
+        return "steady", f"{ability}, and diversity has not fallen.", [*holding, variance]
+    return "steady", f"{ability}, with no sign of collapse.", holding
+
+
+def _shows_recovery(now: Decision, alarm: Decision) -> bool:
+    """Whether a small generation may replace an alarm: it is no milder, or is large enough."""
+    if now.verdict in ALARMS:
+        return (now.verdict, alarm.verdict) != ("warning", "collapse")
+    return now.verdict != "inconclusive" and now.evidence.successes >= thresholds.ENOUGH_SUCCESSES
+
+
+def _keep_alarm(now: Decision, alarm: Decision) -> Decision:
     """Carry an alarm into a small generation, such as a step that is still being written."""
-    kept = {
-        name: replace(
-            f, note=f"As of generation {raised}: {f.note}", estimate=now.findings[name].estimate
-        )
-        for name, f in alarm.findings.items()
-        if f.reading == "collapsing"
-    }
-    headline = f"{alarm.headline} This generation is too small to show otherwise."
-    return alarm._replace(headline=headline, findings=now.findings | kept, successes=now.successes)
+
+    def carried(then: Finding, current: Finding) -> Finding:
+        if then.reading != "collapsing":
+            return current
+        note = f"As of {alarm.evidence.name}: {then.note}"
+        return replace(then, note=note, estimate=current.estimate)
+
+    return alarm._replace(
+        headline=f"{alarm.headline} The last generation is too small to show otherwise.",
+        findings={name: carried(alarm.findings[name], f) for name, f in now.findings.items()},
+        success=carried(alarm.success, now.success),
+    )

@@ -4,19 +4,17 @@
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from winnow.diagnosis.verdict import jackknife, thresholds
 from winnow.diagnosis.verdict.basin_history import BasinHistory
 from winnow.diagnosis.verdict.comparison import Comparison
-from winnow.diagnosis.verdict.finding import Finding, of_trend
+from winnow.diagnosis.verdict.finding import FIXED_PROMPTS, Finding, of_trend
 from winnow.diagnosis.verdict.sample import GenerationSample
 from winnow.diagnosis.verdict.significance import Change, trend
-from winnow.diagnosis.verdict.thresholds import LEAST_K, Z_CONSECUTIVE, Z_RULED_OUT, Z_SINGLE
+from winnow.diagnosis.verdict.thresholds import LEAST_K, Z_CONSECUTIVE, Z_RULED_OUT
 from winnow.util.stats import Estimate
 
-_FIXED_PROMPTS = "8 or more attempts at each of 50 or more fixed prompts, each generation (--eval)."
 _BASELINE = "This generation is the baseline, so there is no change to read yet."
 _NEAR_ZERO = 0.1  # of the earlier variance
 _LATE_SPANS = (2, 3, 4)  # generations
@@ -30,7 +28,7 @@ def variance(
     has_failures: bool,
 ) -> Finding:
     """Read the variance. Pruning lowers it too, so only a late or near-total fall is an alarm."""
-    estimate = jackknife.estimate(sample.variance, sample.tasks)
+    estimate = jackknife.variance_estimate(sample.variance, sample.tasks, sample.solved_tasks)
     changes = [[pair.variance for pair in pairs if pair.variance] for pairs in (now, previous)]
     if (found := trend(changes[0], changes[1], thresholds.VARIANCE)) is None:
         note = "There are too few successes at comparable prompts to measure a change in variance."
@@ -47,18 +45,18 @@ def variance(
     if found.state != "holds" and not pair.trusted:
         cause = f"changed ({pair.prompt_change})" if pair.prompt_change else "may have changed"
         note = f"{name} went {moved}, but the prompts {cause}, and that could explain it."
-        return Finding("unknown", note, estimate, wanted=_FIXED_PROMPTS)
+        return Finding("unknown", note, estimate, wanted=FIXED_PROMPTS)
     if found.state != "fell":
         return of_trend(name, found, thresholds.VARIANCE, estimate, "prompts")
     scale = max(found.change.before, estimate.value or 0, thresholds.LEAST_SCALE)
-    if has_failures and (late := _late_fall(now, scale)):
+    # One strategy for each prompt is where pruning ends, so only the whole must stay above zero.
+    if has_failures and not pair.within_prompts and (late := _late_fall(now, scale)):
         fall, success = late
         note = (
             f"{name} is still falling, {fall.describe()}, while success has stopped rising "
             f"({success.before:.0%} to {success.after:.0%})."
         )
         return Finding("collapsing", note, estimate, diversity_fell=True, late=True)
-    # One strategy for each prompt is where pruning ends, so only the whole must stay above zero.
     if found.change.fall > 1 - _NEAR_ZERO and not pair.within_prompts:
         note = f"{name} fell almost to zero, {moved}."
         return Finding("collapsing", note, estimate, diversity_fell=True)
@@ -91,33 +89,22 @@ def pass_at_k(
 ) -> Finding:
     """Read pass@k on the prompts that recur. `k` is None in logs with no failures."""
     if k is None:
-        note = "The logs record no failure, so success and pass@k are unknown."
+        note = "pass@k needs failed attempts with their outcomes, and the logs record none."
         return Finding("unknown", note, wanted="The failed attempts too, each with its outcome.")
     estimate = Estimate()
     if k > 1:
-        estimate = jackknife.estimate(partial(sample.pass_at, k), sample.tasks, is_rate=True)
+        estimate = jackknife.rate_estimate(partial(sample.pass_at, k), sample.tasks)
     if k < LEAST_K:
         note = f"pass@k needs {LEAST_K} or more attempts at a prompt, and there are {k}."
-        return Finding("unknown", note, estimate, wanted=_FIXED_PROMPTS)
+        return Finding("unknown", note, estimate, wanted=FIXED_PROMPTS)
     tested = [[test for p in pairs if (test := p.pass_at(k))] for pairs in (now, previous)]
     changes = [[change for _, change in tests] for tests in tested]
     if (found := trend(changes[0], changes[1], thresholds.PASS_AT_K)) is None:
         note = f"Too few prompts recur with {LEAST_K} attempts or more to compare pass@k."
-        return Finding("unknown", note if now else _BASELINE, estimate, wanted=_FIXED_PROMPTS)
+        return Finding("unknown", note if now else _BASELINE, estimate, wanted=FIXED_PROMPTS)
     used = next(used for used, change in tested[0] if change is found.change)
     name = f"pass@{used} on the prompts that recur"
     return of_trend(name, found, thresholds.PASS_AT_K, estimate, "fixed prompts")
-
-
-def doubt_if_success_fell(unknown: Finding, now: Sequence[Comparison]) -> Finding:
-    """Add a doubt to an unknown pass@k, if the rate of success has clearly fallen."""
-    changes = (pair.success for pair in now if pair.success)
-    fallen = [c for c in changes if c.fall >= thresholds.PASS_AT_K.margin and c.z_score >= Z_SINGLE]
-    if not fallen:
-        return unknown
-    moved = max(fallen, key=lambda change: change.fall).describe()
-    note = f"{unknown.note} Success fell {moved}: the policy got worse, or the prompts harder."
-    return replace(unknown, note=note, doubt=True)
 
 
 def clusters(
@@ -156,7 +143,7 @@ def clusters(
     if count < min(needed, most):
         why = "no loss is beyond chance yet" if policy_moved else "other prompts could explain it"
         note = f"Clusters went from {most} to {against}, but {why}."
-        return unknown(note, wanted=more if policy_moved else _FIXED_PROMPTS, doubt=True)
+        return unknown(note, wanted=more if policy_moved else FIXED_PROMPTS, doubt=True)
     if history.failing_types.suspects:
         types = _listed(history.failing_types.suspects)
         note = f"There are clusters enough, but success on {types} may have fallen."
@@ -178,6 +165,12 @@ def clusters(
     if count < needed:
         return unknown(f"Clusters are {against}, and have never been more, so none was lost.")
     return finding("healthy", f"Clusters hold, at {against}.")
+
+
+def describe_lost_basins(sample: GenerationSample, history: BasinHistory) -> str:
+    most, count = max(map(len, history.counted.values())), len(history.counted[sample.number])
+    lost = _listed(history.basins.names[basin] for basin in history.lost)
+    return f"Clusters dropped from {most} to {count}. Lost beyond chance: {lost}."
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -1,16 +1,18 @@
-"""Word a diagnosis: why the verdict is so, what to log, what to change, and what happened."""
+"""Word a diagnosis: why the verdict is so, its causes, what to change and what to log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from winnow.diagnosis.verdict.decision import COLLAPSE_SIGNALS, Decision
+from winnow.diagnosis.verdict.decision import ALARMS, Decision
 from winnow.diagnosis.verdict.run import Loop
-from winnow.records.diagnosis import Basin, SampleMeasures
-from winnow.util.stats import Estimate
+from winnow.records.diagnosis import Cause, CauseKind, Checkpoint, Generation
 
-_NOTABLE = 0.1  # a change in a share of the attempts
-_NEVER_WORKS = 0.02  # of a basin's attempts succeed, at most
 _LOOPS = {"rejection": "With rejection sampling", "rl": "With RL"}
 _CURES = {
+    "success": {
+        "rejection": "train on a wider window of generations, for fewer epochs",
+        "rl": "lower the learning rate, take fewer updates on each batch, and keep clipping or a "
+        "KL penalty on",
+    },
     "clusters": {
         "rejection": "cap any one cluster's share of the training set, and put back a few "
         "episodes of each lost basin",
@@ -38,110 +40,104 @@ _CURES = {
         "rl": "raise the upper clipping bound, take fewer updates on each batch, or add a KL term",
     },
 }
+_CURES_OF_CAUSES: dict[CauseKind, str] = {
+    "no_success": "Check the verifier on a known good answer. Then start from easier tasks or a "
+    "supervised warm start, so that some attempts succeed.",
+    "broken_tags": "Check that a broken tag scores below a well-formed wrong answer.",
+    "junk_word": "Check what the reward asks of the reasoning: junk in its place costs nothing.",
+    "same_answer": "Check whether that one answer earns reward without solving the task.",
+    "repetition": "Give no reward to a reply that loops, and leave such replies out of training.",
+    "shortened": "Check whether the reward or the loss favours short replies.",
+    "lengthened": "Check whether the reward or the loss favours long replies.",
+    "truncation": "Raise the limit on tokens, or leave replies that are cut off out of the loss.",
+    "format_over_accuracy": "Lower the weight of the format reward, or give it only to right answers.",
+}
 
 
 def reasons(decision: Decision) -> list[str]:
-    """The headline, and then each finding's note: alarms first, then doubts, then the rest."""
+    """The headline, what it rests on, and then the other findings: alarms and doubts first."""
+    findings = [decision.success, *decision.findings.values()]
+    findings.sort(key=lambda finding: (finding.reading != "collapsing", not finding.doubt))
+    notes = [decision.headline, *decision.grounds, *(finding.note for finding in findings)]
+    return list(dict.fromkeys(notes))
 
-    def rank(name: str) -> tuple[bool, ...]:
-        finding = decision.findings[name]
-        alarm = finding.reading == "collapsing"
-        return not (alarm and name in COLLAPSE_SIGNALS), not alarm, not finding.doubt
 
-    ranked = sorted(decision.findings, key=rank)
-    return [decision.headline, *(decision.findings[name].note for name in ranked)]
+def causes(decision: Decision) -> list[Cause]:
+    """What went wrong with the replies, the most telling first. A healthy run has no cause."""
+    evidence = decision.evidence
+    if attempts := evidence.never_succeeded:
+        text = (
+            f"None of the {attempts:,} attempts succeeded, so none can be reinforced as a success."
+        )
+        return [Cause(kind="no_success", text=text)]
+    if decision.verdict not in ALARMS:
+        return []
+    found = [symptom.cause for symptom in evidence.symptoms]
+    if evidence.narrowing and not found:
+        found.append(Cause(kind="narrowing", text=evidence.narrowing[0]))
+    return found
+
+
+def not_measured(generations: Sequence[Generation], held_out_name: str) -> list[str]:
+    """Name the signals and measures that no generation has a value for."""
+    names = {
+        "variance": "strategy variance",
+        "pass_at_k": "pass@k",
+        "held_out": held_out_name,
+        "entropy": "entropy",
+    }
+    splits = [m for g in generations for m in (g, g.evaluation) if m]
+    replies = [m.replies for m in splits if m.replies]
+    measured = {
+        "success": any(m.success_rate.value is not None for m in splits),
+        **{
+            name: any(g.signals[signal].value is not None for g in generations)
+            for signal, name in names.items()
+        },
+        "task types": any(g.task_types is not None for g in generations),
+        "truncation": any(r.truncated is not None for r in replies),
+        "groups of attempts": any(r.identical_groups is not None for r in replies),
+    }
+    return [name for name, known in measured.items() if not known]
 
 
 def to_log(decision: Decision, generations: int) -> list[str]:
     """What to log, to settle the signals that are unknown."""
-    wanted = [finding.wanted for finding in decision.findings.values() if finding.wanted]
+    findings = [decision.success, *decision.findings.values()]
+    wanted = [finding.wanted for finding in findings if finding.wanted]
     if decision.verdict == "inconclusive":
         if generations == 1:
             wanted.insert(0, "Two or more generations.")
-        if (successes := decision.successes) < 300:
+        if (successes := decision.evidence.successes) < 300:
             wanted.append(f"300 or more successes in each generation; the last has {successes}.")
     return list(dict.fromkeys(wanted))
 
 
-def advice(decision: Decision, loop: Loop | None, last_healthy: int | None) -> list[str]:
-    """What to change, for the signals that raised an alarm and the kind of training loop."""
-    verdict, findings = decision.verdict, decision.findings
-    if verdict == "inconclusive":
-        return []
+def advice(
+    decision: Decision, found: Sequence[Cause], loop: Loop | None, checkpoint: Checkpoint | None
+) -> list[str]:
+    """What to change, for the causes, the signals that raised an alarm and the training loop."""
+    verdict, findings = decision.verdict, {"success": decision.success, **decision.findings}
+    cures = [_CURES_OF_CAUSES[cause.kind] for cause in found if cause.kind in _CURES_OF_CAUSES]
+    if verdict == "inconclusive" or decision.evidence.never_succeeded:
+        return cures
     if verdict == "pruning" and findings["variance"].reading == "collapsing":
         return [
             "The model has about one strategy left, and nothing to fall back on if the tasks "
-            "change. Keep an earlier checkpoint, and one episode of each basin."
+            "change. Keep one episode of each basin that it had."
         ]
-    if verdict in ("steady", "pruning"):
+    if verdict not in ALARMS:
         return ["Change nothing. Keep one episode of each basin, in case it is needed again."]
     alarms = [name for name in _CURES if findings[name].reading == "collapsing"]
     back = "Go back to" if verdict == "collapse" else "Keep"
-    lines = [f"{back} the checkpoint of generation {last_healthy}."] * (last_healthy is not None)
+    lines = [f"{back} checkpoint {checkpoint.step}."] if checkpoint else []
+    lines += cures
     lines += [
         f"{opening}, {_CURES[name][kind]}."
         for kind, opening in _LOOPS.items()
         if loop in (kind, None)
         for name in alarms
     ]
-    return [*lines, "Add no diversity bonus to the reward: it keeps failing strategies alive too."]
-
-
-def highlights(
-    measures: Sequence[tuple[int, SampleMeasures]], basins: Sequence[Basin]
-) -> list[str]:
-    """Say what plainly happened in the sample, whatever the verdict.
-
-    `measures` are by generation, and of the same attempts as the basins.
-    """
-    if len(measures) < 2:
-        return []
-    rates = [(number, m.success_rate) for number, m in measures if m.success_rate.value is not None]
-    return [*_success_highlights(rates), *_basin_highlights(measures, basins, bool(rates))]
-
-
-def _success_highlights(rates: Sequence[tuple[int, Estimate]]) -> Iterator[str]:
-    def told(number: int, rate: Estimate) -> str:
-        interval = "" if rate.low is None else f" ({rate.low:.0%} to {rate.high:.0%})"
-        return f"{rate.value:.0%}{interval} in generation {number}"
-
-    if len(rates) < 2:
-        return
-    yield f"Success went from {told(*rates[0])} to {told(*rates[-1])}."
-    dips = [
-        ((peak[1].value or 0) - (rate.value or 0), peak, (number, rate))
-        for index, (number, rate) in enumerate(rates[1:], 1)
-        for peak in [max(rates[:index], key=lambda pair: pair[1].value or 0)]
-        if rate.high is not None and rate.high < (peak[1].value or 0)
-    ]
-    depth, peak, dip = max(dips, key=lambda found: found[0], default=(0, rates[0], rates[0]))
-    if depth >= _NOTABLE and (peak, dip) != (rates[0], rates[-1]):
-        yield f"Its deepest fall was from {told(*peak)} to {told(*dip)}."
-
-
-def _basin_highlights(
-    measures: Sequence[tuple[int, SampleMeasures]], basins: Sequence[Basin], rated: bool
-) -> Iterator[str]:
-    def shares(group: Sequence[Basin]) -> list[float]:
-        uses = [use for basin in group for use in basin.uses]
-        return [
-            sum(use.attempts for use in uses if use.generation == number) / measured.analysed
-            for number, measured in (measures[0], measures[-1])
-        ]
-
-    def gain(basin: Basin) -> float:
-        return shares([basin])[1] - shares([basin])[0]
-
-    for basin in (extreme(basins, key=gain) for extreme in (max, min) if basins):
-        if abs(gain(basin)) >= _NOTABLE:
-            before, after = shares([basin])
-            works = f", and {_success_rate(basin):.0%} of its attempts succeed" * rated
-            yield f"`{basin.name}` went from {before:.0%} to {after:.0%} of the attempts{works}."
-    working = shares([basin for basin in basins if _success_rate(basin) > _NEVER_WORKS])
-    if rated and abs(working[1] - working[0]) >= _NOTABLE:
-        moved = f"from {1 - working[0]:.0%} to {1 - working[1]:.0%}"
-        yield f"Strategies that are rare or hardly ever succeed went {moved} of the attempts."
-
-
-def _success_rate(basin: Basin) -> float:
-    return sum(use.successes for use in basin.uses) / sum(use.attempts for use in basin.uses)
+    if decision.evidence.diversity_fell:
+        lines.append("Add no diversity bonus to the reward: it keeps failing strategies alive too.")
+    return lines

@@ -7,6 +7,8 @@ from winnow.diagnosis.verdict.thresholds import Effect
 from winnow.records.diagnosis import Reading, Signal
 from winnow.util.stats import Estimate
 
+FIXED_PROMPTS = "8 or more attempts at each of 50 or more fixed prompts, each generation (--eval)."
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -17,6 +19,12 @@ class Finding:
     wanted: str | None = None  # what to log, to settle it
     diversity_fell: bool = False  # set by variance and clusters, whatever they read
     late: bool = False  # variance is still falling after success has levelled off
+    current: bool = True  # False if it was measured in an earlier generation
+    # The rest are set by the measures of ability.
+    rose: bool = False  # it is surely above where it began
+    dead: bool = False  # it fell, and next to nothing is left
+    hint: bool = False  # it is lower than it was, by too little to doubt it on that alone
+    on_fresh_prompts: bool = False
 
     def signal(self) -> Signal:
         return Signal(reading=self.reading, note=self.note, **self.estimate.model_dump())

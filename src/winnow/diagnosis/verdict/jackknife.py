@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from zlib import crc32
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from winnow.util.arrays import Array
 from winnow.util.stats import Estimate
 
 _MOST_FOLDS = 50
+_LARGEST_VARIANCE = 2.0  # of vectors of unit length
 
 
 def folds(tasks: Iterable[str]) -> dict[str, int]:
@@ -31,24 +32,39 @@ def standard_error(values: Array) -> float | None:
     return float(values[1:].std() * np.sqrt(len(values) - 2))
 
 
-def estimate(
-    statistic: Callable[[Array], Array], tasks: Sequence[str], is_rate: bool = False
-) -> Estimate:
-    """A statistic's value, with Student's 95% interval.
-
-    A rate gets Wilson's, at the number of independent trials that its standard error implies.
-    """
-    values = statistic(masks(tasks, folds(tasks)))
-    if np.isnan(value := float(values[0])):
-        return Estimate()
-    if (error := standard_error(values)) is None:
+def rate_estimate(statistic: Callable[[Array], Array], tasks: Sequence[str]) -> Estimate:
+    """A rate with Wilson's 95% interval, at the number of trials that its standard error implies."""
+    value, error, t = _with_error(statistic, tasks)
+    if value is None or error is None:
         return Estimate(value=value)
-    t = stats.t.ppf(0.975, len(values) - 2)
-    if not is_rate:
-        return Estimate(value=value, low=max(0.0, value - error * t), high=value + error * t)
     trials = value * (1 - value) / error**2 if error > 1e-9 else len(tasks)
     low, high = wilson(value, trials, t)
     return Estimate(value=value, low=low, high=high)
+
+
+def variance_estimate(
+    statistic: Callable[[Array], Array], tasks: Sequence[str], solved: int
+) -> Estimate:
+    """A variance with Student's 95% interval.
+
+    If all the `solved` tasks agree, the interval allows for the share of others that might not.
+    """
+    value, error, t = _with_error(statistic, tasks)
+    if value is None or error is None:
+        return Estimate(value=value)
+    half = error * t if error > 1e-6 else wilson(0, solved)[1]
+    return Estimate(
+        value=value, low=max(0.0, value - half), high=min(_LARGEST_VARIANCE, value + half)
+    )
+
+
+def _with_error(
+    statistic: Callable[[Array], Array], tasks: Sequence[str]
+) -> tuple[float | None, float | None, float]:
+    """A statistic's value, its standard error, and the quantile of t for a 95% interval."""
+    values = statistic(masks(tasks, folds(tasks)))
+    value = None if np.isnan(values[0]) else float(values[0])
+    return value, standard_error(values), float(special.stdtrit(len(values) - 2, 0.975))
 
 
 def wilson(share: float, trials: float, z: float = 1.96) -> tuple[float, float]:

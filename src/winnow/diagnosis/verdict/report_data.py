@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import get_args
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from winnow.diagnosis.diversity.strategy_map import StrategyMap
 from winnow.diagnosis.verdict.sample import GenerationSample
@@ -36,6 +36,7 @@ def basins(split: SplitHistory) -> list[Basin]:
                     generation=number,
                     attempts=len(members[basin][number]),
                     successes=sum(bool(s.success) for s in members[basin][number]),
+                    unknown_outcomes=sum(s.success is None for s in members[basin][number]),
                 )
                 for number in split.signals
             ],
@@ -65,8 +66,8 @@ def motion_rates(split: SplitHistory) -> dict[MotionKind, Estimate]:
     return {
         kind: Estimate(
             value=counts[kind] / steps,
-            low=stats.gamma.ppf(0.025, counts[kind]) / steps if counts[kind] else 0.0,
-            high=stats.gamma.ppf(0.975, counts[kind] + 1) / steps,
+            low=special.gammaincinv(counts[kind], 0.025) / steps if counts[kind] else 0.0,
+            high=special.gammaincinv(counts[kind] + 1, 0.975) / steps,
         )
         if steps > 0
         else Estimate()
@@ -91,6 +92,7 @@ def points(sample: GenerationSample, strategy_map: StrategyMap) -> list[Point]:
             attempts=len(groups[summary]),
             successes=sum(bool(s.success) for s in groups[summary]),
             example=max(groups[summary], key=lambda s: bool(s.success)).episode,
+            unknown_outcomes=sum(s.success is None for s in groups[summary]),
         )
         for summary, (x, y) in zip(summaries, strategy_map.plane(summaries), strict=True)
     ]

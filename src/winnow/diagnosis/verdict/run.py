@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from winnow.records.diagnosis import EpisodeSummary
+from winnow.records.diagnosis import EpisodeSummary, when
 
 Loop = Literal["rejection", "rl"]
 
@@ -24,6 +24,7 @@ class Totals(NamedTuple):
     episodes: int
     successes: int
     first_step: int
+    unknown_outcomes: int = 0
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,27 @@ class Run:
     live_worlds: bool = False  # the agent changes its training tasks, so they carry no verdict
     totals: Mapping[int, Totals] = field(default_factory=dict)
     entropy: Sequence[SeriesPoint] = ()
-    held_out: Sequence[SeriesPoint] = ()
+    held_out: Sequence[SeriesPoint] = ()  # each score at its own step, whatever is pooled
+    held_out_name: str = "held-out benchmark"
+    # The trainer's own metrics, as means by generation. They may cover more than the episodes do.
+    logged_success: Sequence[SeriesPoint] = ()
+    logged_reward_parts: Mapping[str, Sequence[SeriesPoint]] = field(default_factory=dict)
+    logged_measures: Mapping[str, Sequence[SeriesPoint]] = field(default_factory=dict)
+    reward_kinds: Mapping[str, str] = field(default_factory=dict)  # "format", "accuracy" or "other"
+    unit: Literal["step", "generation"] = "generation"
     prompts: Mapping[str, str] = field(default_factory=dict)  # by task
     families: Mapping[str, str] = field(default_factory=dict)  # by task type
     task_types: int | None = None  # their number, if the user declared it
     k: int | None = None
     loop: Loop | None = None
+
+    def first_step(self, generation: int) -> int:
+        """The first of the steps that were pooled into a generation."""
+        return self.totals[generation].first_step if generation in self.totals else generation
+
+    def when(self, last: int, first: int | None = None) -> str:
+        """Word a span of steps. With no `first`, it is that of the generation `last`."""
+        return when(self.unit, self.first_step(last) if first is None else first, last)
 
     def first_summaries(self) -> list[str]:
         """The first generation's summaries, on which the space and its projection are fitted."""

@@ -1,5 +1,6 @@
 """One generation's attempts, summed by task, since attempts at one task are not independent."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,8 +10,8 @@ from zlib import crc32
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
 
+from winnow.diagnosis.diversity.clustering import SCATTERED
 from winnow.diagnosis.diversity.strategy_map import StrategyMap
 from winnow.diagnosis.verdict.run import Run
 from winnow.records.diagnosis import EpisodeSummary
@@ -20,6 +21,7 @@ from winnow.util.stats import pass_at_k
 _PROMPTS_READ = 500
 _PROMPT_LENGTH = 4000
 _LARGEST_K = 32
+_WORD = re.compile(r"\b[^\W\d]{2,}\b")
 
 
 class PromptWords(NamedTuple):
@@ -39,9 +41,18 @@ class GenerationSample:
     """
 
     def __init__(
-        self, number: int, episodes: Sequence[EpisodeSummary], run: Run, strategy_map: StrategyMap
+        self,
+        number: int,
+        episodes: Sequence[EpisodeSummary],
+        run: Run,
+        strategy_map: StrategyMap,
+        first: int | None = None,
     ) -> None:
+        """`first` makes it a window, of the generations from that one to `number`."""
         self.number, self.episodes = number, episodes
+        self.first = number if first is None else first
+        self.pooled = self.first < number
+        self.when = run.when(number, run.first_step(self.first))
         self._run, self._map = run, strategy_map
         self._blocks: dict[int, GenerationSample] = {}
         self.judged = any(s.success is not None for s in episodes)
@@ -59,6 +70,10 @@ class GenerationSample:
 
     def success_rate(self, weights: Array) -> Array:
         return _ratio(weights @ self.successes, weights @ self.attempts)
+
+    @property
+    def solved_tasks(self) -> int:
+        return int(np.count_nonzero(self.successes))
 
     def variance(self, weights: Array) -> Array:
         """Half the mean squared distance between two successes: unbiased at any sample size."""
@@ -111,19 +126,43 @@ class GenerationSample:
         """A basin's share of the successes."""
         return self.basin_successes[basin] / max(1, len(self.won))
 
+    def basin_agreement(self, within_prompts: bool) -> Array:
+        """For each task, the chance that an attempt shares its basin with another attempt.
+
+        The other is at the same task, or else at any. Failures count too.
+        """
+        of = self._map.basins.of
+        basins = [s.summary if of[s.summary] == SCATTERED else of[s.summary] for s in self.tried]
+        tasks = np.array([self.index[s.task_id] for s in self.tried])
+        keys = list(
+            zip(tasks.tolist() if within_prompts else [0] * len(tasks), basins, strict=True)
+        )
+        counts = Counter(keys)
+        alike = np.bincount(tasks, [counts[key] - 1 for key in keys]) / self.attempts
+        others = self.attempts - 1 if within_prompts else np.full(len(alike), len(tasks) - 1)
+        return np.asarray(alike[others > 0] / others[others > 0])
+
+    @cached_property
+    def prompts(self) -> dict[str, str]:
+        """The ends of a sample of the prompts, by task."""
+        known = [task for task in self.tasks if self._run.prompts.get(task)]
+        read = sorted(known, key=lambda task: crc32(task.encode()))[:_PROMPTS_READ]
+        return {task: self._run.prompts[task][-_PROMPT_LENGTH:] for task in read}
+
     @cached_property
     def prompt_words(self) -> PromptWords | None:
-        """The words in a sample of the prompts. None if there are none."""
-        known = [task for task in self.tasks if task in self._run.prompts]
-        read = sorted(known, key=lambda task: crc32(task.encode()))[:_PROMPTS_READ]
-        counter = CountVectorizer(binary=True, token_pattern=r"\b[^\W\d]{2,}\b")
-        try:
-            occurs = counter.fit_transform(self._run.prompts[t][-_PROMPT_LENGTH:] for t in read)
-        except ValueError:
+        """The words in the sample of prompts. None if there are none."""
+        columns: dict[str, int] = {}
+        cells = [
+            (row, columns.setdefault(word, len(columns)))
+            for row, prompt in enumerate(self.prompts.values())
+            for word in set(_WORD.findall(prompt.lower()))
+        ]
+        if not cells:
             return None
-        return PromptWords(
-            [self.index[task] for task in read], counter.get_feature_names_out(), occurs
-        )
+        shape = len(self.prompts), len(columns)
+        occurs = sparse.csr_array((np.ones(len(cells)), tuple(np.array(cells).T)), shape)
+        return PromptWords([self.index[t] for t in self.prompts], np.array(list(columns)), occurs)
 
     def blocks(self, count: int) -> "GenerationSample":
         """A copy with each task's attempts dealt into `count` blocks that stand in for tasks."""

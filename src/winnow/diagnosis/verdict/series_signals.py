@@ -1,45 +1,115 @@
-"""Read the two signals that come as a number for each generation: a benchmark, and entropy."""
+"""Read the signals that come as a series of numbers: a validation score, success and entropy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import median_low
 
 import numpy as np
 
 from winnow.diagnosis.verdict import thresholds
-from winnow.diagnosis.verdict.finding import Finding, of_trend
-from winnow.diagnosis.verdict.run import SeriesPoint
+from winnow.diagnosis.verdict.finding import FIXED_PROMPTS, Finding
+from winnow.diagnosis.verdict.run import Run, SeriesPoint
 from winnow.diagnosis.verdict.significance import Change, trend
+from winnow.diagnosis.verdict.thresholds import Effect
 from winnow.util.stats import Estimate
 
 _PRIOR_WEIGHT = 3  # the assumed noise counts as this many observations
+_LEAST_LIVING = 0.1  # the least rate from which a crash counts, however noisy the series
+_GENERATIONS = Run({})  # words a series that belongs to no run
 
 
-def held_out(points: Sequence[SeriesPoint]) -> Finding:
-    """Read a benchmark from its scores so far, of which a higher one is better."""
+def held_out(points: Sequence[SeriesPoint], run: Run = _GENERATIONS) -> Finding:
+    """Read a validation score or a benchmark from its values so far. A higher one is better."""
     if not points:
-        wanted = "A general benchmark's score at 3 or more generations (--signals, `held_out`)."
-        return Finding("unknown", "No held-out benchmark was given.", wanted=wanted)
-    if not any(point.value for point in points):
-        note = "The held-out benchmark is at zero, where no drift can show."
-        return Finding("unknown", note, Estimate(value=0), wanted="An easier benchmark.")
+        wanted = "A validation score at 3 or more steps (--signals, `held_out`)."
+        return Finding("unknown", f"No {run.held_out_name} was logged.", wanted=wanted)
+    gained = points[-1].value > points[0].value
+    effect = thresholds.HELD_OUT_GAINED if gained else thresholds.HELD_OUT
+    return _score(f"The {run.held_out_name}", points, effect, lambda step: run.when(step, step))
+
+
+def logged_success(
+    points: Sequence[SeriesPoint], run: Run, prompt_change: Callable[[int, int], str | None]
+) -> Finding:
+    """Read the trainer's own rate of success, unless the prompts changed since it was higher."""
+    found = _score("Logged training success", points, thresholds.FRESH_SUCCESS, run.when)
+    if found.reading == "collapsing":
+        best = max(points, key=lambda point: point.value)
+        if not found.dead and (change := prompt_change(best.generation, points[-1].generation)):
+            note = f"{found.note} But the prompts changed ({change}), and that could explain it."
+            found = Finding("unknown", note, found.estimate, doubt=True, wanted=FIXED_PROMPTS)
+    return replace(found, on_fresh_prompts=True)
+
+
+def estimates(points: Sequence[SeriesPoint]) -> dict[int, Estimate]:
+    """Give each score its interval: by its own standard error, or by the noise of the series."""
+    assumed = _noise(points)[0] if len(points) > 2 else None
+    is_rate = _are_rates(points)
+    return {point.generation: _estimate(point, assumed, is_rate) for point in points}
+
+
+def changes(points: Sequence[SeriesPoint], run: Run) -> list[Change]:
+    """Compare the last of a series by generation with each earlier value."""
     noise = _noise(points)
-    estimate = _estimate(points[-1], noise[0] if len(points) > 2 else None)
-    least = 2 if points[-1].error is not None else 3
+    return [
+        replace(_change(then, points[-1], noise), when=run.when(then.generation))
+        for then in points[:-1]
+    ]
+
+
+def _score(
+    name: str, points: Sequence[SeriesPoint], effect: Effect, when: Callable[[int], str]
+) -> Finding:
+    """Read a series in which a fall is a loss of ability."""
+    last, is_rate = points[-1], _are_rates(points)
+    estimate = estimates(points)[last.generation]
+    if not any(point.value for point in points):
+        note = f"{name} is at zero, where no fall can show."
+        return Finding("unknown", note, estimate, wanted="An easier benchmark.")
+    least = 2 if last.error is not None else 3
     if len(points) < least:
-        wanted = f"The benchmark at {least - len(points)} more of the generations."
-        doubt = points[-1].value < points[0].value - thresholds.HELD_OUT.least * abs(
-            points[0].value
+        wanted = f"{name} at {least - len(points)} more of the generations."
+        doubt = last.value < points[0].value - effect.least * abs(points[0].value)
+        return Finding(
+            "unknown", f"{name} has too few values to show a trend.", estimate, doubt, wanted
         )
-        note = "The held-out benchmark has too few scores to show a trend."
-        return Finding("unknown", note, estimate, doubt, wanted)
-    now = [_change(then, points[-1], noise) for then in points[:-1]]
-    previous = [_change(then, points[-2], noise) for then in points[:-2]]
-    found = trend(now, previous, thresholds.HELD_OUT)
-    assert found is not None
-    return of_trend(
-        "The held-out benchmark", found, thresholds.HELD_OUT, estimate, "benchmark questions"
+    noise = _noise(points)
+    now, previous = (
+        [
+            replace(_change(then, points[end], noise), when=when(then.generation), is_rate=is_rate)
+            for then in points[:end]
+        ]
+        for end in (-1, -2)
     )
+    found = trend(now, previous, effect)
+    assert found is not None
+    from_best = max(now, key=lambda change: change.before)
+
+    def told(verb: str, change: Change) -> str:
+        return f"{name} {verb} {change.values()} {when(last.generation)}"
+
+    # In a short series a crash passes for noise, but not if it lasts.
+    floor = thresholds.DEAD_AT * from_best.before
+    dead = min(point.value for point in points) >= 0 and last.value <= floor
+    crashed = is_rate and dead and points[-2].value <= floor and from_best.before >= _LEAST_LIVING
+    if found.state == "fell" or crashed:
+        return Finding("collapsing", f"{told('fell', from_best)}.", estimate, dead=dead)
+    more = f"About {found.more_data(effect)} times the questions, or a further generation."
+    if found.state == "suspect" or dead:
+        note = f"{told('went', from_best)}, which may be a fall, but is not sure yet."
+        return Finding("unknown", note, estimate, doubt=True, wanted=more)
+    if now[0].z_score <= -thresholds.Z_HINT and from_best.fall < 2 * effect.margin:
+        return Finding("healthy", f"{told('rose', now[0])}.", estimate, rose=True)
+    if found.state == "holds":
+        note = f"{told('went', found.change)}, which rules out a fall of {effect.margin:.0%}."
+        return Finding("healthy", note, estimate)
+    note = f"{told('went', found.change)}, which is too noisy to rule out a fall."
+    return Finding("unknown", note, estimate, wanted=more)
+
+
+def _are_rates(points: Sequence[SeriesPoint]) -> bool:
+    return all(0 <= point.value <= 1 for point in points)
 
 
 def _noise(points: Sequence[SeriesPoint]) -> tuple[float, float]:
@@ -63,32 +133,30 @@ def _change(then: SeriesPoint, now: SeriesPoint, noise: tuple[float, float]) -> 
     if len(now.items) == len(then.items) > 1:
         dof = len(now.items) - 1
         error = float(np.subtract(now.items, then.items).std() / math.sqrt(dof))
-    elif now.error is not None and then.error is not None:
+    elif now.error is not None and then.error is not None and (now.error or then.error):
         error, dof = math.hypot(now.error, then.error), 1000
     return Change(then.generation, then.value, now.value, error, dof)
 
 
-def entropy(points: Sequence[SeriesPoint]) -> Finding:
+def entropy(points: Sequence[SeriesPoint], run: Run = _GENERATIONS) -> Finding:
     """Read entropy from its values so far. Only a fast or unbroken fall is an alarm."""
     if not points:
         wanted = "The policy's mean token entropy at each generation (--signals, `entropy`)."
-        return Finding("unknown", "No entropy was given.", wanted=wanted)
-    now, estimate = points[-1], _estimate(points[-1], None)
+        return Finding("unknown", "No entropy was logged.", wanted=wanted)
+    now, estimate = points[-1], _estimate(points[-1], None, False)
     if len(points) < 3:
         return Finding("unknown", "Entropy needs three generations to show a trend.", estimate)
     peak = max(points[:-1], key=lambda point: point.value)
     start = _fast_fall(points)
-    origin = start or (peak if now.value < points[0].value else points[0])
-    moved = f"from {origin.value:.3g} in generation {origin.generation} to {now.value:.3g}"
+    origin = start or (peak if now.value < max(points[0].value, peak.value / 2) else points[0])
+    moved = f"from {origin.value:.3g} {run.when(origin.generation)} to {now.value:.3g}"
     if start:
-        return Finding(
-            "collapsing", f"Entropy is falling fast and monotonically, {moved}.", estimate
-        )
+        return Finding("collapsing", f"Entropy is falling fast, {moved}.", estimate)
     since_peak = [point.value for point in points[points.index(peak) :]]
     unbroken = len(since_peak) > 2 and since_peak == sorted(set(since_peak), reverse=True)
     fell_fast = unbroken or any(_fast_fall(points[:end]) for end in range(3, len(points)))
     if fell_fast and now.value <= thresholds.ENTROPY_SPENT * peak.value:
-        note = f"Entropy fell monotonically, {moved}, and has not recovered."
+        note = f"Entropy fell {moved}, a quarter of its peak or less."
         return Finding("collapsing", note, estimate)
     recent = max(point.value for point in points[-1 - thresholds.ENTROPY_SPAN :])
     if now.value <= max(thresholds.ENTROPY_KEPT * recent, thresholds.ENTROPY_SPENT * peak.value):
@@ -116,10 +184,12 @@ def _fast_fall(points: Sequence[SeriesPoint]) -> SeriesPoint | None:
     return then if long and fast and still and sure else None
 
 
-def _estimate(point: SeriesPoint, assumed: float | None) -> Estimate:
-    error = assumed if point.error is None else point.error
-    if error is None:
-        return Estimate(value=point.value)
-    return Estimate(
-        value=point.value, low=point.value - 1.96 * error, high=point.value + 1.96 * error
-    )
+def _estimate(point: SeriesPoint, assumed: float | None, is_rate: bool) -> Estimate:
+    """A value with its 95% interval. An error of zero says that it is unknown, not that it is nil."""
+    value, error = point.value, point.error or assumed
+    if not error:
+        return Estimate(value=value)
+    low, high = value - 1.96 * error, value + 1.96 * error
+    if is_rate:
+        low, high = max(0.0, low), min(1.0, high)
+    return Estimate(value=value, low=max(0.0, low) if value >= 0 else low, high=high)

@@ -21,6 +21,8 @@ class Change:
     error: float  # the standard error of the difference
     dof: float  # its degrees of freedom
     trusted: bool = True  # False if other prompts could explain it
+    when: str = ""  # the earlier generation in words, such as "at step 40"
+    is_rate: bool = False
 
     @property
     def fall(self) -> float:
@@ -44,12 +46,17 @@ class Change:
     def shows_fall(self, least: float, z: float) -> bool:
         return self.trusted and self.fall >= least and self.z_score >= z
 
+    def values(self) -> str:
+        style = ".0%" if self.is_rate else ".3g"
+        return f"from {self.before:{style}} {self.when} to {self.after:{style}}"
+
     def describe(self) -> str:
-        values = f"from {self.before:.3g} in generation {self.since} to {self.after:.3g}"
-        if not self.before:
-            return values
+        """Word the two values, and the relative change with its interval if it has one."""
+        if self.before <= 0 or not self.error:
+            return self.values()
         low, high = max(-1.0, -self.fall_bound(1.96)), -self.fall_bound(-1.96)
-        return f"{values} ({-self.fall:+z.0%}; 95% interval {low:+z.0%} to {high:+z.0%})"
+        high = min(high, 1 / self.before - 1) if self.is_rate else high
+        return f"{self.values()} ({-self.fall:+z.0%}; 95% interval {low:+z.0%} to {high:+z.0%})"
 
     def _share(self, amount: float) -> float:
         return amount / abs(self.before) if self.before else math.copysign(amount > 0, amount)
@@ -90,4 +97,4 @@ def trend(now: Sequence[Change], previous: Sequence[Change], effect: Effect) -> 
         return Trend("suspect", worst)
     if worst.fall_bound(Z_RULED_OUT) < effect.margin:
         return Trend("holds", worst)
-    return Trend("suspect" if worst.fall >= effect.least else "open", worst)
+    return Trend("open", worst)

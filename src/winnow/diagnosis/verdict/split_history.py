@@ -9,14 +9,19 @@ import numpy as np
 
 from winnow.config.settings import DiversitySettings
 from winnow.diagnosis.diversity.strategy_map import StrategyMap
+from winnow.diagnosis.replies.symptoms import Symptom
 from winnow.diagnosis.summaries.steps import says_nothing
 from winnow.diagnosis.verdict import episode_signals
 from winnow.diagnosis.verdict.basin_history import BasinHistory
 from winnow.diagnosis.verdict.comparison import Comparison
 from winnow.diagnosis.verdict.finding import Finding
+from winnow.diagnosis.verdict.narrowing import narrowing
+from winnow.diagnosis.verdict.reply_history import symptoms_by_generation
 from winnow.diagnosis.verdict.run import Run, SeriesPoint
 from winnow.diagnosis.verdict.sample import GenerationSample
+from winnow.diagnosis.verdict.success_signal import success
 from winnow.diagnosis.verdict.thresholds import LEAST_K
+from winnow.diagnosis.verdict.windows import Windows
 from winnow.records.diagnosis import EpisodeSummary
 
 _STRANDED = 0.05  # this share of the tasks, stranded by lost basins, puts pass@k in doubt
@@ -46,6 +51,10 @@ class GenerationSignals(NamedTuple):
     clusters: Finding
     pass_at_k: Finding
     task_types: int | None  # that the clusters are held against
+    success: Finding
+    symptoms: list[Symptom]
+    diversity_notes: list[str]  # how diversity fell, if it surely did
+    narrower_attempts: str | None
 
 
 class SplitHistory:
@@ -68,6 +77,8 @@ class SplitHistory:
         self.signals: dict[int, GenerationSignals] = {}
         self.caution: str | None = None  # why the summaries cannot be relied on
         self._shows_method = Counter[bool]()  # of the successes so far
+        self._symptoms = symptoms_by_generation({s.number: s.episodes for s in samples}, run)
+        windows = Windows(samples, run, strategy_map)
         previous: list[Comparison] = []
         for position, sample in enumerate(samples):
             now = [
@@ -78,11 +89,20 @@ class SplitHistory:
             self.basin_history.add(sample, now)
             if self.has_failures and (self.k or 0) < LEAST_K:
                 self.k = min(run.k or sample.usual_attempts(), int(sample.attempts.max()))
-            self.signals[sample.number] = self._read(sample, now, previous)
+            pooled = windows.comparisons(position, self.has_failures)
+            self.signals[sample.number] = self._read(sample, now, previous, pooled)
             previous = now
 
     def latest(self, generation: int) -> GenerationSignals | None:
         return next((s for n, s in reversed(self.signals.items()) if n <= generation), None)
+
+    def prompt_change(self, since: int, until: int) -> str | None:
+        """Describe how the prompts changed between two generations, if they did."""
+        if since not in self.signals:
+            return None
+        samples = self.signals[since].sample, self.signals[until].sample
+        pair = Comparison(*samples, bool(self._declared_types), self.has_failures)
+        return pair.prompt_change or pair.size_change
 
     def entropy(self) -> list[SeriesPoint]:
         """Each generation's entropy as a mean over tasks, where the episodes record it."""
@@ -98,7 +118,11 @@ class SplitHistory:
         return points
 
     def _read(
-        self, sample: GenerationSample, now: list[Comparison], previous: list[Comparison]
+        self,
+        sample: GenerationSample,
+        now: list[Comparison],
+        previous: list[Comparison],
+        pooled: list[Comparison],
     ) -> GenerationSignals:
         variance = episode_signals.variance(sample, now, previous, self.has_failures)
         moved = variance.diversity_fell or any(pair.basis != "other prompts" for pair in now)
@@ -124,9 +148,20 @@ class SplitHistory:
         if passes.reading == "healthy" and (stranded := self._stranded(sample)):
             note = f"{passes.note} But {stranded} tasks that only lost basins solved are unsolved."
             passes = replace(passes, reading="unknown", note=note, doubt=True)
-        if passes.reading == "unknown" and not passes.doubt and self.has_failures:
-            passes = episode_signals.doubt_if_success_fell(passes, now)
-        return GenerationSignals(sample, variance, clusters, passes, types)
+        notes = [variance.note] if variance.diversity_fell else []
+        if clusters.diversity_fell:
+            notes.append(episode_signals.describe_lost_basins(sample, self.basin_history))
+        return GenerationSignals(
+            sample=sample,
+            variance=variance,
+            clusters=clusters,
+            pass_at_k=passes,
+            task_types=types,
+            success=success(sample, pooled, self.has_failures),
+            symptoms=self._symptoms[sample.number],
+            diversity_notes=notes,
+            narrower_attempts=narrowing(pooled),
+        )
 
     def _stranded(self, sample: GenerationSample) -> int:
         """Count the unsolved tasks that only lost basins solved. Other gains can hide them."""

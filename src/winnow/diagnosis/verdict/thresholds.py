@@ -13,14 +13,28 @@ class Effect(NamedTuple):
 VARIANCE = Effect(least=0.05, margin=0.20)
 PASS_AT_K = Effect(least=0.05, margin=0.15)
 HELD_OUT = Effect(least=0.05, margin=0.10)
+HELD_OUT_GAINED = Effect(least=0.10, margin=0.10)  # while it is still above its first score
+SUCCESS = Effect(least=0.10, margin=0.25)  # on prompts that recur
+FRESH_SUCCESS = Effect(least=0.20, margin=0.25)
+TYPE_FALL = 0.4  # the least fall in the success of one task type
+HINT_FALL = 0.05  # the least fall in success that bears out a loss of clusters
+NARROWING = 0.10  # the least fall in the chance that two attempts differ in strategy
+DEAD_AT = 0.2  # a model that keeps at most this share of its best score is dead
+MOSTLY_SUCCEEDS = 0.5  # from this rate of success, one kind of odd reply raises no alarm
 
 # z-scores. Each generation is set against all earlier ones, hence the high bars.
 Z_CONSECUTIVE = 2.6  # a doubt in one generation, and an alarm in two consecutive ones
 Z_SINGLE = 4.0  # an alarm at once, with twice the least effect
 Z_RULED_OUT = 1.645  # one-sided 95%, for "holds"
+Z_SUCCESS = 3.4  # a sure fall in success, between two windows of generations
+Z_TYPE = 3.7  # the same, on one of several task types
+Z_LIKELY = 2.8  # a doubt about success
+Z_HINT = 2.3  # a rise, or evidence that only bears out another signal
 
 LEAST_SUCCESSES = 10  # to measure variance at all
-ENOUGH_SUCCESSES = 30  # to call a generation steady or pruning
+ENOUGH_SUCCESSES = 30  # to call a generation healthy by its clusters alone
+LEAST_ATTEMPTS = 30  # to say that success rose or is level
+LEAST_FAILURES = 16  # with no success, to say that there is no learning signal
 LEAST_K = 4  # attempts at a prompt, to compare pass@k
 LEAST_TASKS = 8  # to say that variance holds
 

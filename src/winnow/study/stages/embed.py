@@ -4,6 +4,7 @@ import logging
 
 from winnow.config.settings import EmbedderSettings
 from winnow.diagnosis.diversity.embedding import Embedder
+from winnow.diagnosis.replies.traits import traits_of
 from winnow.diagnosis.summaries.by_model import summarise_all
 from winnow.records import iter_episodes_without_tokens, read_record, write_records
 from winnow.records.diagnosis import EpisodeSummary
@@ -22,7 +23,8 @@ def run(job: Job) -> None:
     episodes += iter_episodes_without_tokens(job.input("evaluation_episodes"))
     counted = [episode for episode in episodes if episode.counts]
     summariser = job.settings.summariser
-    strategies = list(map(EpisodeSummary.of, counted, summarise_all(counted, summariser)))
+    written = summarise_all(counted, summariser)
+    strategies = list(map(EpisodeSummary.of, counted, written, map(traits_of, counted)))
     pin = job.pin("embedder")
     settings = EmbedderSettings(name=pin.name, revision=pin.revision)
     summaries = {strategy.summary for strategy in strategies}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from winnow.diagnosis.replies.illustrate import illustrate
 from winnow.diagnosis.report.page import Section, Trained, write_report
 from winnow.diagnosis.report.section import section
 from winnow.records import iter_episodes_without_tokens, read_record, read_records
@@ -23,16 +24,21 @@ def _sections(job: Job) -> Iterator[Section]:
         folders = [generation.folder for generation in own]
         files = {name: [of[it] for it in folders if it in of] for name, of in by_folder.items()}
         measured = [read_record(path, Diversity) for path in files["diversity"]]
-        attempts = (
-            e for path in files["evaluation_episodes"] for e in iter_episodes_without_tokens(path)
-        )
-        strategies = (s for path in files["strategies"] for s in read_records(path, EpisodeSummary))
+        evaluated = files["evaluation_episodes"]
+        episodes = {e.id: e for path in evaluated for e in iter_episodes_without_tokens(path)}
+        strategies = {
+            number: [s for s in read_records(path, EpisodeSummary) if s.split == "evaluation"]
+            for number, path in enumerate(files["strategies"], 1)
+        }
+        diagnosis = measured[-1].diagnosis
+        diagnosis.name = f"{lineage}, seed {seed}" if len(job.settings.seeds) > 1 else lineage
+        illustrate(diagnosis, strategies, episodes)
         shown = section(
-            f"{lineage}, seed {seed}" if len(job.settings.seeds) > 1 else lineage,
-            measured[-1].diagnosis,
+            diagnosis.name,
+            diagnosis,
             [[point for point in m.points if point.split == "evaluation"] for m in measured],
-            {episode.id: episode for episode in attempts},
-            {strategy.episode: strategy.summary for strategy in strategies},
+            episodes,
+            {s.episode: s.summary for group in strategies.values() for s in group},
         )
         shown.training = [
             _trained(n, read_record(p, Retained)) for n, p in enumerate(files["retained"], 2)

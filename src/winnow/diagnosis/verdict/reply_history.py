@@ -1,0 +1,101 @@
+"""Follow the replies of one split through the generations, and find each one's symptoms."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean, stdev
+
+from winnow.diagnosis.replies.measures import groups
+from winnow.diagnosis.replies.symptoms import Replies, Symptom, symptoms
+from winnow.diagnosis.verdict import series_signals, thresholds
+from winnow.diagnosis.verdict.run import Run, SeriesPoint
+from winnow.records.diagnosis import Cause, EpisodeSummary, Span
+
+_OPENING_REPLIES, _OPENING_TASKS = 24, 3
+_FORMAT_RISE = 0.05  # of the format reward's size
+
+
+def symptoms_by_generation(
+    generations: Mapping[int, Sequence[EpisodeSummary]], run: Run
+) -> dict[int, list[Symptom]]:
+    def replies(span: Span, episodes: Sequence[EpisodeSummary]) -> Replies:
+        return Replies(span, run.when(span.step, span.first_step), episodes)
+
+    start = opening(generations)
+    earlier, found = [replies(*start)] if start else [], {}
+    parts = {**_reward_parts(generations), **run.logged_reward_parts}
+    for number in sorted(generations):
+        now = replies(Span(first_step=run.first_step(number), step=number), generations[number])
+        found[number] = [*symptoms(earlier, now), *_format_over_accuracy(parts, now, run)]
+        earlier.append(now)
+    return found
+
+
+def opening(
+    generations: Mapping[int, Sequence[EpisodeSummary]],
+) -> tuple[Span, list[EpisodeSummary]] | None:
+    """Give the first steps of a pooled first generation, in which replies may change at once."""
+    by_step = defaultdict(list)
+    for episode in generations[min(generations)] if generations else ():
+        by_step[episode.step or 0].append(episode)
+    steps, taken = sorted(by_step), list[EpisodeSummary]()
+    for step in steps[: len(steps) // 2]:
+        taken += by_step[step]
+        if len(taken) >= _OPENING_REPLIES and len({e.task_id for e in taken}) >= _OPENING_TASKS:
+            return Span(first_step=steps[0], step=step), taken
+    return None
+
+
+def _reward_parts(
+    generations: Mapping[int, Sequence[EpisodeSummary]],
+) -> dict[str, list[SeriesPoint]]:
+    """Each reward component's mean by generation, with its standard error over groups."""
+    series = defaultdict(list)
+    for number in sorted(generations):
+        means = defaultdict(list)
+        for group in groups([episode for episode in generations[number] if episode.reward_parts]):
+            for name in {name for episode in group for name in episode.reward_parts}:
+                means[name].append(
+                    fmean(e.reward_parts[name] for e in group if name in e.reward_parts)
+                )
+        for name, values in means.items():
+            if len(values) >= thresholds.LEAST_TASKS:
+                error = stdev(values) / len(values) ** 0.5
+                series[name].append(SeriesPoint(number, fmean(values), error))
+    return series
+
+
+def _format_over_accuracy(
+    parts: Mapping[str, Sequence[SeriesPoint]], now: Replies, run: Run
+) -> Iterator[Symptom]:
+    """Flag a format reward that rose while an accuracy reward surely fell."""
+    known = {
+        name: [point for point in points if point.generation <= now.span.step]
+        for name, points in sorted(parts.items())
+        if any(point.generation == now.span.step for point in points)
+    }
+    formats, accuracies = (
+        [name for name in known if run.reward_kinds.get(name) == kind]
+        for kind in ("format", "accuracy")
+    )
+    pairs = (
+        (form, accuracy, rise, fall)
+        for form in formats
+        for accuracy in accuracies
+        for rise in series_signals.changes(known[form], run)
+        for fall in series_signals.changes(known[accuracy], run)
+        if rise.since == fall.since
+        and fall.shows_fall(thresholds.FRESH_SUCCESS.least, thresholds.Z_SUCCESS)
+        and rise.fall <= -_FORMAT_RISE
+        and rise.z_score <= -thresholds.Z_HINT
+    )
+    if found := max(pairs, key=lambda pair: pair[3].fall, default=None):
+        form, accuracy, rise, fall = found
+        text = (
+            f"The `{form}` reward rose from {rise.before:.2f} {rise.when} to {rise.after:.2f} "
+            f"{now.when}, while the `{accuracy}` reward fell from {fall.before:.2f} to "
+            f"{fall.after:.2f}."
+        )
+        example = now.example(lambda _: True) if now.traits else None
+        since = Span(first_step=run.first_step(fall.since), step=fall.since)
+        cause = Cause(kind="format_over_accuracy", text=text, example=example, since=since)
+        yield Symptom(cause, min(1.0, fall.fall), True)
