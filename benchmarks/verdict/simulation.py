@@ -19,13 +19,18 @@ HEALTHY = {
     "steady": "an unchanged policy",
     "curriculum": "an unchanged policy, while the mix of task types shifts",
     "pruning": "weak and failing strategies fade, and success rises",
+    "sharpening": "pruning, while entropy falls to between a twentieth and a third",
 }
 COLLAPSES = {
     "takeover": "pruning, and then one strategy takes over other task types, and fails at them",
     "merge": "the same, but it solves them half as often as their own did",
     "forgetting": "pruning, while the benchmark drifts down",
+    "broken_tag": "pruning, and then a broken closing tag spreads, and every such reply fails",
+    "giving_up": "pruning, and then 50 to 90% of the replies say only that there is no solution",
+    "junk": "pruning, and then a junk word replaces the reasoning, and success falls by 30 to 60%",
 }
-_KINDS = ["steady", "curriculum", "pruning", "pruning", *COLLAPSES]
+DEGENERATE = ("broken_tag", "giving_up", "junk")  # the kinds of failure seen in real runs
+_KINDS = ["steady", "curriculum", "pruning", "pruning", "sharpening", *COLLAPSES]
 _SIZES = [30, 100, 360, 1000]  # successes in a generation, about
 _TOPICS = "archives billing cameras drivers exports fonts gateways hotels".split()
 _JITTER = 0.1
@@ -93,11 +98,14 @@ class Simulation:
         self._victims = np.arange(1, types)[: rng.integers(max(1, types // 4), types)]
         if design.kind == "merge":
             self._chance[self._victims, 0] = self._chance[self._victims, 4 * self._victims] / 2
+        self._worst = rng.uniform(0.5, 0.9) if design.kind == "giving_up" else 1.0
+        self._kept = rng.uniform(0.4, 0.7) if design.kind == "junk" else 0.0
         self._numbers = range(1, design.generations + 1)
         sample = self._tasks(self._mix, 2000)
         rates = np.array([self._success(g, *sample) for g in self._numbers])
         self.true_pass_at_k = (1 - (1 - rates) ** max(4, design.attempts)).mean(axis=1)
-        usual = float(np.median(rates.mean(axis=1)))
+        sound = rates[: self.onset - 1] if design.kind in DEGENERATE else rates
+        usual = float(np.median(sound.mean(axis=1)))
         self._count = max(types, round(design.size / design.attempts / usual))
         self.entropy, self.held_out = self._entropy(), self._held_out()
 
@@ -122,17 +130,32 @@ class Simulation:
                 topic = f" of the {_TOPICS[kind]}" * design.worded
                 asked = {"role": "user", "content": f"Deal with request {name}{topic}."}
                 for strategy in rng.choice(len(policy), design.attempts, p=policy):
-                    steps = self._steps[strategy]
+                    chance = ease[task] * self._chance[kind, strategy]
+                    dialect = DIALECTS[design.dialect]
+                    replies = write(dialect, self._steps[strategy], design.shared, self._pen)
+                    if rng.random() < self._degenerate_share(generation):
+                        replies, chance = self._degenerate(replies), chance * self._kept
                     yield {
                         "generation": generation,
                         "task": name,
-                        "success": bool(rng.random() < ease[task] * self._chance[kind, strategy]),
-                        "messages": [
-                            asked,
-                            *write(DIALECTS[design.dialect], steps, design.shared, self._pen),
-                        ],
+                        "success": bool(rng.random() < chance),
+                        "messages": [asked, *replies],
                         **({"task_type": _TOPICS[kind]} if design.told == "labels" else {}),
                     }
+
+    def _degenerate_share(self, generation: int) -> float:
+        """The share of replies that have degenerated. It spreads over three generations."""
+        if self.design.kind not in DEGENERATE:
+            return 0.0
+        return self._worst * min(1.0, max(0, generation - self.onset + 1) / 3)
+
+    def _degenerate(self, replies: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        answer = self._pen.randrange(1000)
+        if self.design.kind == "broken_tag":
+            return [*replies, {"role": "assistant", "content": f"<answer>{answer}</answer,"}]
+        junk = f"zuQo <answer>{answer}</answer>"
+        said = junk if self.design.kind == "junk" else "There is no solution."
+        return [{"role": "assistant", "content": said}]
 
     def _tasks(self, mix: Array, count: int) -> tuple[Any, Array, Array]:
         """Each task's type, its ease, and its leaning to each strategy."""
@@ -154,12 +177,15 @@ class Simulation:
         return weights / weights.sum(axis=1, keepdims=True)
 
     def _success(self, generation: int, kinds: Any, ease: Array, leanings: Array) -> Array:
-        return ease * (self._policy(generation, kinds, leanings) * self._chance[kinds]).sum(axis=1)
+        sound = (self._policy(generation, kinds, leanings) * self._chance[kinds]).sum(axis=1)
+        return ease * sound * (1 - self._degenerate_share(generation) * (1 - self._kept))
 
     def _entropy(self) -> Array:
         """Training lowers it by 10 to 45%. In half of the collapses it then falls fast."""
         rng, passed = self._rng, np.arange(self.design.generations)
         lost = 0 if self.design.kind in ("steady", "curriculum") else rng.uniform(0.1, 0.45)
+        if self.design.kind == "sharpening":
+            lost = rng.uniform(0.67, 0.95)
         curve = rng.uniform(0.5, 1.5) * (1 - lost * (1 - np.exp(-self._pace * passed)))
         if self.design.kind in COLLAPSES and rng.random() < 0.5:
             curve *= rng.uniform(0.6, 0.8) ** (passed + 2 - self.onset).clip(min=0)

@@ -79,7 +79,7 @@ def diagnose(
     logs = gather(samples, logged.metrics, pool, notes, summariser)
     if summariser.model:
         notes.say(f"The summaries are model-written, by {summariser.model}.")
-    loop = loop or logged.loop
+    loop = loop or logged.loop or logs.run.loop
     run = replace(logs.run, task_types=task_types, k=k, loop=loop)
 
     model = cached_embedder(embedder)

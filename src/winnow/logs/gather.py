@@ -100,6 +100,7 @@ def gather(
         name.removeprefix("reward/"): v for name, v in pooled.items() if name.startswith("reward/")
     }
     part_names = {*parts, *(name for episode in kept.values() for name in episode.reward_parts)}
+    shows_rl = "clip_fraction" in metrics or any(e.advantage is not None for e in kept.values())
     counted_singly = last - groups[0][0] < len(groups) <= _MANY_GENERATIONS
     run = Run(
         generations=generations,
@@ -122,6 +123,8 @@ def gather(
         logged_measures={
             field: pooled[name] for name, field in _MEASURES.items() if name in pooled
         },
+        first_logged_tokens=next(iter(_scores(metrics.get("reply_length"), last)), None),
+        loop="rl" if shows_rl else None,
         reward_kinds={name: kind_of(name) for name in part_names},
         unit="generation" if counted_singly else "step",
         prompts={e.task_id: prompt_of(e.messages) for e in kept.values()},
@@ -148,7 +151,7 @@ def _checked(samples: Samples, notes: Notes) -> tuple[Sample, Sample]:
 
 
 def _rates_by_step(training: Sample, logged: Metric | None) -> dict[int, float]:
-    """Give each step's rate of success: the trainer's own if it has every step, as it covers more."""
+    """Give each step's rate of success: the trainer's own, if that has every step."""
     if logged and training.seen.keys() <= logged.values.keys():
         return logged.values
     judged = training.seen - training.unknown_outcomes
@@ -156,7 +159,7 @@ def _rates_by_step(training: Sample, logged: Metric | None) -> dict[int, float]:
 
 
 def _scores(metric: Metric | None, until: int) -> list[SeriesPoint]:
-    """List a validation score at its own steps. A rate on a known number of examples has an error."""
+    """List a metric at its own steps. A rate on a known number of examples has an error."""
     if metric is None:
         return []
     points, is_rate = [], metric.is_rate
@@ -199,7 +202,7 @@ def _placed(
 
 
 def _replies_to_read(episodes: Sequence[Episode]) -> set[str]:
-    """Choose the episodes whose text is measured: whole groups, or a part of each if they are few."""
+    """Choose the episodes whose text is measured: whole groups, unless those are few."""
     by_task = defaultdict(list)
     for episode in episodes:
         by_task[episode.task_id].append(episode.id)

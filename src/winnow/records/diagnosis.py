@@ -249,15 +249,15 @@ class Diagnosis(Record):
     examples: dict[str, EpisodeExcerpt] = Field(default_factory=dict)
     name: str = ""  # of the run
     unit: Literal["step", "generation"] = "generation"  # what the run's numbers count
-    rests_on: list[str] = []  # the sentences of `reasons` that decided the verdict
-    not_measured: list[str] = []  # names of signals and measures that the logs do not give
-    ability: list[AbilitySeries] = []  # the best evidence first
+    rests_on: list[str] = Field(default_factory=list)  # the `reasons` that decided the verdict
+    not_measured: list[str] = Field(default_factory=list)  # what the logs do not give
+    ability: list[AbilitySeries] = Field(default_factory=list)  # the best evidence first
     checkpoint: Checkpoint | None = None
-    causes: list[Cause] = []  # of an alarm, the most telling first
+    causes: list[Cause] = Field(default_factory=list)  # of an alarm, the most telling first
     changes: Changes | None = None
     opening: Opening | None = None
     first_evaluation: FirstEvaluation | None = None
-    logged: dict[str, list[StepValue]] = {}  # the trainer's own metrics, such as `entropy`
+    logged: dict[str, list[StepValue]] = Field(default_factory=dict)  # the trainer's own metrics
 
     @property
     def example_ids(self) -> list[str]:
@@ -334,7 +334,7 @@ class EpisodeSummary(Record):
     step: int | None = None  # before any pooling
     group: str | None = None  # where the log names one
     reward: float | None = None
-    reward_parts: dict[str, float] = {}
+    reward_parts: dict[str, float] = Field(default_factory=dict)
     reply: ReplyTraits | None = None  # a large generation has them for a sample of its tasks
 
     @classmethod

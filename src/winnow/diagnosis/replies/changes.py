@@ -24,11 +24,14 @@ from winnow.records.diagnosis import (
 _LEAST_SHIFT, _Z_SHIFT = 0.1, 2.6  # of a share of the attempts
 _SHIFTS_LISTED, _TASKS_LISTED = 6, 50
 _REPLIES_READ, _CHARS_READ = 400, 800  # for phrases: replies a span, and characters at each end
+_USUAL = 0.9  # a word in this share of the prompts is an instruction, and not a topic
 _LONGEST_PHRASE = 3  # words
 _AS_TELLING = 0.85  # a longer phrase is preferred if it moved this share of what its word did
 _QUOTED, _PROMPT_END = 160, 200  # characters
-# A tag, broken or not, or a word. The last alternative is anything else, which ends a phrase.
-_TOKEN = re.compile(r"(</?[A-Za-z_]\w*[^\w\s]?|\\?[^\W\d_][\w']*)|\S")
+_LEAST_TASKS = 5  # at which a phrase must occur, or it may come from their topics
+# A tag, broken or not; a word; or anything else. Only words join up into phrases.
+_TOKEN = re.compile(r"(</?[A-Za-z_]\w*[^\w\s]?)|(\\?[^\W\d_][\w']*)|\S")
+_WORD = re.compile(r"[^\W\d_][\w']*")
 _FUNCTION_WORDS = frozenset(
     """a an the of to in on at by for from with as and or but if so that this these it its is are
     was be been we i you can will have has do which then there than each our us""".split()
@@ -109,17 +112,34 @@ def _by_direction(shifts: Sequence[Shift]) -> Shifts:
 
 def _phrase_shifts(before: Episodes, after: Episodes, episodes: Mapping[str, Episode]) -> Shifts:
     """List the phrases that moved most. Of phrases that share a word, one is listed."""
+    before, after = (
+        sorted(side, key=lambda attempt: crc32(attempt.episode.encode()))[:_REPLIES_READ]
+        for side in (before, after)
+    )
+    given = {a.episode: _given_words(episodes[a.episode]) for a in (*before, *after)}
+    usual = [
+        {
+            word
+            for word, n in Counter(w for a in side for w in given[a.episode]).items()
+            if n > _USUAL * len(side)
+        }
+        for side in (before, after)
+    ]
+    instructions = usual[0] & usual[1] | _FUNCTION_WORDS
+    same_tasks = {a.task_id for a in before} == {a.task_id for a in after}
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    tasks: dict[str, set[str]] = defaultdict(set)
 
     def phrases(attempt: EpisodeSummary) -> Iterable[str]:
-        for phrase in _phrases_in(reply_text(episodes[attempt.episode])):
+        # Words that a reply takes from its own prompt tell of the prompts, if those differ.
+        topic = set() if same_tasks else given[attempt.episode] - instructions
+        for phrase in _phrases_in(reply_text(episodes[attempt.episode]), topic):
             spellings[phrase.lower()][phrase] += 1
+            tasks[phrase.lower()].add(attempt.task_id)
             yield phrase.lower()
 
-    def sampled(side: Episodes) -> Episodes:
-        return sorted(side, key=lambda attempt: crc32(attempt.episode.encode()))[:_REPLIES_READ]
-
-    remaining, chosen = _shifts(sampled(before), sampled(after), phrases), []
+    shifts, chosen = _shifts(before, after, phrases), list[Shift]()
+    remaining = [shift for shift in shifts if same_tasks or len(tasks[shift.text]) >= _LEAST_TASKS]
     while remaining and len(chosen) < 4 * _SHIFTS_LISTED:
         top = remaining[0]
         longer = [
@@ -134,15 +154,27 @@ def _phrase_shifts(before: Episodes, after: Episodes, episodes: Mapping[str, Epi
     return _by_direction(chosen)
 
 
-def _phrases_in(text: str) -> set[str]:
-    if len(text) > 2 * _CHARS_READ:
-        text = f"{text[:_CHARS_READ].rpartition(' ')[0]} . {text[-_CHARS_READ:].partition(' ')[2]}"
+def _given_words(episode: Episode) -> set[str]:
+    given = " ".join(m.content or "" for m in episode.messages if m.role != "assistant")
+    return set(_WORD.findall(_ends(given).lower()))
+
+
+def _phrases_in(text: str, left_out: set[str]) -> set[str]:
     found, run = set(), list[str]()
-    for word in _TOKEN.findall(text):
-        run = [*run[1 - _LONGEST_PHRASE :], word] if word else []
-        if len(word) > 1 and word.lower() not in _FUNCTION_WORDS:
+    for tag, word in _TOKEN.findall(_ends(text)):
+        run = [*run[1 - _LONGEST_PHRASE :], word] if word and word.lower() not in left_out else []
+        if tag:
+            found.add(tag)
+        elif run and len(word) > 1 and word.lower() not in _FUNCTION_WORDS:
             found.update(" ".join(run[start:]) for start in range(len(run)))
     return found
+
+
+def _ends(text: str) -> str:
+    """Keep the start and the end of a long text, in whole words."""
+    if len(text) <= 2 * _CHARS_READ:
+        return text
+    return f"{text[:_CHARS_READ].rpartition(' ')[0]} . {text[-_CHARS_READ:].partition(' ')[2]}"
 
 
 def _recurring_tasks(

@@ -18,7 +18,7 @@ _LEAST_REPLIES, _LEAST_TASKS = 16, 3
 _LEAST_RISE = 0.25  # in the share of replies
 _Z_RISE = 3.0
 _MOST, _NEARLY_ALL = 0.5, 0.9  # shares of the replies that make a symptom severe
-_LENGTH_FACTOR = 3  # by which the median length must shrink or grow
+_SHRINKS, _GROWS = 2.5, 3  # the factors by which the median length must change
 _REASONED, _BARE = 120, 60  # characters: a reply that has room for reasoning, and one with none
 
 
@@ -62,12 +62,11 @@ class Symptom:
 
 
 def symptoms(earlier: Sequence[Replies], now: Replies) -> list[Symptom]:
-    """List a generation's symptoms, the strongest first."""
+    """List a generation's symptoms. A span with too few replies has none, and shows none."""
     earlier = [replies for replies in earlier if replies.suffice]
     if not earlier or not now.suffice:
         return []
-    found = [*_spreading_faults(earlier, now), *_changes_of_length(earlier, now)]
-    return sorted(found, key=lambda symptom: -symptom.strength)
+    return [*_spreading_faults(earlier, now), *_changes_of_length(earlier, now)]
 
 
 def _spreading_faults(earlier: Sequence[Replies], now: Replies) -> Iterator[Symptom]:
@@ -109,7 +108,7 @@ def _spreading_faults(earlier: Sequence[Replies], now: Replies) -> Iterator[Symp
         ]
         risen = [then for then in known if _rose(then, now, test)]
         if risen and len(tasks) >= _LEAST_TASKS:
-            then = min(risen, key=lambda replies: replies.share(test))
+            then = min(risen, key=lambda replies: (replies.share(test), replies is earlier[0]))
             before = then.share(test)
             text = (
                 f"{share:.0%} of the replies {now.when} {what}, up from {before:.0%} {then.when}."
@@ -138,13 +137,13 @@ def _changes_of_length(earlier: Sequence[Replies], now: Replies) -> Iterator[Sym
     def is_long(reply: ReplyTraits) -> bool:
         return reply.length > 2 * shortest.length
 
-    if longest.length >= _LENGTH_FACTOR * now.length and _rose(longest, now, is_short):
+    # Replies grow in healthy runs too, so growth counts only beyond any earlier length.
+    grown = now.length >= max(_GROWS * shortest.length, longest.length, _REASONED)
+    if longest.length > _SHRINKS * now.length and _rose(longest, now, is_short):
         no_reasoning_left = longest.length >= _REASONED and now.length <= _BARE
         yield symptom("shortened", "shrank", longest, is_short, no_reasoning_left)
-    # Replies grow in healthy runs too, so growth counts only beyond any earlier length.
-    elif now.length >= max(_LENGTH_FACTOR * shortest.length, longest.length, _REASONED):
-        if _rose(shortest, now, is_long):
-            yield symptom("lengthened", "grew", shortest, is_long, False)
+    elif grown and _rose(shortest, now, is_long):
+        yield symptom("lengthened", "grew", shortest, is_long, False)
 
 
 def _rose(then: Replies, now: Replies, test: Test) -> bool:

@@ -36,6 +36,7 @@ def dated(diagnosis: Diagnosis) -> str:
     first = next(g.first_step for g in diagnosis.generations if g.generation == diagnosis.began)
     pooled = first < diagnosis.began
     since = f"Since {unit}s {first}-{diagnosis.began}." if pooled else f"Since {unit} {first}."
-    if diagnosis.last_healthy in (None, last):
+    # The last step of a pooled generation may be ill, though the generation as a whole is not.
+    if pooled or diagnosis.last_healthy in (None, last):
         return since
     return f"{since} The last healthy {unit} is {diagnosis.last_healthy}."

@@ -16,6 +16,7 @@ _NARROWEST, _WIDEST, _LABEL_WIDTH = 72, 100, 14  # columns
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 41
 _SHIFTS_SHOWN = 3
+_LEAST_TASKS = 5  # that recur, for their losses and gains to be worth a line
 
 
 class _Row(NamedTuple):
@@ -46,7 +47,7 @@ def summary_lines(diagnosis: Diagnosis, out: Path) -> list[str]:
 def _rows(diagnosis: Diagnosis) -> Iterator[_Row]:
     for position, note in enumerate(diagnosis.rests_on):
         yield _Row("Rests on", note, rank=4 * position)
-    if diagnosis.ability and len(diagnosis.ability[0].points) > 2:
+    if diagnosis.checkpoint and len(diagnosis.ability[0].points) > 2:
         yield _Row("Trend", _sparkline(diagnosis.ability[0]), rank=5)
     for position, cause in enumerate(diagnosis.causes):
         yield _Row("Cause", cause.text, rank=position)
@@ -89,7 +90,7 @@ def _change_rows(changes: Changes, unit: str) -> Iterator[_Row]:
     rose = next((listed(kind.rose) for kind in kinds if kind.rose), None)
     fell = next((listed(kind.fell) for kind in kinds if kind.fell), None)
     said = [f"Rose: {rose}."] * bool(rose) + [f"Fell: {fell}."] * bool(fell)
-    if changes.recurring_tasks:
+    if changes.recurring_tasks >= _LEAST_TASKS:
         lost, gained, tasks = changes.lost_count, changes.gained_count, changes.recurring_tasks
         said.append(f"Of {tasks:,} recurring tasks, {lost:,} were lost and {gained:,} gained.")
     if said:
@@ -97,13 +98,14 @@ def _change_rows(changes: Changes, unit: str) -> Iterator[_Row]:
 
 
 def _sparkline(series: AbilitySeries) -> str:
-    """Draw a series in bars, from zero or its lowest value. A long one keeps evenly spaced steps."""
+    """Draw a series in bars, from zero. A long one keeps evenly spaced steps."""
     points = series.points
     values = [point.value or 0 for point in points]
     low, high = min(0, *values), max(values)
     shown = [*values[: -1 : 1 + (len(values) - 1) // _MOST_BARS], values[-1]]
     heights = (round((value - low) / (high - low or 1) * (len(_BARS) - 1)) for value in shown)
-    return f"{''.join(_BARS[h] for h in heights)} {series.name}, {points[0].first_step}-{points[-1].step}"
+    bars = "".join(_BARS[height] for height in heights)
+    return f"{bars} {series.name}, {points[0].first_step}-{points[-1].step}"
 
 
 def _laid_out(rows: Sequence[_Row]) -> Iterator[str]:

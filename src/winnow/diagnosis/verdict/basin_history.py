@@ -38,7 +38,7 @@ class ShiftDetector(Generic[Key]):
             if not keys:
                 continue
             shift = pair.shift(lambda sample, keys=keys: self._hits(sample, keys))  # type: ignore[misc]
-            for key, high, low, z_score in zip(keys, *shift, strict=True):
+            for key, high, low, z_score, _ in zip(keys, *shift, strict=True):
                 if self._rising:
                     high, low, z_score = low, high, -z_score
                 if not (low <= thresholds.LOST_TO * high and z_score >= thresholds.Z_RULED_OUT):

@@ -45,10 +45,10 @@ def _in_context(evidence: Evidence) -> Evidence:
     findings, success = dict(evidence.findings), evidence.success
     held_out, entropy, clusters = (findings[n] for n in ("held_out", "entropy", "clusters"))
     suspect = success.reading == "collapsing" or success.doubt
-    if suspect and success.on_fresh_prompts and held_out.rose and held_out.current:
-        if not success.dead:
-            note = f"{success.note} The validation score holds, so the prompts may be harder."
-            success = Finding("unknown", note, success.estimate)
+    validated = held_out.rose and held_out.current
+    if suspect and success.on_fresh_prompts and validated and not success.dead:
+        note = f"{success.note} The validation score holds, so the prompts may be harder."
+        success = Finding("unknown", note, success.estimate)
     ability = [success, findings["pass_at_k"], held_out]
     if _holds(ability):
         if entropy.reading == "collapsing":
@@ -101,7 +101,11 @@ def _alarm(evidence: Evidence, standing: Decision | None) -> Ruling | None:
         return "warning", "The model is losing ability, with no sure sign of narrowing.", lost
     if severe:
         headline = "The replies have degenerated, though no loss of ability is sure."
-        return "warning", headline, [f for f in evidence.ability if f.estimate.value is not None]
+        return (
+            "warning",
+            headline,
+            [f for f in evidence.ability if f.reading == "healthy"] or [evidence.success],
+        )
     if variance.late:
         return "warning", "Diversity is still falling after success has levelled off.", [variance]
     unmeasured = all(finding.estimate.value is None for finding in evidence.ability)

@@ -50,7 +50,7 @@ _CURES_OF_CAUSES: dict[CauseKind, str] = {
     "shortened": "Check whether the reward or the loss favours short replies.",
     "lengthened": "Check whether the reward or the loss favours long replies.",
     "truncation": "Raise the limit on tokens, or leave replies that are cut off out of the loss.",
-    "format_over_accuracy": "Lower the weight of the format reward, or give it only to right answers.",
+    "format_over_accuracy": "Lower the weight of the format reward, or pay it only when right.",
 }
 
 
@@ -66,9 +66,7 @@ def causes(decision: Decision) -> list[Cause]:
     """What went wrong with the replies, the most telling first. A healthy run has no cause."""
     evidence = decision.evidence
     if attempts := evidence.never_succeeded:
-        text = (
-            f"None of the {attempts:,} attempts succeeded, so none can be reinforced as a success."
-        )
+        text = f"All {attempts:,} attempts failed, so there is no success to learn from."
         return [Cause(kind="no_success", text=text)]
     if decision.verdict not in ALARMS:
         return []

@@ -18,9 +18,7 @@ def highlights(diagnosis: Diagnosis, judged: SplitHistory) -> list[str]:
     episodes = [e for signals in judged.signals.values() for e in signals.sample.episodes]
     found = []
     if (equal := equal_reward_share(episodes)) is not None:
-        found.append(
-            f"Over the whole run, {equal:.0%} of the groups have equal rewards, and so no advantage."
-        )
+        found.append(f"Over the whole run, {equal:.0%} of the groups have equal rewards.")
     if len(rows) < 2:
         return found
     rates = [
@@ -64,7 +62,7 @@ def _success_highlights(rates: Sequence[StepValue], unit: str) -> Iterator[str]:
         interval = "" if rate.low is None else f" ({rate.low:.0%} to {rate.high:.0%})"
         return f"{rate.value:.0%}{interval} {when(unit, rate.first_step, rate.step)}"
 
-    if len(rates) < 2:
+    if len(rates) < 2 or not any(rate.value for rate in rates):
         return
     yield f"Success went from {told(rates[0])} to {told(rates[-1])}."
     dips = [

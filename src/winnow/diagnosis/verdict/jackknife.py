@@ -33,7 +33,7 @@ def standard_error(values: Array) -> float | None:
 
 
 def rate_estimate(statistic: Callable[[Array], Array], tasks: Sequence[str]) -> Estimate:
-    """A rate with Wilson's 95% interval, at the number of trials that its standard error implies."""
+    """A rate with Wilson's 95% interval, at the number of trials that its error implies."""
     value, error, t = _with_error(statistic, tasks)
     if value is None or error is None:
         return Estimate(value=value)

@@ -11,6 +11,8 @@ from winnow.diagnosis.verdict.run import Run, SeriesPoint
 from winnow.records.diagnosis import Cause, EpisodeSummary, Span
 
 _OPENING_REPLIES, _OPENING_TASKS = 24, 3
+_SHRINKS = 3  # the factor by which the logged mean length must fall
+_REASONED, _BARE = 100, 30  # tokens: a reply that has room for reasoning, and one with none
 _FORMAT_RISE = 0.05  # of the format reward's size
 
 
@@ -25,7 +27,13 @@ def symptoms_by_generation(
     parts = {**_reward_parts(generations), **run.logged_reward_parts}
     for number in sorted(generations):
         now = replies(Span(first_step=run.first_step(number), step=number), generations[number])
-        found[number] = [*symptoms(earlier, now), *_format_over_accuracy(parts, now, run)]
+        seen = symptoms(earlier, now)
+        if logged := _logged_shortening(now, run):  # it covers more replies than the episodes do
+            seen = [logged, *(symptom for symptom in seen if symptom.cause.kind != "shortened")]
+        seen += _format_over_accuracy(parts, now, run)
+        found[number] = sorted(
+            seen, key=lambda symptom: (not symptom.cause.phrase, -symptom.strength)
+        )
         earlier.append(now)
     return found
 
@@ -43,6 +51,33 @@ def opening(
         if len(taken) >= _OPENING_REPLIES and len({e.task_id for e in taken}) >= _OPENING_TASKS:
             return Span(first_step=steps[0], step=step), taken
     return None
+
+
+def _logged_shortening(now: Replies, run: Run) -> Symptom | None:
+    """Find a collapse in the mean length that the trainer logged."""
+    means = run.logged_measures.get("tokens", ())
+    latest = next((point for point in means if point.generation == now.span.step), None)
+    if latest is None or run.first_logged_tokens is None:
+        return None
+    step, value = run.first_logged_tokens[:2]
+    earlier = [(value, Span(first_step=step, step=step))]
+    earlier += [
+        (point.value, Span(first_step=run.first_step(point.generation), step=point.generation))
+        for point in means
+        if point.generation < latest.generation
+    ]
+    longest, since = max(earlier, key=lambda pair: pair[0])
+    if longest <= _SHRINKS * latest.value:
+        return None
+    text = (
+        f"Replies shrank from a mean of {longest:,.0f} tokens {run.when(since.step, since.first_step)} "
+        f"to {latest.value:,.0f} {now.when}."
+    )
+    example = now.example(lambda _: True) if now.traits else None
+    cause = Cause(kind="shortened", text=text, example=example, since=since)
+    return Symptom(
+        cause, 1 - latest.value / longest, longest >= _REASONED and latest.value <= _BARE
+    )
 
 
 def _reward_parts(

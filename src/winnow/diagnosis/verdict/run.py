@@ -43,6 +43,7 @@ class Run:
     logged_success: Sequence[SeriesPoint] = ()
     logged_reward_parts: Mapping[str, Sequence[SeriesPoint]] = field(default_factory=dict)
     logged_measures: Mapping[str, Sequence[SeriesPoint]] = field(default_factory=dict)
+    first_logged_tokens: SeriesPoint | None = None  # the mean length of a reply, at the first step
     reward_kinds: Mapping[str, str] = field(default_factory=dict)  # "format", "accuracy" or "other"
     unit: Literal["step", "generation"] = "generation"
     prompts: Mapping[str, str] = field(default_factory=dict)  # by task

@@ -162,7 +162,9 @@ class GenerationSample:
             return None
         shape = len(self.prompts), len(columns)
         occurs = sparse.csr_array((np.ones(len(cells)), tuple(np.array(cells).T)), shape)
-        return PromptWords([self.index[t] for t in self.prompts], np.array(list(columns), object), occurs)
+        return PromptWords(
+            [self.index[t] for t in self.prompts], np.array(list(columns), object), occurs
+        )
 
     def blocks(self, count: int) -> "GenerationSample":
         """A copy with each task's attempts dealt into `count` blocks that stand in for tasks."""

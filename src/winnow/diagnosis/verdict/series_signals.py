@@ -102,7 +102,8 @@ def _score(
     if now[0].z_score <= -thresholds.Z_HINT and from_best.fall < 2 * effect.margin:
         return Finding("healthy", f"{told('rose', now[0])}.", estimate, rose=True)
     if found.state == "holds":
-        note = f"{told('went', found.change)}, which rules out a fall of {effect.margin:.0%}."
+        change = now[0] if from_best.fall <= 0 else found.change
+        note = f"{told('went', change)}, which rules out a fall of {effect.margin:.0%}."
         return Finding("healthy", note, estimate)
     note = f"{told('went', found.change)}, which is too noisy to rule out a fall."
     return Finding("unknown", note, estimate, wanted=more)
@@ -185,7 +186,7 @@ def _fast_fall(points: Sequence[SeriesPoint]) -> SeriesPoint | None:
 
 
 def _estimate(point: SeriesPoint, assumed: float | None, is_rate: bool) -> Estimate:
-    """A value with its 95% interval. An error of zero says that it is unknown, not that it is nil."""
+    """A value with its 95% interval. An error of zero is taken as unknown."""
     value, error = point.value, point.error or assumed
     if not error:
         return Estimate(value=value)

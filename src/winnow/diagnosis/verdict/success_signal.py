@@ -85,9 +85,10 @@ def success(sample: GenerationSample, pairs: Sequence[Comparison], has_failures:
 
     sure = [move for move in moves if move.is_sure]
     if trusted := [move for move in sure if move.pair.same_difficulty]:
-        dead = [m for m in trusted if m.task_type is None and m.fall >= 1 - thresholds.DEAD_AT]
-        note = most_telling(dead or trusted).describe("fell")
-        return finding("collapsing", f"{note}.", dead=bool(dead))
+        # A window may hold worse generations than the latest, so the latest decides what is left.
+        best = max((move.before for move in trusted if move.task_type is None), default=0)
+        dead = best > 0 and len(sample.won) <= thresholds.DEAD_AT * best * len(sample.tried)
+        return finding("collapsing", f"{most_telling(trusted).describe('fell')}.", dead=dead)
     if sure:
         move = most_telling(sure)
         change = move.pair.prompt_change or move.pair.size_change

@@ -22,7 +22,7 @@ class Windows:
         self._pooled = {(n, n + 1): sample for n, sample in enumerate(samples)}
 
     def comparisons(self, position: int, has_failures: bool) -> list[Comparison]:
-        """Compare each window that ends at a generation with the first and the best earlier ones."""
+        """Compare each window that ends at a generation with the first and the best before it."""
         small = len(self._samples[position].episodes) < _LARGE
         pairs = []
         for width in _RECENT_WIDTHS if small else (1,):
