@@ -139,9 +139,9 @@ def _checked(samples: Samples, notes: Notes) -> tuple[Sample, Sample]:
         notes.warn(f"{samples.broken} episodes are infrastructure errors, and were left out.")
     if samples.unjudged:
         notes.warn(
-            f"{samples.unjudged} episodes record no outcome, and are left out of every rate of success. "
-            "Where a generation has no outcome at all, its "
-            "diversity is that of all its episodes."
+            f"{samples.unjudged} episodes record no outcome, and are left out of every rate of "
+            "success. Where a generation has no outcome at all, its diversity is that of all "
+            "its episodes."
         )
     if not training.seen:
         training, evaluation = evaluation, training

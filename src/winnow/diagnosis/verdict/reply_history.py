@@ -69,8 +69,9 @@ def _logged_shortening(now: Replies, run: Run) -> Symptom | None:
     longest, since = max(earlier, key=lambda pair: pair[0])
     if longest <= _SHRINKS * latest.value:
         return None
+    then = run.when(since.step, since.first_step)
     text = (
-        f"Replies shrank from a mean of {longest:,.0f} tokens {run.when(since.step, since.first_step)} "
+        f"Replies shrank from a mean of {longest:,.0f} tokens {then} "
         f"to {latest.value:,.0f} {now.when}."
     )
     example = now.example(lambda _: True) if now.traits else None

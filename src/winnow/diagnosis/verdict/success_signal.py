@@ -68,7 +68,11 @@ def success(sample: GenerationSample, pairs: Sequence[Comparison], has_failures:
     if not overall:
         return Finding("unknown", "There is no earlier rate of success to compare with.", estimate)
     fresh = all(move.pair.basis != "same prompts" for move in overall)
-    hint = any(m.z_score >= thresholds.Z_HINT and m.fall >= thresholds.HINT_FALL for m in overall)
+    hint = any(
+        move.z_score >= thresholds.Z_HINT
+        and move.fall >= (thresholds.TYPE_FALL if move.task_type else thresholds.HINT_FALL)
+        for move in moves
+    )
     finding = partial(Finding, estimate=estimate, on_fresh_prompts=fresh, hint=hint)
 
     def most_telling(found: Sequence[_Move]) -> _Move:
