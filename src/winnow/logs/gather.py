@@ -11,6 +11,7 @@ from zlib import crc32
 from winnow.config.settings import SummariserSettings
 from winnow.diagnosis.replies.traits import traits_of
 from winnow.diagnosis.summaries.by_model import summarise_all
+from winnow.diagnosis.summaries.excerpt import with_excerpt
 from winnow.diagnosis.summaries.steps import NOTHING, split
 from winnow.diagnosis.verdict.run import Run, SeriesPoint, Totals
 from winnow.errors import WinnowError
@@ -193,7 +194,7 @@ def _placed(
             placed[generation].append(episode)
     return {
         generation: [
-            EpisodeSummary.of(e, summaries[e.id], traits_of(e) if e.id in read else None)
+            with_excerpt(e, summaries[e.id], traits_of(e) if e.id in read else None)
             for e in episodes
         ]
         for generation, episodes in placed.items()

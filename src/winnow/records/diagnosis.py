@@ -84,7 +84,9 @@ class Generation(SampleMeasures):
 
     @property
     def collapsing(self) -> list[str]:
-        return [name for name, signal in self.signals.items() if signal.reading == "collapsing"]
+        """The signals that read so, and `success` if that does."""
+        signals = {**self.signals, "success": self.success}
+        return [name for name, s in signals.items() if s and s.reading == "collapsing"]
 
 
 class Use(BaseModel):
@@ -331,6 +333,7 @@ class EpisodeSummary(Record):
     success: bool | None  # None where the log does not say
     summary: str
     entropy: float | None = None  # nats per token
+    excerpt: str | None = None  # a few words of the reply, where the summary names no method
     step: int | None = None  # before any pooling
     group: str | None = None  # where the log names one
     reward: float | None = None

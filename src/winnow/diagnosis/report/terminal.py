@@ -46,7 +46,8 @@ def summary_lines(diagnosis: Diagnosis, out: Path) -> list[str]:
 
 def _rows(diagnosis: Diagnosis) -> Iterator[_Row]:
     for position, note in enumerate(diagnosis.rests_on):
-        yield _Row("Rests on", note, rank=4 * position)
+        if all(note != cause.text for cause in diagnosis.causes):
+            yield _Row("Rests on", note, rank=4 * position)
     if diagnosis.checkpoint and len(diagnosis.ability[0].points) > 2:
         yield _Row("Trend", _sparkline(diagnosis.ability[0]), rank=5)
     for position, cause in enumerate(diagnosis.causes):

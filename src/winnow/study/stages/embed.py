@@ -6,8 +6,8 @@ from winnow.config.settings import EmbedderSettings
 from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.diagnosis.replies.traits import traits_of
 from winnow.diagnosis.summaries.by_model import summarise_all
+from winnow.diagnosis.summaries.excerpt import with_excerpt
 from winnow.records import iter_episodes_without_tokens, read_record, write_records
-from winnow.records.diagnosis import EpisodeSummary
 from winnow.records.rollout import Verification
 from winnow.study.job import Job
 from winnow.util.arrays import write_vectors
@@ -24,7 +24,7 @@ def run(job: Job) -> None:
     counted = [episode for episode in episodes if episode.counts]
     summariser = job.settings.summariser
     written = summarise_all(counted, summariser)
-    strategies = list(map(EpisodeSummary.of, counted, written, map(traits_of, counted)))
+    strategies = list(map(with_excerpt, counted, written, map(traits_of, counted)))
     pin = job.pin("embedder")
     settings = EmbedderSettings(name=pin.name, revision=pin.revision)
     summaries = {strategy.summary for strategy in strategies}
