@@ -16,14 +16,14 @@ from typing import Any
 
 from baselines import entropy_alone, plain_recipe
 from scipy.stats import binomtest
-from simulation import COLLAPSES, Design, Simulation
+from simulation import COLLAPSES, DEGENERATE, Design, Simulation
 
 import winnow
 from winnow.config.settings import EmbedderSettings
 from winnow.diagnosis.diversity.embedding import Embedder, cached_embedder
 
 # The thresholds were fixed on seeds below 1,100. The test seeds are only for reporting.
-SEEDS = {"tuning": range(0, 196), "test": range(11_200, 11_480)}
+SEEDS = {"tuning": range(0, 220), "test": range(22_000, 22_220)}
 METHODS = ("winnow", "plain_recipe", "entropy_alone")
 LARGE = 300  # successes in the median generation
 Row = dict[str, Any]
@@ -47,9 +47,11 @@ def trial(seed: int) -> Row:
     ]
     types = design.types if design.told == "number" else None
     result = winnow.diagnose(rows, signals=signals, task_types=types)
+    # A run whose replies degenerate is sized by the generations before they did.
+    sound = result.generations[: run.onset - 1 if design.kind in DEGENERATE else None]
     return {
         **asdict(design),
-        "successes": median(generation.successes for generation in result.generations),
+        "successes": median(generation.successes for generation in sound),
         "onset": run.onset if design.kind in COLLAPSES else None,
         "pass_at_k_falls": run.pass_at_k_falls() if design.kind in COLLAPSES else None,
         "winnow": [generation.verdict for generation in result.generations],
@@ -94,10 +96,23 @@ def score(rows: Sequence[Row], method: str) -> Row:
         ),
         "caught_from_300": share([caught[row["seed"]] for row in collapses if row not in small]),
         "caught_below_300": share([caught[row["seed"]] for row in small]),
+        "caught_below_300_with_sound_replies": share(
+            [caught[row["seed"]] for row in small if row["kind"] not in DEGENERATE]
+        ),
+        "caught_below_300_with_degenerate_replies": share(
+            [caught[row["seed"]] for row in small if row["kind"] in DEGENERATE]
+        ),
+        "healthy_ending_steady_or_pruning_below_300": share(
+            [
+                row[method][-1] in ("steady", "pruning")
+                for row in healthy
+                if row["successes"] < LARGE
+            ]
+        ),
         "missed_below_300_end_as": {name: endings.count(name) for name in sorted(set(endings))},
         "first_alarm_ahead_of_pass_at_k": {
             "runs": len(leads),
-            "median_generations": median(leads),
+            "median_generations": median(leads) if leads else None,
             "ahead_same_behind": [
                 sum(n > 0 for n in leads),
                 leads.count(0),

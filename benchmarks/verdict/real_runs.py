@@ -1,9 +1,9 @@
 """Score winnow and rldoctor on ten public training runs, whose outcomes are model-labelled.
 
 Each tool sees each run whole, and then cut off at a series of steps, as if it were still going.
-winnow gets the run's folder with no options, and rldoctor its metrics, where it has any. An alarm is
-winnow's `warning` or `collapse`, and rldoctor's `critical`. winnow's rules were made with these runs
-in view, and rldoctor's were not.
+winnow gets the run's folder with no options, and rldoctor its metrics, where it has any. An alarm
+is winnow's `warning` or `collapse`, and rldoctor's `critical`. winnow's rules were made with these
+runs in view, and rldoctor's were not.
 
 Install the peer apart from winnow: `pip install rldoctor==0.2.0 tensorboard`.
 """

@@ -31,7 +31,8 @@ COLLAPSES = {
 }
 DEGENERATE = ("broken_tag", "giving_up", "junk")  # the kinds of failure seen in real runs
 _KINDS = ["steady", "curriculum", "pruning", "pruning", "sharpening", *COLLAPSES]
-_SIZES = [30, 100, 360, 1000]  # successes in a generation, about
+# Successes in a generation, about. Most runs are small, as those are the hard ones to judge.
+_SIZES = [*[30, 100] * 8, 360, 360, 360, 1000]
 _TOPICS = "archives billing cameras drivers exports fonts gateways hotels".split()
 _JITTER = 0.1
 

@@ -12,7 +12,7 @@ from winnow.records.diagnosis import Cause, EpisodeSummary, Span
 
 _OPENING_REPLIES, _OPENING_TASKS = 24, 3
 _SHRINKS = 3  # the factor by which the logged mean length must fall
-_REASONED, _BARE = 100, 30  # tokens: a reply that has room for reasoning, and one with none
+_REASONED, _BARE = 150, 50  # mean tokens: replies with room for reasoning, and with none
 _FORMAT_RISE = 0.05  # of the format reward's size
 
 
