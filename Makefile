@@ -75,9 +75,8 @@ bench-coreset: $(CONFIG) .venv/installed ## Measure how well a coreset matches t
 bench-intervals: .venv/installed ## Measure how often each interval covers the truth, by simulation
 	.venv/bin/python benchmarks/intervals.py
 
-reference: .venv/installed ## Add a finished study's seeds to results/reference/
-	@test -f results/$(STUDY)/tables/study.json || { echo "Run make study STUDY=$(STUDY) first."; exit 2; }
-	.venv/bin/python -m winnow.results.tables.reference results/$(STUDY)/tables results/reference/$(STUDY)
+reference: .venv/installed ## Pack a study's finished seeds into results/reference/, and rebuild its tables
+	.venv/bin/python -m winnow.study.reference add results/$(STUDY) results/reference/$(STUDY)
 
 claims: .venv/installed ## Judge the papers' claims on the reference tables
 	.venv/bin/python -m winnow.results.claims

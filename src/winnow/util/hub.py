@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import huggingface_hub  # which loads each of its functions on first use
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from winnow.errors import WinnowError
 from winnow.util import timing
@@ -46,6 +47,10 @@ def model_folder(
 
 def model_file(name: str, commit: str, file: str) -> Path:
     """One file of a model at a commit. Once it is downloaded, the network is not asked again."""
+    # The hub's documented layout. Asking its client would first import an HTTP library.
+    snapshots = Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots")
+    if (downloaded := snapshots / commit / file).is_file():
+        return downloaded
     try:
         return Path(huggingface_hub.hf_hub_download(name, file, revision=commit))
     except Exception as error:

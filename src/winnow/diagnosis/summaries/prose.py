@@ -57,8 +57,8 @@ _AFTER = re.compile(
 _KINDS = "theorem lemma formula identity rule method algorithm inequality principle law technique"
 _KIND = frozenset([*_KINDS.split(), "trick", "approach"])
 _UNSPECIFIC = frozenset(
-    """appropriate basic correct different efficient explicit general known new original previous right
-    similar simple simpler simplified standard suitable useful usual""".split()
+    """appropriate basic correct different efficient explicit general known new original previous
+    right similar simple simpler simplified standard suitable useful usual""".split()
 )
 
 
