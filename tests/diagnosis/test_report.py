@@ -17,7 +17,7 @@ def test_the_report_opens_with_the_verdict_and_lets_one_explore(tmp_path):
         assert readings == [found.reading for found in result.generations[-1].signals.values()]
         drawn = page.evaluate("document.querySelector('[data-signal=clusters]').data[2].y")
         assert drawn == [generation.clusters for generation in result.generations]
-        assert "No held-out benchmark" in page.locator("[data-signal=held_out]").inner_text()
+        assert "No validation score" in page.locator("[data-signal=held_out]").inner_text()
 
         assert page.locator(".map .point").count() == 2 * 2  # attempts, and successes
         page.locator(".slider input").fill("0")

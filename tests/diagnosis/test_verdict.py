@@ -45,8 +45,17 @@ def test_pruning_loses_the_weak_basins_and_no_task():
 def test_a_collapse_is_dated_explained_and_names_the_tasks_that_went_with_a_basin():
     result = diagnose(logs(COLLAPSE), loop="rejection")
     assert (result.verdict, result.began, result.last_healthy) == ("collapse", 6, 5)
-    assert "to 2 for 4 task types" in result.reasons[1]
-    assert "pass@8" in result.reasons[2]
+    assert "Success on the same prompts fell" in result.rests_on[0]
+    assert "pass@8" in result.rests_on[1]
+    assert "to 2 for 4 task types" in " ".join(result.reasons)
+    assert result.checkpoint.step in (4, 5)
+    assert {task.task for task in result.changes.tasks_lost} == {
+        f"t{n}" for n in range(60) if n % 4 > 1
+    }
+    assert {"gzip", "scp"} <= {shift.text for shift in result.changes.steps.fell}
+    pair = result.changes.pair
+    before, after = result.examples[pair.before], result.examples[pair.after]
+    assert (before.task, before.success, after.success) == (after.task, True, False)
     (gzip,) = (basin for basin in result.basins if basin.name == "compress (gzip)")
     assert set(gzip.only_solver_of) == {f"t{n}" for n in range(2, 60, 4)}
     assert "gzip /srv/" in result.examples[gzip.examples[0]].text
@@ -147,7 +156,7 @@ def test_narrowing_for_no_gain_is_a_warning():
     [
         (STEADY, signal("held_out", 0.6, 0.6, 0.57, 0.53, 0.5, 0.46), "warning"),
         (PRUNING, signal("held_out", 0.6, 0.6, 0.6, 0.6, 0.57, 0.53, 0.5, 0.46), "collapse"),
-        (STEADY, signal("entropy", 1.5, 1.3, 1.0, 0.7, 0.4, 0.2), "warning"),
+        (STEADY, signal("entropy", 1.5, 1.3, 1.0, 0.7, 0.4, 0.2), "steady"),
         (PRUNING, signal("entropy", 1.2, 1.0, 0.9, 0.85, 0.8, 0.8, 0.79, 0.8), "pruning"),
     ],
 )
@@ -208,8 +217,9 @@ def test_entropy_collapses_only_by_a_fast_and_unbroken_fall(values, reading):
 
 
 def test_too_little_data_is_inconclusive_and_says_how_much_to_log():
-    result = diagnose(logs(COLLAPSE, tasks=4, attempts=4))
+    result = diagnose(logs(COLLAPSE, tasks=4, attempts=1))
     assert set(verdicts(result)) == {"inconclusive"}
+    assert result.last_healthy is None
     assert "300 or more successes" in " ".join(result.to_log)
 
 
@@ -265,8 +275,9 @@ def test_an_old_greedy_or_tiny_evaluation_hides_no_collapse(evaluation):
 
 def test_a_benchmark_from_before_the_fall_vouches_for_nothing():
     rows = logs(STEADY[:3] + PRUNING[4:6], fresh=True, typed=False)
-    assert diagnose(rows, signals=signal("held_out", *[0.6] * 3)).verdict == "inconclusive"
-    assert diagnose(rows, signals=signal("held_out", *[0.6] * 5)).verdict == "pruning"
+    for scores, reading in ((3, "unknown"), (5, "healthy")):
+        result = diagnose(rows, signals=signal("held_out", *[0.6] * scores))
+        assert readings(result)["held_out"] == reading
 
 
 def test_a_step_that_is_still_being_written_lifts_no_alarm_but_a_recovery_does():
@@ -275,17 +286,20 @@ def test_a_step_that_is_still_being_written_lifts_no_alarm_but_a_recovery_does()
     assert diagnose(rows).verdict == "pruning"
 
 
-def test_replies_with_no_readable_method_are_not_steady():
+def test_replies_with_no_readable_method_are_judged_by_their_success_alone():
     result = diagnose([row | {"text": "先删除缓存"} for row in logs(STEADY[:3])])
-    assert result.verdict == "inconclusive"
+    assert (result.verdict, readings(result)["variance"]) == ("steady", "unknown")
+    assert "diversity" not in result.reasons[0]
     assert "No method shows" in result.warnings[0]
 
 
-def test_falling_success_on_fresh_prompts_is_not_steady():
+def test_falling_success_on_fresh_prompts_is_a_warning():
     rows, rng = logs(STEADY[:4], fresh=True), Random(0)
     for row in rows:
         row["success"] &= row["generation"] < 3 or rng.random() < 0.5
-    assert "Success fell" in diagnose(rows).reasons[1]
+    result = diagnose(rows)
+    assert result.verdict == "warning"
+    assert "Success on the same mix of task types fell" in result.rests_on[0]
 
 
 def test_a_long_tail_of_strategies_is_not_read_as_few_clusters():

@@ -37,7 +37,7 @@ def command(tmp_path, monkeypatch, capsys):
 
 
 def test_it_prints_a_table_and_a_verdict_and_writes_both_files(command):
-    code, printed = command(logs(COLLAPSE))
+    code, printed = command(logs(COLLAPSE), "--details")
     assert code == 0
     assert "Verdict: collapse. Since generation 6. The last healthy generation is 5." in printed
     assert "generation: `generation`; task: `task`" in printed
@@ -59,10 +59,26 @@ def test_it_prints_a_table_and_a_verdict_and_writes_both_files(command):
     ],
 )
 def test_a_pipeline_can_fail_on_a_verdict(command, course, alarm, codes):
-    pd.DataFrame(signal("entropy", 2, 1.6, 1.2, 0.8, 0.4, 0.2)).to_csv("s.csv", index=False)
+    pd.DataFrame(signal("held_out", 0.6, 0.6, 0.57, 0.53, 0.5, 0.46)).to_csv("s.csv", index=False)
     more = ["--signals", "s.csv"] * alarm
     found = [command(logs(course), "--fail-on", on, *more)[0] for on in ("warning", "collapse")]
     assert found == codes
+
+
+def test_no_pipeline_passes_a_model_that_never_succeeded(command):
+    rows = [row | {"success": False} for row in logs(STEADY[:2], tasks=8)]
+    code, printed = command(rows, "--fail-on", "collapse")
+    assert code == 1
+    assert "no learning signal" in printed
+
+
+def test_the_summary_fits_in_25_lines_of_a_narrow_terminal(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    rows = [row | {"text": f"{row['text']} # {'long ' * 99}"} for row in logs(COLLAPSE, tasks=20)]
+    printed = command(rows)[1]
+    assert len(printed.splitlines()) <= 25
+    for label in ("Verdict: collapse", "Rests on", "Cause", "Example", "Keep", "Not measured"):
+        assert label in printed
 
 
 @pytest.mark.parametrize(
@@ -93,7 +109,7 @@ def test_a_diagnosis_replaces_an_earlier_one(command):
 
 def test_the_entropy_column_is_looked_for_in_the_signals_if_there_are_any(command):
     pd.DataFrame(signal("H", 2, 1)).to_csv("s.csv", index=False)
-    rows, options = logs(STEADY[:2]), ["--entropy-column", "H"]
+    rows, options = logs(STEADY[:2]), ["--entropy-column", "H", "--details"]
     assert "s.csv: step: `step`; entropy: `H`" in command(rows, *options, "--signals", "s.csv")[1]
     assert "entropy: `H`" in command([row | {"H": 1} for row in rows], *options)[1]
 
@@ -112,7 +128,7 @@ def test_text_from_a_log_cannot_steer_the_terminal(command):
 
 def test_a_second_run_embeds_nothing_and_loads_neither_torch_nor_snakemake(command):
     rows = [row | {"text": "zstd a"} if row["task"] == "t0" else row for row in logs(PRUNING)]
-    assert ". 0 texts were" not in command(rows)[1]
+    assert ". 0 texts were" not in command(rows, "--details")[1]
     first = json.loads(Path("d/diagnosis.json").read_text())
     script = (
         "import sys, winnow; print(winnow.diagnose('logs.jsonl', out='d').read[-1]); "

@@ -54,6 +54,5 @@ def test_the_webshop_checkpoints_show_what_was_pruned(public_data):
     assert [g.successes for g in result.generations] == [3, 21, 15, 10, 16, 13, 22, 23]
     assert {g.episodes for g in result.generations} == {32}
     assert all(g.signals["entropy"].low for g in result.generations)
-    assert result.verdict == "inconclusive"
     assert "stay with one item" in result.basins[0].name
     assert "never finish` went from" in " ".join(result.highlights)

@@ -86,7 +86,7 @@ def test_the_callback_reports_diversity_and_the_verdict_also_after_a_restart(tmp
         trainer.add_callback(callback := DiversityCallback(trainer, every=2))
         trainer.train(checkpoint)
         episodes = read_records(tmp_path / "out/winnow/episodes.jsonl", Episode)
-        assert [episode.generation for episode in episodes] == [1] * 32 + [2] * 32
+        assert [episode.generation for episode in episodes] == [2] * 32 + [4] * 32
         assert reported[4]["winnow/verdict"] == callback.diagnosis.verdict
         assert {"winnow/variance", "winnow/clusters", "replay_loss", "loss"} <= reported[4].keys()
         assert sum(e.success for e in episodes[-16:]) == 16 * reported[4]["reward"]

@@ -1,0 +1,179 @@
+"""The kinds of failure that real runs have, on planted logs, and what is said of them."""
+
+import json
+from random import Random
+
+import pytest
+
+from winnow import diagnose
+from winnow.diagnosis.replies.traits import traits_of
+from winnow.records import Episode, read_record
+from winnow.records.diagnosis import Diagnosis
+
+WORKED = "We add the two numbers digit by digit, and carry where a sum passes nine. " * 2
+STEPS = range(10, 61, 10)
+
+
+def worked(answer):
+    return f"{WORKED}<answer>{answer}</answer>"
+
+
+def run(late_reply=worked, late_success=0.6, late_prompt="Add {}.", tasks=16):
+    """A run on fresh prompts that succeeds 60% of the time, and changes from step 50 on."""
+    rng, rows = Random(0), []
+    for step in STEPS:
+        for _ in range(tasks):
+            number, late = rng.randrange(10**5, 10**6), step >= 50
+            for attempt in range(4):
+                rows.append(
+                    {
+                        "step": step,
+                        "prompt": (late_prompt if late else "Add {}.").format(number),
+                        "text": (late_reply if late else worked)(number + attempt),
+                        "success": rng.random() < (late_success if late else 0.6),
+                    }
+                )
+    return rows
+
+
+def scores(name, *values):
+    return [{"step": 10 * n, name: value} for n, value in enumerate(values)]
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "shown"),
+    [
+        (lambda n: f"{WORKED}<answer>{n}</answer,", "broken_tags", "</answer,"),
+        (lambda n: f"{WORKED}<answer>Cannot tell</answer>", "same_answer", "Cannot tell"),
+        (lambda n: f"zuQo <answer>{n}</answer>", "junk_word", "zuQo"),
+        (lambda n: f"<answer>{n}</answer>", "shortened", "<answer>"),
+        (lambda n: f"{n} " + "and so on " * 30, "repetition", "and so on"),
+    ],
+)
+def test_lost_ability_with_degenerate_replies_is_a_collapse_with_its_cause(reply, kind, shown):
+    result = diagnose(run(reply, late_success=0.2))
+    assert (result.verdict, result.causes[0].kind) == ("collapse", kind)
+    assert shown in result.causes[0].quote
+    assert result.examples[result.causes[0].example].step == 60
+    assert result.checkpoint.step <= 40
+
+
+def test_junk_is_a_warning_before_ability_falls_but_short_right_answers_are_none():
+    assert diagnose(run(lambda n: f"zuQo <answer>{n}</answer>")).verdict == "warning"
+    assert diagnose(run(lambda n: f"<answer>{n}</answer>", late_success=0.9)).verdict == "steady"
+
+
+def test_a_dead_model_is_a_collapse_whatever_it_writes():
+    assert diagnose(run(late_success=0)).verdict == "collapse"
+
+
+@pytest.mark.parametrize("harder", ["Integrate {}.", "Add {0}{0}."])
+def test_harder_prompts_are_not_taken_for_lost_ability(harder):
+    result = diagnose(run(late_success=0.25, late_prompt=harder))
+    assert result.verdict == "inconclusive"
+    assert "the prompts changed" in result.rests_on[0]
+
+
+def test_a_rising_validation_score_outweighs_a_fall_on_fresh_prompts():
+    rising = scores("held_out", 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6)
+    assert diagnose(run(late_success=0.25)).verdict == "warning"
+    assert diagnose(run(late_success=0.25), signals=rising).verdict == "steady"
+
+
+def test_the_checkpoint_is_the_best_by_validation_at_its_true_step_though_steps_are_pooled():
+    signals = scores("held_out", 0.3, 0.4, 0.5, 0.6, 0.5, 0.3, 0.3)
+    result = diagnose(run(), signals=signals, pool=2)
+    assert (result.verdict, result.checkpoint.step) == ("warning", 30)
+    assert result.ability[0].source == "validation"
+    assert [point.step for point in result.ability[0].points] == [0, *STEPS]
+
+
+def test_entropy_alarms_only_where_ability_is_not_measured():
+    falling = scores("entropy", 1.6, 1.5, 1.2, 0.8, 0.4, 0.2, 0.1)
+    held = diagnose(run(), signals=falling)
+    assert (held.verdict, held.checkpoint.step) == ("steady", 60)
+    assert diagnose(run(), signals=falling, success="none").verdict == "warning"
+
+
+def test_format_rising_while_accuracy_falls_is_flagged():
+    rows = run(late_success=0.2)
+    for number, row in enumerate(rows):
+        row["accuracy_reward"] = float(row.pop("success"))
+        row["format_reward"] = float(row["step"] >= 50 or number % 2)
+    result = diagnose(rows, success="accuracy_reward>=1")
+    assert [cause.kind for cause in result.causes] == ["format_over_accuracy"]
+    assert result.generations[-1].replies.rewards["format"] == 1
+
+
+def test_groups_with_equal_rewards_and_identical_replies_are_counted():
+    texts = {"a": ["x"] * 2, "b": ["x", "y"], "c": ["y", "z"], "d": ["x", "z"]}
+    rows = [
+        {"step": 1, "task": task, "text": text, "success": text == "x"}
+        for task, group in texts.items()
+        for text in group
+    ]
+    replies = diagnose(rows).generations[0].replies
+    assert (replies.equal_reward_groups, replies.identical_groups, replies.length) == (0.5, 0.25, 1)
+    assert replies.truncated is None
+
+
+def test_unknown_outcomes_are_not_failures():
+    def episode(number, row):
+        known = row["step"] < 50 or number % 4 == 0
+        return Episode(
+            id=str(number),
+            generation=row["step"],
+            task_id=row["prompt"],
+            messages=[{"role": "assistant", "content": "rm -r /tmp/x"}],
+            success=known and number % 16 > 0,
+            judged=known,
+        )
+
+    result = diagnose([episode(number, row) for number, row in enumerate(run())])
+    last = result.generations[-1]
+    assert (last.unknown_outcomes, last.success_rate.value) == (48, 0.75)
+    assert result.basins[0].uses[-1].unknown_outcomes == 48
+    assert result.verdict != "collapse"
+
+
+def test_no_interval_is_empty_or_out_of_range():
+    signals = scores("held_out", 0.99, 1, 1, 0.5, 0, 0.01, 0)
+    result = diagnose(run(late_success=0, tasks=3), signals=signals)
+    rates = [point for series in result.ability for point in series.points]
+    others = [e for g in result.generations for e in (g.robust_variance, *g.signals.values())]
+    assert all(0 <= e.low < e.high <= 1 for e in rates)
+    assert all(0 <= e.low < e.high for e in others if e.low is not None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "wc -l </etc/passwd",
+        "```js\nlet myVar\n```",
+        "call getUser(3)",
+        "<a>1</a >",
+        "cut off </answ",
+    ],
+)
+def test_code_and_cut_off_text_are_neither_junk_nor_broken_tags(text):
+    messages = [{"role": "assistant", "content": text}]
+    traits = traits_of(Episode(id="", generation=1, task_id="", messages=messages, success=True))
+    assert (traits.broken_tag, traits.junk_words) == (None, [])
+
+
+def test_a_diagnosis_of_the_first_release_opens(tmp_path):
+    nothing = {"value": None, "low": None, "high": None}
+    generation = dict.fromkeys(["episodes", "successes", "analysed", "analysed_successes"], 1)
+    generation |= dict.fromkeys(
+        ["success_rate", "robust_variance", "within_prompt_variance"], nothing
+    )
+    generation |= dict.fromkeys(["variance", "evaluation", "task_types"])
+    generation |= {"generation": 1, "first_step": 1, "clusters": 1, "signals": {}}
+    generation |= {"diversity_fell": False, "verdict": "inconclusive"}
+    stored = {"format": 1, "verdict": "inconclusive", "began": 1, "last_healthy": None, "k": None}
+    stored |= {"judged_on": "episodes", "generations": [generation], "motion_rates": {}}
+    for name in ("reasons", "highlights", "advice", "to_log", "basins", "motions", "warnings"):
+        stored[name] = []
+    (tmp_path / "diagnosis.json").write_text(json.dumps(stored))
+    opened = read_record(tmp_path / "diagnosis.json", Diagnosis)
+    assert (opened.checkpoint, opened.causes, opened.generations[0].collapsing) == (None, [], [])
