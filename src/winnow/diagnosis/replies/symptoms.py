@@ -108,7 +108,7 @@ def _spreading_faults(earlier: Sequence[Replies], now: Replies) -> Iterator[Symp
         ]
         risen = [then for then in known if _rose(then, now, test)]
         if risen and len(tasks) >= _LEAST_TASKS:
-            then = min(risen, key=lambda replies: (replies.share(test), replies is earlier[0]))
+            then = min(risen, key=lambda replies: (replies.share(test), -replies.size))
             before = then.share(test)
             text = (
                 f"{share:.0%} of the replies {now.when} {what}, up from {before:.0%} {then.when}."

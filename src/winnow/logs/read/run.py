@@ -12,7 +12,7 @@ from winnow.logs.read.columns import NAMES, check_roles
 from winnow.logs.read.discovery import LogFile
 from winnow.logs.read.episodes import Reader, Source, paths_or_rows
 from winnow.logs.read.metrics import find_metrics, read_signals
-from winnow.logs.read.series import Metric, Series
+from winnow.logs.read.series import Metric
 from winnow.records import Episode
 from winnow.util.notes import Notes
 from winnow.util.text import clean
@@ -31,14 +31,6 @@ class RunLogs:
     name: str
     metrics: dict[str, Metric]
     loop: Literal["rejection", "rl"] | None
-
-    @property
-    def signals(self) -> dict[str, Series]:
-        """The two metrics that are among the five signals."""
-        return {
-            name: self.metrics[name].series if name in self.metrics else {}
-            for name in _SIGNAL_COLUMNS.values()
-        }
 
 
 def read_run(
