@@ -33,9 +33,8 @@ def print_diagnosis(diagnosis: Diagnosis, out: Path, details: bool = False) -> N
 
 def summary_lines(diagnosis: Diagnosis, out: Path) -> list[str]:
     """Lay out the summary, leaving out its least important rows until it fits."""
-    name = " ".join(diagnosis.name.split())
-    title = f"Run {name}. " * bool(name) + "Verdict: "
-    head = textwrap.wrap(f"{title}{diagnosis.verdict}. {dated(diagnosis)}", _width(), max_lines=2)
+    head = [f"Run: {' '.join(diagnosis.name.split())}"] if diagnosis.name else []
+    head += textwrap.wrap(f"Verdict: {diagnosis.verdict}. {dated(diagnosis)}", _width())
     head += textwrap.wrap(diagnosis.reasons[0], _width(), max_lines=2)
     foot = f"{'Report':{_LABEL_WIDTH}}{out / 'report.html'}, with diagnosis.json beside it"
     rows = list(_rows(diagnosis))

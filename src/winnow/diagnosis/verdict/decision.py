@@ -139,7 +139,7 @@ def _no_alarm(evidence: Evidence) -> Ruling:
     if holding == [clusters]:
         ability = "Every task type keeps a strategy"
     if evidence.diversity_fell:
-        grounds = [*holding, *evidence.narrowing[:1]]
+        grounds: list[Finding | str] = [*holding, *evidence.narrowing[:1]]
         left = "little diversity is left" if variance.reading == "collapsing" else "diversity fell"
         return "pruning", f"{ability}, while {left}.", grounds
     if variance.reading == "healthy":
