@@ -23,7 +23,7 @@ from winnow.records.diagnosis import (
 
 _LEAST_SHIFT, _Z_SHIFT = 0.1, 2.6  # of a share of the attempts
 _SHIFTS_LISTED, _TASKS_LISTED = 6, 50
-_REPLIES_READ, _CHARS_READ = 400, 800  # for phrases: replies a span, and characters at each end
+_REPLIES_READ, _CHARS_READ = 200, 600  # for phrases: replies a span, and characters at each end
 _USUAL = 0.9  # a word in this share of the prompts is an instruction, and not a topic
 _LONGEST_PHRASE = 3  # words
 _AS_TELLING = 0.85  # a longer phrase is preferred if it moved this share of what its word did

@@ -17,6 +17,8 @@ _MALFORMED_WORD = re.compile(
     r"(?<![\w.\\/\"'$-])(?:[a-z]{2,12}+[A-Z][A-Za-z]{0,12}+|[A-Za-z]{2,12}+[^\W\x00-\u03ff]{1,12}+)"
     r"(?![\w\"'(\[]|\s*=)"
 )
+# A quick test that most texts hold no such word.
+_ODD_LETTER = re.compile(r"[A-Z](?<=[a-z]{2}[A-Z])|[^\x00-\u03ff]")
 _ANSWERS = [
     re.compile(pattern, re.DOTALL | re.IGNORECASE)
     for pattern in (
@@ -90,6 +92,8 @@ def _answer(episode: Episode, text: str) -> str | None:
 
 def _junk_words(episode: Episode, prose: str) -> list[str]:
     """List the malformed words that the model did not take from its prompt or its tools."""
+    if not _ODD_LETTER.search(prose, 0, _SEARCHED):
+        return []
     words = dict.fromkeys(_MALFORMED_WORD.findall(prose[:_SEARCHED]))
     given = [m.content or "" for m in episode.messages if m.role != "assistant"] if words else []
     return [word for word in words if not any(word in text for text in given)][:_MOST_JUNK_WORDS]
