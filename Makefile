@@ -4,7 +4,7 @@ CONFIG = config/$(if $(filter quick,$(STUDY)),config,$(STUDY)).yaml
 PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive .venv/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-generation bench-scale test-faults test-slurm calibrate bench-diagnose bench-coreset bench-intervals reference claims images schema versions lock
+.PHONY: study test test-all lint setup sandbox bench bench-overhead bench-generation bench-scale test-faults test-slurm calibrate bench-real-runs bench-diagnose bench-coreset bench-intervals reference claims images schema versions lock
 
 study: $(CONFIG) sandbox ## Run a study: make study STUDY=smoke
 	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
@@ -62,6 +62,9 @@ bench-scale: .venv/installed ## Time a large dry run, and each stage at ten time
 
 calibrate: .venv/installed ## Measure how often the verdict is right, on simulated runs
 	.venv/bin/python benchmarks/verdict/calibration.py
+
+bench-real-runs: .venv/installed ## Score winnow and rldoctor on ten real runs: RLDOCTOR=path/to/rldoctor
+	.venv/bin/python benchmarks/verdict/real_runs.py --rldoctor $(or $(RLDOCTOR),rldoctor)
 
 bench-diagnose: .venv/installed ## Time winnow diagnose on large logs
 	.venv/bin/python benchmarks/verdict/scale.py

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from winnow.diagnosis.summaries.actions import read_replies
 from winnow.diagnosis.summaries.steps import UNNAMED, split
 from winnow.records import Episode
-from winnow.records.diagnosis import EpisodeSummary
+from winnow.records.diagnosis import EpisodeSummary, ReplyTraits
 from winnow.util.text import clean
 
 _LONGEST = 64  # characters
@@ -16,9 +16,11 @@ _READ = 4000  # characters
 _TAG_OR_MARKUP = re.compile(r"</?\w{1,20}>|[`*#]+")
 
 
-def with_excerpt(episode: Episode, summary: str) -> EpisodeSummary:
+def with_excerpt(
+    episode: Episode, summary: str, reply: ReplyTraits | None = None
+) -> EpisodeSummary:
     """The record of an episode's summary, with an excerpt if the summary names no method."""
-    record = EpisodeSummary.of(episode, summary)
+    record = EpisodeSummary.of(episode, summary, reply)
     if summary.startswith(UNNAMED):
         record.excerpt = _excerpt(read_replies(episode.messages).text, set(split(summary)))
     return record

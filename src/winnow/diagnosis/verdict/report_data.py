@@ -36,6 +36,7 @@ def basins(split: SplitHistory) -> list[Basin]:
                     generation=number,
                     attempts=len(members[basin][number]),
                     successes=sum(bool(s.success) for s in members[basin][number]),
+                    unknown_outcomes=sum(s.success is None for s in members[basin][number]),
                 )
                 for number in split.signals
             ],
@@ -91,6 +92,7 @@ def points(sample: GenerationSample, strategy_map: StrategyMap) -> list[Point]:
             attempts=len(groups[summary]),
             successes=sum(bool(s.success) for s in groups[summary]),
             example=max(groups[summary], key=lambda s: bool(s.success)).episode,
+            unknown_outcomes=sum(s.success is None for s in groups[summary]),
         )
         for summary, (x, y) in zip(summaries, strategy_map.plane(summaries), strict=True)
     ]
