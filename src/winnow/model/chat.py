@@ -28,3 +28,18 @@ def reply_text(tokenizer: Any, prompt: Sequence[int], prefill: str, sampled: str
 
 def token_ids(tokenizer: Any, text: str) -> list[int]:
     return list(tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+
+def end_ids(tokenizer: Any, configured: int | Sequence[int] | None = None) -> list[int]:
+    """List the tokens that end a reply, with the tokenizer's own end token first.
+
+    `configured` are those of the model's generation config. A base model's often leave out the
+    special token with which its chat template ends a turn, so that one is added.
+    """
+    reply = "This is the reply."
+    chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": reply}]
+    after = tokenizer.apply_chat_template(chat, tokenize=False).partition(reply)[2]
+    special = {number for number, token in tokenizer.added_tokens_decoder.items() if token.special}
+    of_a_turn = [token for token in token_ids(tokenizer, after.strip())[:1] if token in special]
+    listed = [configured] if isinstance(configured, int) else configured or []
+    return list(dict.fromkeys([tokenizer.eos_token_id, *listed, *of_a_turn]))

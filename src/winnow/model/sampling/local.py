@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import Any
 
 from winnow.config.settings import ModelSettings, SamplingSettings
-from winnow.model.chat import prompt_text, reply_text, token_ids
-from winnow.model.loading import adapter_hash, load_model, load_tokenizer
+from winnow.model.chat import end_ids, prompt_text, reply_text, token_ids
+from winnow.model.loading import adapter_hash, load_model, load_tokenizer, supports_tree_attention
 from winnow.model.oom import OomBackoff
 from winnow.model.policy import Choice, Reply, SampleRequest
 from winnow.model.sampling.sampler import PromptGroup, SampledSequence, sample
@@ -17,6 +17,8 @@ from winnow.records import Message, Tokens
 
 # Bounds on one batch, and so on memory.
 _BATCH_ATTEMPTS, _BATCH_PROMPT_TOKENS = 512, 4096
+# A padded batch holds a copy of the longest prompt for each attempt. These bound their sum.
+_PADDED_TOKENS_ON_A_CPU, _PADDED_TOKENS_ON_A_GPU = 65_536, 262_144
 
 
 class LocalPolicy:
@@ -24,15 +26,11 @@ class LocalPolicy:
         self, model: Any, tokenizer: Any, sampling: SamplingSettings, adapter_hash: str | None
     ) -> None:
         self.model, self.tokenizer, self.adapter_hash = model, tokenizer, adapter_hash
-        self._sampling = sampling
+        self.sampling = sampling
         self._backoff = OomBackoff(
             "Sampling", "Use a smaller model, or shorter prompts and replies."
         )
-        others = model.generation_config.eos_token_id
-        self._end_ids = [
-            tokenizer.eos_token_id,
-            *(others if isinstance(others, list) else [others]),
-        ]
+        self._end_ids = end_ids(tokenizer, model.generation_config.eos_token_id)
 
     @classmethod
     def load(
@@ -45,11 +43,11 @@ class LocalPolicy:
         return token_ids(self.tokenizer, prompt_text(self.tokenizer, messages, prefill))
 
     def longest(self, messages: Sequence[Message], prefill: str) -> int:
-        return len(self.encode(messages, prefill)) + self._sampling.max_new_tokens
+        return len(self.encode(messages, prefill)) + self.sampling.max_new_tokens
 
     def sample(self, requests: Sequence[SampleRequest]) -> list[list[Reply]]:
         groups = [self._group(request) for request in requests]
-        temperature, length = self._sampling.temperature, self._sampling.max_new_tokens
+        temperature, length = self.sampling.temperature, self.sampling.max_new_tokens
         self._sample_in_batches(groups, temperature, lambda _: length)
         return [
             [self._reply(request, group, draw) for draw in group.draws]
@@ -97,12 +95,21 @@ class LocalPolicy:
             for draw, state in begun:
                 draw.rewind(state)
             left = [replace(g, draws=[d for d in g.draws if id(d) not in done]) for g in groups]
-            for batch in _batches(left, self._backoff.divisor):
+            for batch in self._batches(left):
                 begun[:] = [(draw, draw.rng.getstate()) for group in batch for draw in group.draws]
                 sample(self.model, batch, self._end_ids, temperature, length(batch))
                 done.update(id(draw) for draw, _ in begun)
 
         self._backoff.run(work, lambda: len(begun) > 1)
+
+    def _batches(self, groups: list[PromptGroup]) -> Iterator[list[PromptGroup]]:
+        divisor = self._backoff.divisor
+        attempts = max(1, _BATCH_ATTEMPTS // divisor)
+        if supports_tree_attention(self.model):
+            return _tree_batches(groups, attempts, _BATCH_PROMPT_TOKENS // divisor)
+        on_a_cpu = self.model.device.type == "cpu"
+        tokens = _PADDED_TOKENS_ON_A_CPU if on_a_cpu else _PADDED_TOKENS_ON_A_GPU
+        return _padded_batches(groups, attempts, tokens // divisor)
 
     def _group(self, request: SampleRequest) -> PromptGroup:
         def complete(ids: list[int]) -> bool:
@@ -124,9 +131,10 @@ class LocalPolicy:
         return Reply(text, draw.finished, tokens)
 
 
-def _batches(groups: list[PromptGroup], divisor: int) -> Iterator[list[PromptGroup]]:
+def _tree_batches(
+    groups: list[PromptGroup], most: int, most_tokens: int
+) -> Iterator[list[PromptGroup]]:
     batch: list[PromptGroup] = []
-    most, most_tokens = max(1, _BATCH_ATTEMPTS // divisor), _BATCH_PROMPT_TOKENS // divisor
     for group in groups:
         for start in range(0, len(group.draws), most):
             part = replace(group, draws=group.draws[start : start + most])
@@ -136,5 +144,25 @@ def _batches(groups: list[PromptGroup], divisor: int) -> Iterator[list[PromptGro
                 yield batch
                 batch = []
             batch.append(part)
+    if batch:
+        yield batch
+
+
+def _padded_batches(
+    groups: list[PromptGroup], most: int, most_tokens: int
+) -> Iterator[list[PromptGroup]]:
+    """Put prompts of similar lengths together, the longest first, so that little is padding."""
+    batch: list[PromptGroup] = []
+    room = 0  # for attempts, in this batch
+    for group in sorted(groups, key=lambda group: -len(group.prompt)):
+        left = group.draws
+        while left:
+            if not room:
+                if batch:
+                    yield batch
+                batch, room = [], max(1, min(most, most_tokens // len(group.prompt)))
+            taken, left = left[:room], left[room:]
+            batch.append(replace(group, draws=taken))
+            room -= len(taken)
     if batch:
         yield batch

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import takewhile
 from random import Random
 from typing import Any
 
@@ -12,9 +11,9 @@ import torch
 from torch import Tensor
 
 from winnow.model.loading import supports_tree_attention
-from winnow.model.sampling.tree_cache import ATTENTION, TreeCache
+from winnow.model.sampling.padded import PaddedBatch
+from winnow.model.sampling.tree import TreeBatch, tree_attention
 
-_UNSHARED_TOKENS = 65_536  # in one batch
 # Rows of logits in one pass. One row stays in a CPU's cache, but each pass waits for a GPU.
 _ROWS_ON_A_CPU, _ROWS_ON_A_GPU = 1, 256
 _NOT_DRAWN = -1.0
@@ -58,17 +57,12 @@ def sample(
     max_new_tokens: int,
 ) -> None:
     """Sample or score every sequence, in place. `end_ids` starts with the end-of-turn token."""
-    if not supports_tree_attention(model):
-        for group in groups:
-            _sample_unshared(model, group, end_ids, temperature, max_new_tokens)
-        return
-    with _tree_attention(model):
-        cache, hidden, paths = _prefill_prompts(model, [group.prompt for group in groups])
-        branches = [(tree, group.draws) for tree, group in enumerate(groups)]
+    prompts = [group.prompt for group in groups]
+    with _batch_of(model, prompts) as batch:
+        branches = [(group, group.draws) for group in groups]
         for step in range(max_new_tokens):
-            logits = model.get_output_embeddings()(hidden)
+            _add_tokens(branches, batch.logits, end_ids, temperature)
             children: dict[tuple[int, int], list[SampledSequence]] = {}
-            _add_tokens([(groups[t], draws) for t, draws in branches], logits, end_ids, temperature)
             for parent, (_, draws) in enumerate(branches):
                 for draw in draws:
                     if not draw.finished:
@@ -76,28 +70,16 @@ def sample(
             if not children or step + 1 == max_new_tokens:
                 break
             branches = [(branches[parent][0], draws) for (parent, _), draws in children.items()]
-            parents, tokens = torch.tensor(list(children), device=model.device).unbind(1)
-            trees = torch.tensor([tree for tree, _ in branches], device=model.device)
-            paths = cache.extend(trees, paths[parents])
-            hidden = _forward(model, cache, tokens, paths)
+            batch.extend([parent for parent, _ in children], [token for _, token in children])
 
 
-def _sample_unshared(
-    model: Any, group: PromptGroup, end_ids: Sequence[int], temperature: float, max_new_tokens: int
-) -> None:
-    """Sample with a row for each attempt, in the model's own cache. One prompt needs no padding."""
-    size = max(1, _UNSHARED_TOKENS // (len(group.prompt) + max_new_tokens))
-    for draws in (group.draws[start : start + size] for start in range(0, len(group.draws), size)):
-        ids, cache = [list(group.prompt)] * len(draws), None
-        for _ in range(max_new_tokens):
-            inputs = torch.tensor(ids, device=model.device)
-            output = model(inputs, cache=cache, use_cache=True, logits_to_keep=1)
-            rows = [row for row, draw in enumerate(draws) if not draw.finished]
-            branches = [(group, [draws[row]]) for row in rows]
-            _add_tokens(branches, output.logits[rows, -1], end_ids, temperature)
-            if all(draw.finished for draw in draws):
-                break
-            ids, cache = [draw.ids[-1:] for draw in draws], output.cache
+@contextmanager
+def _batch_of(model: Any, prompts: list[Sequence[int]]) -> Iterator[TreeBatch | PaddedBatch]:
+    if supports_tree_attention(model):
+        with tree_attention(model):
+            yield TreeBatch(model, prompts)
+    else:
+        yield PaddedBatch(model, prompts)
 
 
 def _add_tokens(
@@ -138,47 +120,3 @@ def _draw_tokens(
             if not ended[row]:
                 draw.entropies.append(entropies[row])
             draw.finished = token in end_ids or len(draw.ids) == len(draw.script)
-
-
-def _prefill_prompts(model: Any, prompts: list[Sequence[int]]) -> tuple[TreeCache, Tensor, Tensor]:
-    """Run the prefix that all prompts share, then the rest of each. Return their last nodes."""
-    cache = TreeCache(1, model.device)
-    columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
-    shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
-    path = torch.zeros(1, 0, dtype=torch.bool, device=model.device)
-    if shared:
-        _, path = _prefill(model, cache, [prompts[0][:shared]], path)
-    cache.fan_out(len(prompts))
-    return cache, *_prefill(model, cache, [prompt[shared:] for prompt in prompts], path)
-
-
-def _prefill(
-    model: Any, cache: TreeCache, pieces: list[Sequence[int]], path: Tensor
-) -> tuple[Tensor, Tensor]:
-    lengths = torch.tensor([len(piece) for piece in pieces], device=model.device)
-    tokens = torch.tensor([token for piece in pieces for token in piece], device=model.device)
-    trees = torch.repeat_interleave(lengths)
-    paths = cache.extend(trees, path.expand(len(tokens), -1), chained=True)
-    last = lengths.cumsum(0) - 1
-    return _forward(model, cache, tokens, paths)[last], paths[last]
-
-
-def _forward(model: Any, cache: TreeCache, tokens: Tensor, paths: Tensor) -> Tensor:
-    output = model.get_decoder()(
-        input_ids=tokens[None],
-        position_ids=paths.sum(1)[None] - 1,
-        use_cache=False,
-        tree_cache=cache,
-    )
-    hidden: Tensor = output.last_hidden_state[0]
-    return hidden
-
-
-@contextmanager
-def _tree_attention(model: Any) -> Iterator[None]:
-    usual = model.config._attn_implementation
-    model.set_attn_implementation(ATTENTION)
-    try:
-        yield
-    finally:
-        model.set_attn_implementation(usual)

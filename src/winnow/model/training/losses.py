@@ -8,40 +8,31 @@ from torch import Tensor
 
 from winnow.model.loading import supports_tree_attention
 from winnow.model.training.packing import ROOT, Pack, TokenizedRow
+from winnow.model.training.padded import padded_logits
 
 
 def _logits(model: Any, pack: Pack) -> tuple[Tensor, Tensor, Tensor]:
     """Return the logits at the nodes that have targets, and each target's row and column."""
+    nodes, wanted = torch.tensor(list(pack.targets), device=model.device).unbind(1)
+    distinct, row = nodes.unique(return_inverse=True)
+    logits_of = _tree_logits if supports_tree_attention(model) else padded_logits
+    return logits_of(model, pack, distinct).float(), row, wanted
+
+
+def _tree_logits(model: Any, pack: Pack, nodes: Tensor) -> Tensor:
     visible = torch.eye(len(pack.tokens), dtype=torch.bool).numpy()
     for node, parent in enumerate(pack.parents):
         if parent != ROOT:
             visible[node] |= visible[parent]
     mask = torch.from_numpy(visible).to(model.device)
-    tokens = torch.tensor(pack.tokens, device=model.device)
-    nodes, wanted = torch.tensor(list(pack.targets), device=model.device).unbind(1)
-    distinct, row = nodes.unique(return_inverse=True)
-    if not supports_tree_attention(model):
-        return _path_by_path(model, tokens, mask, distinct).float(), row, wanted
     logits: Tensor = model(
-        input_ids=tokens[None],
+        input_ids=torch.tensor([pack.tokens], device=model.device),
         position_ids=mask.sum(1)[None] - 1,
         attention_mask=mask[None, None],
-        logits_to_keep=distinct,
+        logits_to_keep=nodes,
         use_cache=False,
     ).logits[0]
-    return logits.float(), row, wanted
-
-
-def _path_by_path(model: Any, tokens: Tensor, paths: Tensor, nodes: Tensor) -> Tensor:
-    """Compute the logits of `nodes` one path at a time, for a model that takes no tree mask."""
-    found: dict[int, Tensor] = {}
-    while left := [node for node in nodes.tolist() if node not in found]:
-        path = paths[left[-1]]
-        on_it = [node for node in left if path[node]]
-        places = path.cumsum(0)[on_it] - 1
-        logits = model(input_ids=tokens[path][None], logits_to_keep=places, use_cache=False).logits
-        found |= zip(on_it, logits[0], strict=True)
-    return torch.stack([found[node] for node in nodes.tolist()])
+    return logits
 
 
 def _distributions(model: Any, pack: Pack) -> tuple[Tensor, Tensor, Tensor]:
