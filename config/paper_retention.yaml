@@ -12,7 +12,7 @@ lineages:
   miri: {retention: "window:3"}
   katalin: {retention: "top:3"}
 
-model: {name: Qwen/Qwen2.5-7B-Instruct}
+model: {name: Qwen/Qwen2.5-7B-Instruct, device: cuda}
 embedder: {name: Qwen/Qwen3-Embedding-0.6B}
 server:
   kind: vllm

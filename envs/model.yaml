@@ -1,4 +1,5 @@
 # For the rules that load a model. The versions are those of requirements.lock.
+# flash-linear-attention has the GPU kernels of linear attention, which transformers uses if it can.
 channels:
   - conda-forge
 dependencies:
@@ -10,6 +11,7 @@ dependencies:
       - bitsandbytes==0.50.2
       - docker==7.2.0
       - fastapi==0.168.4
+      - flash-linear-attention==0.6.0
       - huggingface_hub==2.8.0
       - math-verify==0.9.0
       - numpy==2.4.6

@@ -3,7 +3,7 @@
 name: paper_small
 generations: 2
 
-model: {name: HuggingFaceTB/SmolLM2-135M-Instruct}
+model: {name: HuggingFaceTB/SmolLM2-135M-Instruct, device: auto}
 embedder: {name: sentence-transformers/all-MiniLM-L6-v2}
 server: {kind: none, arguments: []}
 sandbox: {kind: bubblewrap, seconds: 3}

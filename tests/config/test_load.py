@@ -65,7 +65,21 @@ def with_lineage(**lineage):
         (with_lineage(retention="all", guard={"patiense": 1}), "Did you mean `patience`?"),
         ({"world": {"initial_items": {"cache": [5, 3]}}}, "must be [least, most]"),
         ({"world": {"initial_items": {"offload": [1, 1]}}}, "for a niche of `world.regrowth`"),
-        ({"warm_start": {"steps": 9}, "server": {"kind": "vllm"}}, "loads by itself"),
+        (
+            {"warm_start": {"steps": 9}, "server": {"kind": "vllm", "url": "http://a"}},
+            "already loaded",
+        ),
+        ({"labeler": {"kind": "parse_tree", "url": "http://a"}}, "Remove one of the two"),
+        ({"labeler": {"arguments": ["-x"]}}, "need `labeler.kind: vllm`"),
+        ({"world": {"kind": "sql", "options": {"held_out": ["a"]}}}, "needs `data`"),
+        (
+            {"world": {"kind": "sql", "options": {"data": "bird", "held_out": "a"}}},
+            "must be a list",
+        ),
+        (
+            {"world": {"kind": "sql", "options": {"data": "bird", "train_file": "/a"}}},
+            "name of a file",
+        ),
         ({"warm_start": {"steps": 9}, "training": {"four_bit": True}}, "into a 4-bit base"),
         ({"warm_start": {"steps": 9}, "rl": {"warm_start": 9}}, "both train a start"),
         ({"world": {"absent": {"cache": [5, 3]}}}, "must be [first, last]"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -96,6 +97,20 @@ def test_a_killed_run_goes_on_from_its_last_step_to_the_same_weights(finished, t
     shutil.rmtree((tmp_path / target).parent)
     assert "step 1:" in study.run(*command)
     assert study.files("runs/seed_0/own/generation_02/checkpoint/*") == resumed
+
+
+def test_labels_from_the_parse_tree_need_no_labeler(finished, tmp_path):
+    study = finished.copy(tmp_path)
+    study.configure(name="tree", labeler={"kind": "parse_tree", "name": "nowhere"})
+    built = study.run("winnow", "archive", "build", "--config", CONFIG)
+    archive = read_record(tmp_path / "results/tree/runs/seed_0/searched_archive.json", Archive)
+    assert "pin_labeler" not in built and archive.elites
+    assert all(it.basin == it.rows[0].messages[-1].content.split()[0] for it in archive.elites)
+
+
+def test_a_job_gets_the_cores_that_the_only_gpu_leaves_idle(finished):
+    planned = finished.run("winnow", "run", "-n", "--config", "paper_elite_replay", "--cores", "8")
+    assert set(re.findall(r"threads: (\d+)", planned)) == {"8"}
 
 
 def test_the_papers_preset_passes_a_dry_run_also_with_the_ablations(finished):

@@ -16,13 +16,19 @@ from plain import adapted
 from stub_server import completion, stub
 from tiny import tiny_model
 
-from winnow.config.settings import ModelSettings, SamplingSettings, ServerSettings, WorldSettings
+from winnow.config.settings import (
+    ModelSettings,
+    SamplingSettings,
+    ServerSettings,
+    StartedModel,
+    WorldSettings,
+)
 from winnow.errors import WinnowError
 from winnow.model.loading import load_model, load_tokenizer
 from winnow.model.policy import SampleRequest, Unanswered
-from winnow.model.serving.canary import choose_canaries
+from winnow.model.serving.canary import CanaryPrompt, choose_canaries, enough_agree
 from winnow.model.serving.client import ServerPolicy
-from winnow.model.serving.launch import served
+from winnow.model.serving.launch import _vllm_command, served
 from winnow.model.serving.process import ServerProcess
 from winnow.records import Message
 from winnow.rollout.agent import Agent, attempt_groups
@@ -142,6 +148,43 @@ def test_vllm_is_started_on_the_base_model_with_the_adapter(small, tmp_path, mon
         "key=.",
     ):
         assert part in said
+
+
+@pytest.mark.parametrize("changed_by", ["full weights", "a warm start"])
+def test_vllm_is_started_on_a_copy_of_a_model_that_is_no_adapter_on_the_base(
+    small, tmp_path, monkeypatch, changed_by
+):
+    (tmp_path / "vllm").write_text('#!/bin/sh\necho "$@"; cp -r "$2" "$(dirname "$0")/served"\n')
+    (tmp_path / "vllm").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr("winnow.model.serving.canary._TEXTS", 1)
+    base, adapter, _ = small
+    (wanted := load_model(base, adapter)).save_pretrained(tmp_path / "checkpoint")
+    started = StartedModel(**base.model_dump(), start=adapter)
+    loaded = (base, tmp_path / "checkpoint") if changed_by == "full weights" else (started, None)
+    with (
+        pytest.raises(WinnowError, match="exited") as caught,
+        served(*loaded, ServerSettings(kind="vllm"), SAMPLING),
+    ):
+        pass
+    assert "--generation-config vllm" in str(caught.value) and "-lora" not in str(caught.value)
+    copy = load_model(base, tmp_path / "served")
+    torch.testing.assert_close(copy.state_dict(), wanted.state_dict())
+    assert (tmp_path / "served/tokenizer.json").exists()
+
+
+def test_vllm_asks_only_for_the_memory_that_a_labeler_has_left(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (16, 80))
+    assert _vllm_command(Path("model"))[-2:] == ["--gpu-memory-utilization", "0.18"]
+
+
+@pytest.mark.parametrize(
+    ("telling", "missed", "passes"), [(4, 1, True), (4, 2, False), (2, 2, False), (12, 2, False)]
+)
+def test_one_missed_canary_never_fails_a_server_but_the_base_model_does(telling, missed, passes):
+    canaries = [CanaryPrompt(0.3, str(n), "a", n < telling) for n in range(24)]
+    assert enough_agree(canaries, [n >= missed for n in range(24)]) == passes
 
 
 def test_a_server_that_never_starts_is_stopped(tmp_path):

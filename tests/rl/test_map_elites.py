@@ -17,13 +17,22 @@ from winnow.records import Tokens, TrainingRow
 from winnow.records.archive import Elite
 from winnow.rl.elite_sampling import capped_elites, cycle_by_question
 from winnow.rl.endpoint_labeler import EndpointLabeler
-from winnow.rl.labeler import LikelihoodLabeler
+from winnow.rl.labeler import LikelihoodLabeler, Solution
 from winnow.rl.map_elites import Searcher, choose_parent, choose_target
 from winnow.rollout.agent import Agent
 from winnow.rollout.journal import Journal
+from winnow.util.openai_client import Endpoint
 from winnow.worlds import Approach
 
 LABELS = list(Openings.approaches)
+
+
+def solutions(*replies):
+    return [Solution("the question", reply) for reply in replies]
+
+
+def labeler_at(url):
+    return EndpointLabeler(Endpoint(url, LabelerSettings()), "big", url)
 
 
 class Scripted:
@@ -56,7 +65,7 @@ class ByOpening:
         return [["c", "b", "a"]] * len(questions)
 
     def label(self, solutions, labels):
-        return [solution[0] for solution in solutions]
+        return [solution.reply[0] for solution in solutions]
 
 
 def searcher(policy, journal=None):
@@ -77,7 +86,7 @@ def test_a_rewrite_is_filed_under_what_it_did_and_the_shorter_one_wins():
     assert [(g.attempts, g.cells) for g in archive.search.growth] == [(18, 3), (24, 6), (30, 6)]
     assert [len(batch) for batch in policy.requests] == [3, 6, 6]
     assert "This solves it:\na d\n" in policy.requests[1][0].messages[0].content
-    assert (archive.search.checked, archive.search.agreed) == (3, 3)
+    assert (archive.search.checked, archive.search.agreed) == (9, 9)
 
 
 def test_an_elite_is_trained_on_as_an_answer_to_the_plain_task():
@@ -119,8 +128,19 @@ def test_replay_is_even_over_questions_and_then_over_cells():
     elites = [elite("rich", label) for label in "abc"] + [elite("poor", "a")]
     drawn = Counter((e.question, e.basin) for e in islice(cycle_by_question(elites, 0), 12))
     assert drawn == {("poor", "a"): 6, **{("rich", label): 2 for label in "abc"}}
-    assert capped_elites(elites, 2, 8) == [elites[0], elites[3]]
-    assert len(capped_elites(elites, None, 2)) == 3
+    assert [kept.question for kept in capped_elites(elites, 2, 8, 0)] == ["rich", "poor"]
+    assert len(capped_elites(elites, None, 2, 0)) == 3
+    assert capped_elites(elites, None, 8, 0) == elites
+
+
+@pytest.mark.parametrize(("most", "most_of_each"), [(1500, 8), (None, 2)])
+def test_a_cap_does_not_favour_the_cells_that_were_found_first(most, most_of_each):
+    found = ["seed", "seed", "searched", "searched"]
+    elites = [elite(str(question), how) for how in found for question in range(780)]
+    kept, again, other = (capped_elites(elites, most, most_of_each, seed) for seed in (0, 0, 1))
+    assert (len(kept), len({it.question for it in kept})) == (most or 1560, 780)
+    assert sum(it.basin == "searched" for it in kept) / len(kept) == pytest.approx(0.5, abs=0.05)
+    assert kept == again != other
 
 
 def test_a_small_labeler_is_not_swayed_by_a_name_that_it_always_favours(tmp_path, monkeypatch):
@@ -129,18 +149,18 @@ def test_a_small_labeler_is_not_swayed_by_a_name_that_it_always_favours(tmp_path
 
     def score(choices):
         asked.extend(choices)
-        ends = [choice.messages[0].content[-1] for choice in choices]
+        ends = [choice.messages[0].content.split("\n\n")[-2][-1] for choice in choices]
         return [[9 * (name == "a") + (name == end) for name in "abc"] for end in ends]
 
     for _ in "twice":
-        assert LikelihoodLabeler("m", None, score).label(list("bca"), LABELS) == list("bca")
-    assert len(asked) == 6
+        assert LikelihoodLabeler("m", None, score).label(solutions(*"bca"), LABELS) == list("bca")
+    assert len(asked) == 6 and "the question" in asked[0].messages[0].content
 
 
 def test_a_real_small_labeler_adds_approaches_of_its_own(base_policy):
     labeler = LikelihoodLabeler("135M", base_policy, base_policy.score)
     known = [Approach("join", "JOIN"), Approach("subquery", "IN")]
-    labels = labeler.vocabulary(["SELECT a FROM t"], known, 4)
+    labels = labeler.vocabulary(solutions("SELECT a FROM t"), known, 4)
     assert labels[:2] == known and len({label.name for label in labels}) > 2
 
 
@@ -162,15 +182,15 @@ def test_a_labeler_at_an_endpoint_proposes_approaches_and_gets_one_retry():
         return "no" if prompt.endswith("junk") else json.dumps(answer | {"confidence": confidence})
 
     with answering(reply) as url:
-        labeler = EndpointLabeler(LabelerSettings(name="big", url=url))
-        labels = labeler.vocabulary(["SELECT 1"], LABELS, 24)
+        labeler = labeler_at(url)
+        labels = labeler.vocabulary(solutions("SELECT 1"), LABELS, 24)
         assert labels == [Approach("top k", "d For: LIMIT"), Approach("unused", "")]
         assert labeler.plausible(["q", "junk"], labels) == [["unused"], ["top k", "unused"]]
-        found = labeler.label(["sure", "late", "never", "junk"], labels)
+        found = labeler.label(solutions("sure", "late", "never", "junk"), labels)
     assert found == ["top k", "top k", None, None]
-    assert labeler.label(["sure", "late"], labels) == found[:2]  # with the endpoint gone
+    assert labeler.label(solutions("sure", "late"), labels) == found[:2]  # with the endpoint gone
 
 
 def test_a_labeler_that_lists_nothing_is_explained():
     with answering(lambda *_: "Sorry.") as url, pytest.raises(WinnowError, match="did not list"):
-        EndpointLabeler(LabelerSettings(url=url)).vocabulary(["x"], [], 24)
+        labeler_at(url).vocabulary(solutions("x"), [], 24)

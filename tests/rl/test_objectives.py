@@ -1,11 +1,13 @@
 """The objectives, against worked examples and against TRL."""
 
 import math
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
 from small_world import Openings, small_model
+from transformers import AutoModelForCausalLM
 
 from winnow.config.settings import (
     ModelSettings,
@@ -153,7 +155,10 @@ def loop_of(base, method, start=None, world=Openings, **settings):
     rl = RlSettings(**{"prompts": 4, "learning_rate": 0.01} | settings)
     training = TrainingSettings(gradient_checkpointing=rl.weights == "full")
     learner = Learner(
-        trainable(base, start, training, rl.weights == "full", 0), training, rl.learning_rate
+        trainable(base, start, training, rl.weights == "full", 0),
+        training,
+        rl.learning_rate,
+        weight_decay=rl.weight_decay,
     )
     sampling = SamplingSettings(temperature=1, max_new_tokens=6)
     agent = Agent(LocalPolicy(learner.model, load_tokenizer(base), sampling, None))
@@ -201,6 +206,27 @@ def test_flat_groups_are_counted_and_change_nothing(base, right):
     before, step = trained(loop, []), loop.step(0)
     assert (step.flat_groups, step.loss, step.success_rate) == (4, 0, right)
     assert torch.equal(before, trained(loop, []))
+
+
+def test_the_learning_rate_warms_up_and_weights_decay_even_with_no_gradient(base):
+    no_loss = objectives.RlObjective(share=0)
+    loop = loop_of(base, no_loss, weights="full", warmup_steps=2, weight_decay=1)
+    norms = [trained(loop, steps).norm().item() for steps in ([], [0], [1], [2])]
+    assert 1 - np.divide(norms[1:], norms[:-1]) == pytest.approx([0.005, 0.01, 0.01], abs=1e-5)
+
+
+def test_resuming_holds_neither_the_base_model_nor_the_state_file_in_memory(base, tmp_path):
+    learner = loop_of(base, objectives.RlObjective(), weights="full").learner
+    learner.save_model(tmp_path / "checkpoint", base)
+    learner.state.save(tmp_path / "optimiser.pt")
+    with (
+        patch.object(AutoModelForCausalLM, "from_pretrained") as read_model,
+        patch("torch.load", wraps=torch.load) as read_state,
+    ):
+        load_model(base, tmp_path / "checkpoint")
+        learner.state.load(tmp_path / "optimiser.pt")
+    assert [call.args for call in read_model.call_args_list] == [(tmp_path / "checkpoint",)]
+    assert read_state.call_args.kwargs["mmap"]
 
 
 def test_dph_f_leaves_preserved_tasks_unattempted(base):

@@ -205,7 +205,7 @@ def test_the_papers_preset_passes_a_dry_run():
 @pytest.mark.parametrize("path", sorted((ROOT / "envs").glob("*.yaml")), ids=lambda p: p.name)
 def test_the_conda_environments_pin_what_the_lock_file_does(path):
     pins = yaml.safe_load(path.read_text())["dependencies"][-1]["pip"]
-    assert set(pins) - {"vllm==0.35.0"} <= set(
+    assert set(pins) - {"vllm==0.35.0", "flash-linear-attention==0.6.0"} <= set(
         (ROOT / "requirements.lock").read_text().splitlines()
     )
 

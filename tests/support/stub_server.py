@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextmanager
-def stub(respond, base="/v1"):
+def stub(respond, base="/v1", port=0):
     """`respond(path, body, headers)` gives a choice, (status, text), or None to hang up."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -30,7 +30,7 @@ def stub(respond, base="/v1"):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}{base}"

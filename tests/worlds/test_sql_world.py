@@ -3,6 +3,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 from itertools import permutations
+from threading import Barrier
 
 import pytest
 from hypothesis import given
@@ -168,6 +169,39 @@ def test_a_gold_query_that_fails_or_is_empty_is_left_out_with_the_reason(bird):
     assert [world.task(s).id for s in world.evaluation_states(0, 9)] == ["bird-dev-0"]
     for number, reason in enumerate(["it fails", "returns no rows", "database is missing"], 1):
         assert reason in world.left_out[f"bird-dev-{number}"]
+
+
+def test_another_training_file_held_out_databases_and_full_schemas(bird):
+    database(bird / "train/train_databases/e/e.sqlite")
+    rows = [{"db_id": name, "question": f"{name}?", "SQL": "SELECT n FROM t"} for name in "de"]
+    (bird / "train/filtered.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    options = {"data": "bird", "folder": str(bird), "train_file": "filtered.jsonl"}
+    world = sql_world(**options, held_out=["e"], schemas="ddl")
+    states = [*world.training_states(0), *world.evaluation_states(0, 9)]
+    prompts = [world.task(state).messages[-1].content for state in states]
+    assert prompts == [f"CREATE TABLE t (n, s, x);\n{name}?" for name in "de"]
+    with pytest.raises(WinnowError, match="on the database `f`"):
+        sql_world(**options, held_out=["e", "f"]).training_states(0)
+
+
+def test_an_audit_runs_side_by_side_and_keeps_its_work_if_it_is_stopped(
+    sandbox, folder, monkeypatch
+):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    judge, asked, pair = Judge(sandbox, folder, "bird", 9), [], Barrier(2, timeout=10)
+    trials = [("d/d.sqlite", f"audited {number}", None) for number in range(70)]
+
+    def problem(_, gold, __):
+        pair.wait()
+        asked.append(gold)
+        if len(asked) in (69, 70):
+            raise WinnowError("stopped")
+        return gold
+
+    monkeypatch.setattr(judge, "problem", problem)
+    with pytest.raises(WinnowError, match="stopped"):
+        judge.audit(trials)
+    assert judge.audit(trials) == [gold for _, gold, _ in trials] and len(asked) == 70 + 6
 
 
 @pytest.mark.parametrize(

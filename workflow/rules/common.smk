@@ -110,6 +110,8 @@ def model_threads(shards=1, alone=False):
         if on_a_cluster():
             return MOST_THREADS
         side_by_side = shards * (len(study.lineages) if study.on_policy else 1)
+        if MODEL_GPUS:  # each GPU runs one job at a time
+            side_by_side = min(side_by_side, max(1, len(GPUS)))
         if not (MODEL_GPUS or (alone and tree.models_in(int(wildcards.generation)) == 1)):
             side_by_side = max(side_by_side, 2)
         cores = workflow.resource_settings.cores or MOST_THREADS

@@ -28,7 +28,7 @@ rule search:
         unpack(adapter_of_start),
         model=f"{RUNS}/model.json",
         warm_start=WARM_START,
-        labeler=[] if study.labeler.url else f"{RUNS}/labeler.json",
+        labeler=f"{RUNS}/labeler.json" if study.labeler.needs_weights else [],
     output:
         archive=f"{SEED}/searched_archive.json",
         search_episodes=f"{SEED}/search_episodes.jsonl",
@@ -61,7 +61,7 @@ rule sample_archive:
         unpack(adapter_of_start),
         model=f"{RUNS}/model.json",
         warm_start=WARM_START,
-        labeler=[] if study.labeler.url else f"{RUNS}/labeler.json",
+        labeler=f"{RUNS}/labeler.json" if study.labeler.needs_weights else [],
         searched=f"{SEED}/searched_archive.json",
         search_episodes=f"{SEED}/search_episodes.jsonl",
     output:

@@ -18,8 +18,13 @@ _OBJECTIVES = {
     "dph_f": ("rows", "eta", "solved"),
     "setpo": ("bonus",),
 }
-_OPTIONS = {"tasks": ("file",), "sql": ("data", "folder", "convention", "rows"), "math": ()}
-_SQL_CHOICES = {"data": ("own", "bird", "spider"), "convention": ("bird", "spider")}
+_SQL_OPTIONS = ("data", "folder", "convention", "rows", "schemas", "train_file", "held_out")
+_OPTIONS = {"tasks": ("file",), "sql": _SQL_OPTIONS, "math": ()}
+_SQL_CHOICES = {
+    "data": ("own", "bird", "spider"),
+    "convention": ("bird", "spider"),
+    "schemas": ("columns", "ddl"),
+}
 
 
 def conflicts(study: Study) -> Iterable[str]:
@@ -70,10 +75,10 @@ def _of_the_warm_start(study: Study) -> Iterable[str]:
         yield "`warm_start.steps` and `rl.warm_start` both train a start. Set one of them to 0."
     if study.training.four_bit:
         yield "`warm_start` cannot be merged into a 4-bit base. Turn off `training.four_bit`."
-    if study.server.kind == "vllm" or study.server.url:
+    if study.server.url:
         yield (
-            "`warm_start` changes the base model, which this server loads by itself. Set "
-            "`server.kind` to none, transformers or other, with no `url`."
+            "`warm_start` changes the base model, which a running server has already loaded. "
+            "Remove `server.url`, and winnow starts a server on the merged model."
         )
 
 
@@ -115,6 +120,10 @@ def _of_endpoints(study: Study) -> Iterable[str]:
         yield "`server.command` must start a server on the folder {model}, at {port}."
     if server.command and not started:
         yield "`server.command` is for `kind: other`, with no `url`. Use `server.arguments`."
+    if study.labeler.url and study.labeler.kind != "model":
+        yield f"`labeler.url` is not used by `kind: {study.labeler.kind}`. Remove one of the two."
+    if study.labeler.arguments and study.labeler.kind != "vllm":
+        yield "`labeler.arguments` start a server, so they need `labeler.kind: vllm`."
     if bool(summariser.url) != bool(summariser.model):
         yield "`summariser.url` and `summariser.model` go together. Give both."
 
@@ -130,10 +139,19 @@ def _of_options(world: WorldSettings) -> Iterable[str]:
             yield f"`world.options.{key}` is {options[key]!r}. Choose from: {', '.join(choices)}."
     if type(rows := options.get("rows", 1)) is not int or rows < 1:
         yield "`world.options.rows` must be a whole number, of 1 or more."
-    if "folder" in options and options.get("data", "own") == "own":
-        yield "`world.options.folder` needs `data`: its layout, bird or spider."
-    if not isinstance(options.get("folder", ""), str):
-        yield "`world.options.folder` must be a path. Put it in quotes."
+    for key in ("folder", "train_file", "held_out"):
+        if key in options and options.get("data", "own") == "own":
+            yield f"`world.options.{key}` needs `data`: its layout, bird or spider."
+    for key in ("folder", "train_file"):
+        if not isinstance(options.get(key, ""), str):
+            yield f"`world.options.{key}` must be a path. Put it in quotes."
+    if isinstance(name := options.get("train_file", "x"), str) and (
+        name in ("", "..") or Path(name).name != name
+    ):
+        yield "`world.options.train_file` must be the name of a file in the data set's folder."
+    held_out = options.get("held_out", [])
+    if not (isinstance(held_out, list) and all(isinstance(name, str) for name in held_out)):
+        yield "`world.options.held_out` must be a list of the names of databases."
 
 
 def _of_objectives(study: Study) -> Iterable[str]:
@@ -169,5 +187,8 @@ def _of_objectives(study: Study) -> Iterable[str]:
         yield "`rl.updates` leaves some updates with none of `rl.prompts`. Lower it."
     if rl.weights == "full" and study.training.four_bit:
         yield "`training.four_bit` freezes the weights, and `rl.weights` is full. Change one."
-    if rl.weights == "full" and study.server.kind == "vllm":
-        yield "`server.kind: vllm` takes adapters, and `rl.weights` is full. Change one."
+    if rl.weights == "full" and study.server.url and study.generations > 1:
+        yield (
+            "`server.url`: a running server takes adapters only, and `rl.weights` is full. "
+            "Remove it, and winnow starts a server on each checkpoint."
+        )

@@ -309,7 +309,11 @@ class RlSettings(Settings):
     updates: Count = 1
     """Optimiser steps among which a step's tasks are divided."""
     learning_rate: float = Field(default=2e-4, gt=0)
-    """AdamW's rate, which is constant."""
+    """AdamW's rate, which is constant after the warm-up."""
+    warmup_steps: int = Field(default=0, ge=0)
+    """The first steps of a lineage, over which the learning rate rises linearly."""
+    weight_decay: float = Field(default=0.0, ge=0)
+    """AdamW's weight decay."""
     clip_low: Share = 0.2
     """How far below 1 a token's probability ratio still has a gradient."""
     clip_high: float = Field(default=0.28, ge=0)
@@ -336,14 +340,24 @@ class SearchSettings(Settings):
 
 
 class LabelerSettings(Connection):
+    kind: Literal["model", "vllm", "parse_tree"] = "model"
+    """The [labeler](../docs/archive-search.md#labelers): `model`, `vllm` or `parse_tree`."""
     name: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
-    """The search's labeler: a model that winnow loads, or the name of the one at `url`."""
+    """A Hugging Face model, a local folder, or the name of the model at `url`."""
     revision: str | None = None
     """A branch, tag or commit, if not [the usual one](../docs/reruns.md#revisions-and-dtype)."""
     labels: int = Field(default=12, ge=2, le=100)
     """The most approaches in the vocabulary."""
     plausible: Count = 8
     """The most that are aimed at for one task."""
+    arguments: list[str] = []
+    """Added to the command that starts a labeler of `kind: vllm`."""
+    startup_seconds: float = Field(default=1800.0, gt=0)
+    """How long that server may take to start."""
+
+    @property
+    def needs_weights(self) -> bool:
+        return self.kind != "parse_tree" and not self.url
 
 
 class Benchmark(Settings):
@@ -355,6 +369,8 @@ class Benchmark(Settings):
     """A longer reply fails."""
     rows: Count = 100_000
     """The most rows that a query may return."""
+    schemas: Literal["columns", "ddl"] = "columns"
+    """How `bird` and `spider` [show a database](../docs/sql.md): `columns` or `ddl`."""
 
 
 class DiversitySettings(Settings):

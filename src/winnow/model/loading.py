@@ -25,8 +25,20 @@ _ADAPTER, _FULL_WEIGHTS = "adapter_model.safetensors", "model.safetensors"
 
 def pick_device(settings: ModelSettings) -> str:
     if settings.device == "cuda" and not torch.cuda.is_available():
-        raise WinnowError("model.device is cuda, but torch finds no GPU. Set it to auto or cpu.")
+        raise WinnowError(
+            f"model.device is cuda, but torch finds no GPU. {why_no_gpu()} "
+            "To use the CPU, set model.device to cpu."
+        )
     return "cuda" if settings.device != "cpu" and torch.cuda.is_available() else "cpu"
+
+
+def why_no_gpu() -> str:
+    if torch.version.cuda is None:
+        return "This build of torch has no CUDA: install one that has."
+    return (
+        f"This build of torch needs a driver for CUDA {torch.version.cuda}: compare what "
+        "nvidia-smi shows, and install a build for that version if it is older."
+    )
 
 
 def pick_dtype(settings: ModelSettings) -> str:
@@ -51,9 +63,12 @@ def load_model(settings: ModelSettings, adapter: Path | None = None, four_bit: b
     folder, device = model_folder(settings.name, settings.revision), pick_device(settings)
     dtype = getattr(torch, pick_dtype(settings))
     options = _in_four_bits(dtype, device) if four_bit else {}
+    start = getattr(settings, "start", None)
+    if adapter and is_full_weights(adapter):
+        folder, start, adapter = adapter, None, None  # so the base model never takes up memory
     with explained(settings.name, "model.name", "a causal language model"):
         model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **options)
-    model = merge_adapter(merge_adapter(model, getattr(settings, "start", None)), adapter)
+    model = merge_adapter(merge_adapter(model, start), adapter)
     return (model if four_bit else model.to(device)).eval()
 
 
@@ -62,7 +77,7 @@ def merge_adapter(model: Any, adapter: Path | None) -> Any:
     """Merge an adapter into the model. A checkpoint of full weights replaces the model instead."""
     if adapter is None:
         return model
-    if not (adapter / _ADAPTER).exists():
+    if is_full_weights(adapter):
         return AutoModelForCausalLM.from_pretrained(adapter, dtype=model.dtype).to(model.device)
     from peft import PeftModel
 
@@ -72,7 +87,11 @@ def merge_adapter(model: Any, adapter: Path | None) -> Any:
 def adapter_hash(adapter: Path | None) -> str | None:
     if adapter is None:
         return None
-    return content_hash(adapter / (_ADAPTER if (adapter / _ADAPTER).exists() else _FULL_WEIGHTS))
+    return content_hash(adapter / (_FULL_WEIGHTS if is_full_weights(adapter) else _ADAPTER))
+
+
+def is_full_weights(checkpoint: Path) -> bool:
+    return not (checkpoint / _ADAPTER).exists()
 
 
 def need_bitsandbytes() -> None:

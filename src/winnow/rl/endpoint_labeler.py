@@ -5,9 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from winnow.config.settings import LabelerSettings
 from winnow.errors import WinnowError
-from winnow.rl.labeler import CACHE
+from winnow.rl.labeler import CACHE, Solution, menu
 from winnow.util.cache import Cache, cache_folder
 from winnow.util.openai_client import Endpoint
 from winnow.util.seeds import digest
@@ -41,12 +40,14 @@ Which one does the solution below take? Reply with JSON alone:
 
 
 class EndpointLabeler:
-    def __init__(self, settings: LabelerSettings) -> None:
-        self.name, self._endpoint = settings.name, Endpoint(str(settings.url), settings)
-        self._cache = Cache(cache_folder() / CACHE, f"{self._endpoint.url} {settings.name}")
+    """Asks the model `name`. Its answers are cached under `identity`, which says what is served."""
+
+    def __init__(self, endpoint: Endpoint, name: str, identity: str) -> None:
+        self.name, self._endpoint = name, endpoint
+        self._cache = Cache(cache_folder() / CACHE, identity)
 
     def vocabulary(
-        self, seeds: Sequence[str], known: Sequence[Approach], size: int
+        self, seeds: Sequence[Solution], known: Sequence[Approach], size: int
     ) -> list[Approach]:
         """Have the model summarise the seeds and merge the summaries. It is not shown `known`."""
         prompts = [_SUMMARY.format(seed) for seed in sorted(set(seeds), key=digest)[:_MOST_SEEDS]]
@@ -67,14 +68,14 @@ class EndpointLabeler:
         return list(labels.values())[:size]
 
     def plausible(self, questions: Sequence[str], labels: Sequence[Approach]) -> list[list[str]]:
-        answers = self._ask([_PLAUSIBLE.format(_menu(labels), text) for text in questions], 0)
+        answers = self._ask([_PLAUSIBLE.format(menu(labels), text) for text in questions], 0)
         names = [approach.name for approach in labels]
         chosen = (dict.fromkeys(map(_name, _listed(answer, "labels"))) for answer in answers)
         return [[name for name in own if name in names] or names for own in chosen]
 
-    def label(self, solutions: Sequence[str], labels: Sequence[Approach]) -> list[str | None]:
+    def label(self, solutions: Sequence[Solution], labels: Sequence[Approach]) -> list[str | None]:
         """Label each solution. An unsure answer gets one greedy retry, and then None."""
-        prompts = [_LABEL.format(_menu(labels), solution) for solution in solutions]
+        prompts = [_LABEL.format(menu(labels), solution) for solution in solutions]
         names, found = {approach.name for approach in labels}, dict[str, str]()
         for temperature in (0.2, 0):
             unsure = [prompt for prompt in prompts if prompt not in found]
@@ -124,7 +125,3 @@ def _listed(answer: dict[str, Any], key: str) -> list[Any]:
 
 def _name(value: object) -> str:
     return re.sub(r"[\s_]+", " ", value).strip().lower()[:60] if isinstance(value, str) else ""
-
-
-def _menu(labels: Sequence[Approach]) -> str:
-    return "\n".join(f"- {approach.name}: {approach.definition}" for approach in labels)

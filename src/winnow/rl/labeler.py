@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,8 +17,18 @@ from winnow.worlds import Approach
 
 CACHE = "labels-1.sqlite"
 _SHOWN_SOLUTIONS, _TRIES_FOR_A_LABEL = 6, 8
-_TAKES, _SOLVES = "Which approach does this take?", "Which approach solves this?"
+_TAKES, _SOLVES = "Which approach does the solution take?", "Which approach solves this?"
 _NAME = re.compile(r"[A-Za-z][A-Za-z -]{2,38}[A-Za-z]")
+
+
+class Solution(NamedTuple):
+    """A correct reply, and the question that it answers."""
+
+    question: str
+    reply: str
+
+    def __str__(self) -> str:
+        return f"Problem:\n{self.question}\n\nSolution:\n{_bare(self.reply)}"
 
 
 class Labeler(Protocol):
@@ -27,14 +37,14 @@ class Labeler(Protocol):
     name: str
 
     def vocabulary(
-        self, seeds: Sequence[str], known: Sequence[Approach], size: int
+        self, seeds: Sequence[Solution], known: Sequence[Approach], size: int
     ) -> list[Approach]:
         """List the approaches of the domain, including some that the seeds never took."""
 
     def plausible(self, questions: Sequence[str], labels: Sequence[Approach]) -> list[list[str]]:
         """List for each question the labels that could solve it, the likeliest first."""
 
-    def label(self, solutions: Sequence[str], labels: Sequence[Approach]) -> list[str | None]:
+    def label(self, solutions: Sequence[Solution], labels: Sequence[Approach]) -> list[str | None]:
         """Label each solution, with None where it cannot tell."""
 
 
@@ -53,11 +63,12 @@ class LikelihoodLabeler:
         self._usual: Array | None = None
 
     def vocabulary(
-        self, seeds: Sequence[str], known: Sequence[Approach], size: int
+        self, seeds: Sequence[Solution], known: Sequence[Approach], size: int
     ) -> list[Approach]:
         """List the world's known approaches, and then those that the model adds to them."""
         labels = {approach.name: approach for approach in known[:size]}
-        shown = "\n".join(map(_bare, sorted(set(seeds), key=digest)[:_SHOWN_SOLUTIONS]))
+        replies = sorted({seed.reply for seed in seeds}, key=digest)
+        shown = "\n".join(map(_bare, replies[:_SHOWN_SOLUTIONS]))
         asked = f"Here are some solutions.\n{shown}\nList techniques that solve such problems."
         opening = "".join(f"- {name}\n" for name in labels) + "-"
         tries = range(_TRIES_FOR_A_LABEL * (size - len(labels)))
@@ -82,24 +93,29 @@ class LikelihoodLabeler:
         ranks = np.argsort(-_standardised(scores, scores), 1, kind="stable")
         return [[labels[index].name for index in row] for row in ranks]
 
-    def label(self, solutions: Sequence[str], labels: Sequence[Approach]) -> list[str | None]:
-        scores = self._scores(_TAKES, list(map(_bare, solutions)), labels)
+    def label(self, solutions: Sequence[Solution], labels: Sequence[Approach]) -> list[str | None]:
+        scores = self._scores(_TAKES, list(map(str, solutions)), labels)
         if self._usual is None:  # with the labels' own examples, in case there are few seeds
-            examples = self._scores(_TAKES, [a.example or a.definition for a in labels], labels)
-            self._usual = np.concatenate([scores, examples])
+            examples = [f"Solution:\n{it.example or it.definition}" for it in labels]
+            self._usual = np.concatenate([scores, self._scores(_TAKES, examples, labels)])
         return [labels[index].name for index in _standardised(scores, self._usual).argmax(1)]
 
     def _scores(self, question: str, texts: Sequence[str], labels: Sequence[Approach]) -> Array:
         options = [f" {approach.name}" for approach in labels]
-        keys = {text: digest(question, text, options) for text in texts}
+        prompts = {text: f"Approaches:\n{menu(labels)}\n\n{text}\n\n{question}" for text in texts}
+        keys = {text: digest(prompt, options) for text, prompt in prompts.items()}
         known = self._cache.get(list(keys.values()))
         missing = [text for text, key in keys.items() if key not in known]
-        asked = ([Message(role="user", content=f"{question}\n{text}")] for text in missing)
+        asked = ([Message(role="user", content=prompts[text])] for text in missing)
         scores = self._score([Choice(messages, "It uses", options) for messages in asked])
         new = {keys[t]: json.dumps(row).encode() for t, row in zip(missing, scores, strict=True)}
         self._cache.put(new)
         known |= new
         return np.array([json.loads(known[keys[text]]) for text in texts]).reshape(-1, len(labels))
+
+
+def menu(labels: Sequence[Approach]) -> str:
+    return "\n".join(f"- {approach.name}: {approach.definition}" for approach in labels)
 
 
 def _standardised(scores: Array, usual: Array) -> Array:

@@ -40,11 +40,19 @@ def trainable(
 
 class Learner:
     def __init__(
-        self, model: Any, settings: TrainingSettings, rate: float, bfloat16: bool = False
+        self,
+        model: Any,
+        settings: TrainingSettings,
+        rate: float,
+        bfloat16: bool = False,
+        weight_decay: float = 0.0,
     ) -> None:
         self.model, self._settings, self._bfloat16 = model, settings, bfloat16
         self._weights = [weight for weight in model.parameters() if weight.requires_grad]
-        self._optimiser = torch.optim.AdamW(self._weights, rate, weight_decay=0.0, fused=True)
+        self._optimiser = torch.optim.AdamW(
+            self._weights, rate, weight_decay=weight_decay, fused=True
+        )
+        self._rate = rate
         self.state, self._backoff = (
             TrainingState(self._weights, self._optimiser),
             training_backoff(),
@@ -71,8 +79,9 @@ class Learner:
 
         return self._with_backoff(work, rows)
 
-    def update(self, terms: Sequence[LossTerm]) -> float:
+    def update(self, terms: Sequence[LossTerm], share_of_rate: float = 1.0) -> float:
         """Take one optimiser step, even with no terms, and return the loss."""
+        self._optimiser.param_groups[0]["lr"] = self._rate * share_of_rate
         recompute_activations(self.model, self._settings.gradient_checkpointing)
         loss = self._with_backoff(lambda: self._backward(terms), (term.row for term in terms))
         recompute_activations(self.model, False)

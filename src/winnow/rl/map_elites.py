@@ -16,7 +16,8 @@ from winnow.records import Episode, TrainingRow
 from winnow.records.archive import Archive, Elite, Growth, Search
 from winnow.retention.archive import best_of_each_cell
 from winnow.rl.elite_sampling import by_question
-from winnow.rl.labeler import Labeler
+from winnow.rl.labeler import Labeler, Solution
+from winnow.rl.tree_labeler import TreeLabeler
 from winnow.rollout.agent import Agent, judged_groups
 from winnow.rollout.episode import Round
 from winnow.util.seeds import derive_seed
@@ -24,6 +25,7 @@ from winnow.util.thoughts import after_thoughts
 from winnow.worlds import Approach, Task, TaskWorld
 
 log = logging.getLogger(__name__)
+_Identity = tuple[str, str]  # a task, and the canonical form of a solution to it
 
 
 class Searcher:
@@ -36,7 +38,9 @@ class Searcher:
             world.task(s).id: s for s in world.training_states(seed, settings.questions)
         }
         self._tasks = {name: world.task(state) for name, state in self._states.items()}
-        self._labels: dict[str, str | None] = {}  # by reply
+        # Equal solutions to a task share one label, so that they cannot fill several cells.
+        self._solutions: dict[_Identity, Solution] = {}
+        self._labels: dict[_Identity, str | None] = {}
         self._vocabulary: list[Approach] = []
         self._elites: list[Elite] = []
         self._growth: list[Growth] = []
@@ -47,12 +51,12 @@ class Searcher:
         return self._attempt(0, self._settings.seeds, list(self._tasks.values()))
 
     def search(self, seeds: Sequence[Episode], labels: int, plausible: int) -> Archive:
-        solved = [_reply(episode) for episode in seeds if episode.success]
+        solved = [self._solution(episode) for _, episode in self._candidates(seeds)]
         self._vocabulary = self._labeler.vocabulary(solved, self._world.approaches, labels)
         named = {approach.name: approach for approach in self._vocabulary}
         log.info("approaches: %s", ", ".join(named))
         self._add_to_archive(seeds)
-        texts = [task.messages[-1].content or "" for task in self._tasks.values()]
+        texts = list(map(question_of, self._tasks.values()))
         options = dict(
             zip(self._tasks, self._labeler.plausible(texts, self._vocabulary), strict=True)
         )
@@ -67,9 +71,9 @@ class Searcher:
                         options[question][:plausible], own, tried[question], holders, rng
                     )
                     tried[question][label] += 1
-                    rewrites.append(
-                        rewrite_task(task, named[label], choose_parent(own, label, rng))
-                    )
+                    parent = choose_parent(own, label, rng)
+                    known = parent.rows[-1].messages[-1].content if parent else None
+                    rewrites.append(rewrite_task(task, named[label], known))
             self._add_to_archive(self._attempt(number, self._settings.attempts, rewrites))
         return self._archive()
 
@@ -94,10 +98,13 @@ class Searcher:
             if tokens := episode.turns[0].tokens:
                 self._prompts[episode.task_id] = tokens.prompt
         self.episodes += episodes
-        solved = [e for e in episodes if e.success and e.task_id in self._prompts]
-        new = sorted({_reply(episode) for episode in solved} - self._labels.keys())
-        self._labels |= zip(new, self._labeler.label(new, self._vocabulary), strict=True)
-        found = [self._elite(e, label) for e in solved if (label := self._labels[_reply(e)])]
+        solved = [pair for pair in self._candidates(episodes) if pair[1].task_id in self._prompts]
+        for identity, episode in solved:
+            self._solutions.setdefault(identity, self._solution(episode))
+        new = sorted(self._solutions.keys() - self._labels.keys())
+        labels = self._labeler.label([self._solutions[it] for it in new], self._vocabulary)
+        self._labels |= zip(new, labels, strict=True)
+        found = [self._elite(e, label) for it, e in solved if (label := self._labels[it])]
         self._elites = best_of_each_cell([*self._elites, *found])
         growth = Growth(
             attempts=len(self.episodes),
@@ -113,6 +120,14 @@ class Searcher:
             growth.questions,
             growth.attempts,
         )
+
+    def _candidates(self, episodes: Sequence[Episode]) -> list[tuple[_Identity, Episode]]:
+        """List the successes that the world admits to an archive."""
+        forms = ((e, _canonical(self._world, _reply(e))) for e in episodes if e.success)
+        return [((episode.task_id, form), episode) for episode, form in forms if form is not None]
+
+    def _solution(self, episode: Episode) -> Solution:
+        return Solution(question_of(self._tasks[episode.task_id]), _reply(episode))
 
     def _elite(self, episode: Episode, label: str) -> Elite:
         """Make an elite whose row answers the plain task, not the request for a rewrite."""
@@ -136,8 +151,10 @@ class Searcher:
     def _archive(self) -> Archive:
         known = {approach.name for approach in self._world.approaches}
         comparable = bool(known & {approach.name for approach in self._vocabulary})
-        shown = {reply: self._world.approaches_in(reply) for reply in self._labels if comparable}
-        checked = {reply: names for reply, names in shown.items() if names}
+        # Labels that were read from the parse tree cannot be checked against it.
+        checkable = self._solutions if comparable and self._labeler.name != TreeLabeler.name else {}
+        shown = {key: self._world.approaches_in(it.reply) for key, it in checkable.items()}
+        checked = {key: names for key, names in shown.items() if names}
         fits = Counter(name for names in checked.values() for name in names)
         search = Search(
             labeler=self._labeler.name,
@@ -145,7 +162,7 @@ class Searcher:
             growth=self._growth,
             refused=sum(label is None for label in self._labels.values()),
             checked=len(checked),
-            agreed=sum(self._labels[reply] in names for reply, names in checked.items()),
+            agreed=sum(self._labels[key] in names for key, names in checked.items()),
             agreed_by_majority=max(fits.values(), default=0),
         )
         return Archive(generation=1, elites=self._elites, search=search)
@@ -168,17 +185,21 @@ def choose_parent(elites: Sequence[Elite], label: str, rng: Random) -> Elite | N
     return rng.choice(choices) if choices else None
 
 
-def rewrite_task(task: Task, approach: Approach, elite: Elite | None) -> Task:
-    known = f"This solves it:\n{elite.rows[-1].messages[-1].content}\n" if elite else ""
-    way = "another way" if elite else "this way"
+def question_of(task: Task) -> str:
+    return task.messages[-1].content or ""
+
+
+def rewrite_task(task: Task, approach: Approach, parent: str | None) -> Task:
+    known = f"This solves it:\n{parent}\n" if parent else ""
+    way = "another way" if parent else "this way"
     request = f"Solve it {way}: {approach.name} ({approach.definition})."
-    asked = f"{task.messages[-1].content}\n{known}{request}"
+    asked = f"{question_of(task)}\n{known}{request}"
     last = task.messages[-1].model_copy(update={"content": asked})
     return replace(task, messages=[*task.messages[:-1], last])
 
 
 def _structure(world: TaskWorld, reply: str) -> str:
-    features = world.features(after_thoughts(reply))
+    features = world.features(reply)
     listed = isinstance(features, list | tuple | set | frozenset)
     if not (listed and all(isinstance(feature, str) for feature in features)):
         raise WinnowError(
@@ -187,5 +208,13 @@ def _structure(world: TaskWorld, reply: str) -> str:
     return " + ".join(sorted(set(features))) or "plain"
 
 
+def _canonical(world: TaskWorld, reply: str) -> str | None:
+    if not isinstance(form := world.canonical(reply), str | None):
+        raise WinnowError(
+            f"{type(world).__name__}.canonical returned {form!r}. Return text, or None."
+        )
+    return form
+
+
 def _reply(episode: Episode) -> str:
-    return episode.messages[-1].content or ""
+    return after_thoughts(episode.messages[-1].content or "")

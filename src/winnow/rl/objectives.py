@@ -41,7 +41,7 @@ def maxrl() -> RlObjective:
 
 
 def elite_replay(settings: Objective, elites: Sequence[Elite], seed: int) -> RlObjective:
-    kept = capped_elites(elites, settings.elites, settings.elites_per_question)
+    kept = capped_elites(elites, settings.elites, settings.elites_per_question, seed)
     if not kept:
         raise WinnowError(
             "The archive is empty, so elite_replay has nothing to replay. Raise search.questions "

@@ -43,12 +43,13 @@ class RlTrainer:
         batches = [[pair for own in by_group[n :: len(updates)] for pair in own] for n in updates]
         later = [row for batch in batches[1:] for row, advantage in batch if advantage]
         old, losses = self.learner.logprobs(later, self.temperature), []
+        warmed_up = min(1.0, (number + 1) / max(1, settings.warmup_steps))
         for update, batch in enumerate(batches):
             rows, advantages = [row for row, _ in batch], [advantage for _, advantage in batch]
             clip, share = (settings.clip_low, settings.clip_high), self.objective.share
             terms = policy_terms(rows, advantages, clip, share, self.temperature, old.get)
             terms += self.objective.stored(number, update, len(updates))
-            losses.append(self.learner.update(terms))
+            losses.append(self.learner.update(terms, warmed_up))
         return _step_record(number, groups, fmean(losses))
 
     def states_of(self, step: int) -> list[State]:

@@ -53,8 +53,9 @@ class PythonWorker:
         self._folders = {
             f"/lent/{n}": _readable_by_sandbox(f, self._cleanup) for n, f in folders.items()
         }
+        self.threads = int(os.environ.get("OMP_NUM_THREADS", "1"))
         # A sandbox dies with the thread that made it, so these threads make their own.
-        self._threads = ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS", "1")))
+        self._threads = ThreadPoolExecutor(self.threads)
         self._thread_state = threading.local()
 
     def ask(self, **request: Any) -> dict[str, Any]:

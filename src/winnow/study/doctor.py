@@ -19,6 +19,7 @@ from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.errors import WinnowError
 from winnow.model import loading
 from winnow.model.chat import prompt_text, token_ids
+from winnow.rl.tree_labeler import TreeLabeler
 from winnow.rollout.dialogue import most_replies
 from winnow.rollout.execute import play, play_all
 from winnow.sandbox.python_tests import failure_of
@@ -173,8 +174,7 @@ def _server(study: Study) -> str:
         Endpoint(server.url, server).choice("completions", body, lambda choice: choice["text"])
         return f"{origin_of(server.url)} answers"
     program = server.command[0] if server.command else server.kind
-    beside_python = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    if not shutil.which(program, path=beside_python):
+    if not _is_installed(program):
         if program == "vllm" and shutil.which("conda"):
             return "vllm is not on the PATH, so run with --use-conda"
         raise WinnowError(f"`{program}` is not on the PATH. Install it; see docs/servers.md.")
@@ -183,17 +183,29 @@ def _server(study: Study) -> str:
     return f"{program} is installed, and is started for each job"
 
 
+def _is_installed(program: str) -> bool:
+    beside_python = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    return bool(shutil.which(program, path=beside_python))
+
+
 def _labeler(study: Study) -> str:
     labeler = study.labeler
     if not study.archives:
         return "none is needed"
     _built(study).features("")
+    if labeler.kind == "parse_tree":
+        TreeLabeler(_built(study))
+        return "the parse tree, with no model"
     if labeler.url:
         return _greeted(labeler.url, labeler.name, labeler)
     model = ModelSettings(name=labeler.name, revision=labeler.revision)
     model_folder(model.name, model.revision, "labeler.name")
     loading.load_tokenizer(model)
-    return f"{labeler.name}, by likelihood"
+    if labeler.kind != "vllm":
+        return f"{labeler.name}, by likelihood"
+    if not (_is_installed("vllm") or (study.server.kind == "vllm" and not study.server.url)):
+        raise WinnowError("`vllm` is not on the PATH. Install it; see docs/servers.md.")
+    return f"{labeler.name}, on a vLLM server that each search starts"
 
 
 def _summariser(study: Study) -> str:

@@ -37,12 +37,10 @@ class EliteReplayTrainer(GRPOTrainer):  # type: ignore[misc]
             )
         if not Path(archive).is_file():
             raise WinnowError(f"{archive} is no file. Name one that `winnow archive build` wrote.")
-        self._elites = capped_elites(
-            read_record(Path(archive), Archive).elites, None, elites_per_question
-        )
-        if not self._elites:
+        if not (elites := read_record(Path(archive), Archive).elites):
             raise WinnowError(f"{archive} holds no elite. Search more tasks, or with more seeds.")
         super().__init__(*arguments, **options)
+        self._elites = capped_elites(elites, None, elites_per_question, self.args.seed)
         self._mu, self._rows = mu, rows
 
     def _compute_loss(self, model: Any, inputs: Any) -> Tensor:

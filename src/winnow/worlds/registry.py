@@ -34,4 +34,5 @@ def benchmark_world(name: str, settings: Benchmark, limits: SandboxSettings) -> 
     """Build a world with all of a public set's test questions, and none to train on."""
     kind = MathWorld if name == "math500" else SqlWorld
     options = {"data": name, "splits": ["evaluation"], "rows": settings.rows}
+    options["schemas"] = settings.schemas
     return kind(WorldSettings(options=options), OnDemand(limits))

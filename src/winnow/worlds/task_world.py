@@ -56,8 +56,12 @@ class TaskWorld(World):
         return {}
 
     def approaches_in(self, reply: str) -> Sequence[str]:
-        """List those of `approaches` that a solution is known to show, to check a labeler by."""
+        """List those of `approaches` that a solution shows, the most distinctive first."""
         return ()
+
+    def canonical(self, reply: str) -> str | None:
+        """Return a form that equal solutions share, or None to keep this one out of an archive."""
+        return reply
 
     def training_states(self, seed: int, most: int | None = None) -> list[State]:
         """Return a state for each training task, up to `most`."""

@@ -73,7 +73,8 @@ class Embedder:
         name = self._settings.name
         folder = model_folder(name, self._settings.revision)
         with explained(name, "the embedder's name", "a sentence-transformers model"):
-            return SentenceTransformer(str(folder), device="cpu")
+            # A checkpoint may ask for bfloat16, which is slow on most CPUs.
+            return SentenceTransformer(str(folder), device="cpu", model_kwargs={"dtype": "float32"})
 
 
 def cached_embedder(name: str) -> Embedder:

@@ -34,9 +34,15 @@ class CanaryPrompt(NamedTuple):
 
 
 def enough_agree(canaries: Sequence[CanaryPrompt], agreement: Sequence[bool]) -> bool:
-    """Whether enough answers match: of all, and of those where the base model differs."""
+    """Whether enough answers match: of all, and of those where the base model differs.
+
+    One miss is always allowed. Rounding can cause it, and a rerun would ask the same prompts.
+    """
     telling = list(compress(agreement, (canary.unlike_base for canary in canaries)))
-    return bool(agreement) and all(sum(a) >= _AGREEMENT * len(a) for a in (agreement, telling))
+    return any(agreement) and all(
+        sum(answers) >= min(_AGREEMENT * len(answers), len(answers) - 1)
+        for answers in (agreement, telling)
+    )
 
 
 def choose_canaries(

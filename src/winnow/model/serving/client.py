@@ -10,7 +10,7 @@ from typing import Any
 
 from winnow.config.settings import SamplingSettings, ServerSettings
 from winnow.errors import WinnowError
-from winnow.model.chat import prompt_text, reply_text, token_ids
+from winnow.model.chat import end_ids, prompt_text, reply_text, token_ids
 from winnow.model.policy import Reply, SampleRequest, Unanswered
 from winnow.model.serving.canary import CanaryPrompt, enough_agree
 from winnow.records import Message, Tokens
@@ -38,8 +38,9 @@ class ServerPolicy:
         revive: Callable[[], bool] = lambda: False,
     ) -> None:
         self._endpoint, self._name, self._tokenizer = endpoint, name, tokenizer
-        self._server, self._sampling = settings
+        self._server, self.sampling = settings
         self.adapter_hash, self._revive = adapter_hash, revive
+        self._end_ids = end_ids(tokenizer)
         # A server adds the tokenizer's opening token itself.
         self._added = tokenizer.decode(tokenizer.encode(""))
 
@@ -65,7 +66,7 @@ class ServerPolicy:
 
     def longest(self, messages: Sequence[Message], prefill: str) -> int:
         prompt = prompt_text(self._tokenizer, messages, prefill)
-        return len(token_ids(self._tokenizer, prompt)) + self._sampling.max_new_tokens
+        return len(token_ids(self._tokenizer, prompt)) + self.sampling.max_new_tokens
 
     def sample(self, requests: Sequence[SampleRequest]) -> list[list[Reply]]:
         """Send a request for each reply, since servers differ in what `n` does."""
@@ -78,8 +79,8 @@ class ServerPolicy:
             known = requests[n].stop and self._server.kind in _DIALECTS
             answers[index] = self._complete(
                 prompts[n],
-                temperature=self._sampling.temperature,
-                max_tokens=self._sampling.max_new_tokens,
+                temperature=self.sampling.temperature,
+                max_tokens=self.sampling.max_new_tokens,
                 seed=seed % (1 << 31),
                 **({"stop": [requests[n].stop]} if known else {}),
             )
@@ -105,6 +106,8 @@ class ServerPolicy:
     def _complete(self, prompt: str, **options: Any) -> tuple[str, bool, list[int] | None]:
         """Return the text, whether it ended before the limit, and any ids that the server gives."""
         body = {"model": self._name, "prompt": prompt.removeprefix(self._added), "top_p": 1.0}
+        if self._server.kind == "vllm":
+            body["stop_token_ids"] = self._end_ids
         body |= _DIALECTS.get(self._server.kind, {}) | self._server.extra | options
 
         def read(choice: Any) -> tuple[str, bool, list[int] | None]:
@@ -125,7 +128,7 @@ class ServerPolicy:
         """Build a reply that ends as the local sampler's do: the end token follows `stop`."""
         ids, decode = list(sampled or token_ids(self._tokenizer, text)), self._tokenizer.decode
         end = self._tokenizer.eos_token_id
-        if ended and ids and ids[-1] in self._tokenizer.all_special_ids:
+        if ended and ids and ids[-1] in (*self._end_ids, *self._tokenizer.all_special_ids):
             end = ids.pop()
         if request.stop and request.stop in decode(ids):
             length = next(n for n in range(len(ids) + 1) if request.stop in decode(ids[:n]))

@@ -12,8 +12,16 @@ from typing import Any
 import torch
 from transformers import GenerationConfig
 
-from winnow.config.settings import ModelSettings, SamplingSettings, ServerSettings
-from winnow.model.loading import adapter_hash, load_model, load_tokenizer, pick_device, pick_dtype
+from winnow.config.settings import LabelerSettings, ModelSettings, SamplingSettings, ServerSettings
+from winnow.model.chat import end_ids
+from winnow.model.loading import (
+    adapter_hash,
+    is_full_weights,
+    load_model,
+    load_tokenizer,
+    pick_device,
+    pick_dtype,
+)
 from winnow.model.serving.canary import COARSE_MARGIN, FINE_MARGIN, CanaryPrompt, choose_canaries
 from winnow.model.serving.client import ServerPolicy
 from winnow.model.serving.process import HOST, ServerProcess
@@ -23,6 +31,7 @@ from winnow.util.openai_client import Endpoint, EndpointError
 log = logging.getLogger(__name__)
 _RESTARTS = 2
 _VLLM_RANKS = (1, 8, 16, 32, 64, 128, 256, 320, 512)
+_VLLM_SHARE_OF_FREE_MEMORY = 0.9
 
 
 @contextmanager
@@ -32,7 +41,9 @@ def served(
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="winnow-")))
         tokenizer, weights = load_tokenizer(model), adapter_hash(adapter)
-        copy = None if server.url or server.kind == "vllm" else scratch / "model"
+        changes_base = getattr(model, "start", None) or (adapter and is_full_weights(adapter))
+        as_it_is = server.url or (server.kind == "vllm" and not changes_base)
+        copy = None if as_it_is else scratch / "model"
         exact = pick_dtype(model) == "float32" and server.kind != "other" and not server.url
         margin = FINE_MARGIN if exact else COARSE_MARGIN
         canaries = _canaries_and_copy(model, adapter, tokenizer, copy, margin)
@@ -49,7 +60,7 @@ def served(
             command = (
                 _command_for_merged(model, copy, server)
                 if copy
-                else _vllm_command(model, adapter, name)
+                else _vllm_on_the_base(model, adapter, name)
             )
             name = str(copy) if copy else name
             process = ServerProcess([*command, *server.arguments], server, scratch / "log")
@@ -69,9 +80,23 @@ def served(
         unlike_base = sum(canary.unlike_base for canary in canaries)
         base = f", and the base model {asked - unlike_base}" if adapter else ""
         log.info("the server gives %d of this model's %d answers%s", agreed, asked, base)
-        if adapter and not unlike_base:
+        if adapter and unlike_base < 2:
             log.warning("the adapter changes so little that the base model would pass for it")
         yield policy
+
+
+@contextmanager
+def chat_server(settings: LabelerSettings) -> Iterator[Endpoint]:
+    """Start vLLM on a labeler, which it serves under the labeler's name."""
+    folder = model_folder(settings.name, settings.revision, "labeler.name")
+    command = [*_vllm_command(folder), "--served-model-name", settings.name, *settings.arguments]
+    with tempfile.TemporaryDirectory(prefix="winnow-") as scratch:
+        process = ServerProcess(command, settings, Path(scratch, "log"))
+        try:
+            process.start()
+            yield Endpoint(process.url, settings, keyed=False)
+        finally:
+            process.stop()
 
 
 def _canaries_and_copy(
@@ -80,7 +105,7 @@ def _canaries_and_copy(
     """Choose the canaries, and save the merged model to any `copy`, less its sampling defaults."""
     canaries, model = choose_canaries(load_model(settings), tokenizer, adapter, margin)
     if copy:
-        ends = model.generation_config.eos_token_id
+        ends = end_ids(tokenizer, model.generation_config.eos_token_id)
         model.generation_config = GenerationConfig(eos_token_id=ends)
         model.save_pretrained(copy)
         tokenizer.save_pretrained(copy)
@@ -90,13 +115,24 @@ def _canaries_and_copy(
 def _command_for_merged(model: ModelSettings, folder: Path, server: ServerSettings) -> list[str]:
     if server.kind == "other":
         return [part.replace("{model}", str(folder)) for part in server.command]
+    if server.kind == "vllm":
+        return [*_vllm_command(folder), "--dtype", pick_dtype(model)]
     options = f"--host {HOST} --port {{port}} --device {pick_device(model)}"
     return ["transformers", "serve", str(folder), *options.split(), "--dtype", pick_dtype(model)]
 
 
-def _vllm_command(model: ModelSettings, adapter: Path | None, name: str) -> list[str]:
-    options = f"--host {HOST} --port {{port}} --generation-config vllm --dtype {pick_dtype(model)}"
-    command = ["vllm", "serve", str(model_folder(model.name, model.revision)), *options.split()]
+def _vllm_command(folder: Path) -> list[str]:
+    """vLLM's own share of memory is of the whole GPU, which fails beside a labeler's server."""
+    options = f"--host {HOST} --port {{port}} --generation-config vllm"
+    if torch.cuda.is_available():
+        free, total = torch.cuda.mem_get_info()
+        options += f" --gpu-memory-utilization {_VLLM_SHARE_OF_FREE_MEMORY * free / total:.2f}"
+    return ["vllm", "serve", str(folder), *options.split()]
+
+
+def _vllm_on_the_base(model: ModelSettings, adapter: Path | None, name: str) -> list[str]:
+    folder = model_folder(model.name, model.revision)
+    command = [*_vllm_command(folder), "--dtype", pick_dtype(model)]
     if adapter is None:
         return [*command, "--served-model-name", name]
     rank = json.loads((adapter / "adapter_config.json").read_bytes())["r"]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import requests
 
-from winnow.config.settings import ServerSettings
+from winnow.config.settings import LabelerSettings, ServerSettings
 from winnow.errors import WinnowError, strip_control_chars
 
 HOST = "127.0.0.1"
@@ -22,12 +22,15 @@ _TETHERED = 'exec 3<&0; (read -r _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&
 class ServerProcess:
     """A server process that ends when winnow does. `command` has `{port}` where the port goes."""
 
-    def __init__(self, command: Sequence[str], settings: ServerSettings, log: Path) -> None:
+    def __init__(
+        self, command: Sequence[str], settings: ServerSettings | LabelerSettings, log: Path
+    ) -> None:
         self._settings, self._log = settings, log
+        self._section = "labeler" if isinstance(settings, LabelerSettings) else "server"
         if not shutil.which(command[0]):
             raise WinnowError(
-                f"server.kind is {settings.kind}, and `{command[0]}` is not on the PATH. "
-                "Install it, or run with --use-conda for vLLM; see docs/servers.md."
+                f"{self._section}.kind is {settings.kind}, and `{command[0]}` is not on the PATH. "
+                "Install it, or run with `server.kind: vllm` and --use-conda; see docs/servers.md."
             )
         with socket.create_server((HOST, 0)) as free:
             port = free.getsockname()[1]
@@ -53,7 +56,7 @@ class ServerProcess:
             if late or self._process.poll() is not None:
                 self.stop()
                 said = strip_control_chars(self._log.read_text(errors="replace")[-2000:])
-                how = "did not start within server.startup_seconds" if late else "exited"
+                how = f"did not start within {self._section}.startup_seconds" if late else "exited"
                 raise WinnowError(f"`{' '.join(self._command)}` {how}. It said:\n{said}")
             time.sleep(0.2)
 

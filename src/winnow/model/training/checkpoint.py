@@ -40,7 +40,7 @@ class TrainingState:
     def load(self, file: Path) -> str:
         """Restore a saved state, and return its notes."""
         try:
-            state = torch.load(file, "cpu", weights_only=True)
+            state = torch.load(file, "cpu", weights_only=True, mmap=True)
         except (RuntimeError, EOFError, pickle.UnpicklingError):
             raise WinnowError(f"{file} is not whole. Delete it, and run again.") from None
         if state["format"] > _FORMAT:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from winnow.model.policy import Policy, Reply, SampleRequest
 from winnow.model.sampling.local import LocalPolicy
@@ -19,6 +20,9 @@ from winnow.study.reruns.provenance import journal_file
 from winnow.study.stages._model import adapter_of, local_policy, model_of
 from winnow.util.files import replacing
 
+if TYPE_CHECKING:
+    from winnow.model.serving.client import ServerPolicy
+
 log = logging.getLogger(__name__)
 
 
@@ -30,7 +34,7 @@ class _OnDemand:
 
     @cached_property
     def _policy(self) -> Policy:
-        return self._cleanup.enter_context(_opened(self._job))
+        return self._cleanup.enter_context(open_policy(self._job))
 
     @property
     def adapter_hash(self) -> str | None:
@@ -48,10 +52,10 @@ def policy_of(job: Job) -> Iterator[Policy]:
     with ExitStack() as cleanup:
         model_of(job)  # for the provenance, even if no model is loaded
         gathers = bool(job.inputs.get("journals"))
-        yield _OnDemand(job, cleanup) if gathers else cleanup.enter_context(_opened(job))
+        yield _OnDemand(job, cleanup) if gathers else cleanup.enter_context(open_policy(job))
 
 
-def _opened(job: Job) -> AbstractContextManager[Policy]:
+def open_policy(job: Job) -> AbstractContextManager["LocalPolicy | ServerPolicy"]:
     server = job.settings.server
     if server.kind == "none":
         return nullcontext(local_policy(job))

@@ -1,12 +1,16 @@
 """The model that a job's inputs name."""
 
+import logging
 from pathlib import Path
 
 from winnow.config.settings import StartedModel
-from winnow.model.loading import pick_device, pick_dtype
+from winnow.model.loading import pick_device, pick_dtype, why_no_gpu
 from winnow.model.sampling.local import LocalPolicy
 from winnow.study.dtype import settle_dtype
+from winnow.study.gpus import visible_gpus
 from winnow.study.job import Job
+
+log = logging.getLogger(__name__)
 
 
 def model_of(job: Job) -> StartedModel:
@@ -19,6 +23,8 @@ def model_of(job: Job) -> StartedModel:
     start = next((file.parent for file in job.input_list("warm_start")), None)
     own = {"device": pick_device(asked), "start": start, "template": asked.template}
     model = StartedModel.model_validate(settled | own)
+    if asked.device == "auto" and model.device == "cpu" and visible_gpus():
+        log.warning("this machine has a GPU, but the model runs on the CPU. %s", why_no_gpu())
     job.facts["model"] = model.model_dump(exclude={"template"})
     return model
 

@@ -2,16 +2,11 @@
 
 from dataclasses import replace
 
-from winnow.config.settings import (
-    AgentSettings,
-    SamplingSettings,
-)
-from winnow.model.sampling.local import LocalPolicy
+from winnow.config.settings import AgentSettings, LabelerSettings
 from winnow.records import Episode, read_record, read_records, write_record, write_records
 from winnow.records.archive import Archive
-from winnow.rl.endpoint_labeler import EndpointLabeler
-from winnow.rl.labeler import Labeler, LikelihoodLabeler
 from winnow.rl.map_elites import Searcher
+from winnow.rl.open_labeler import open_labeler
 from winnow.study.job import Job
 from winnow.study.stages._acting import agent_of, policy_of
 from winnow.study.stages._model import model_of
@@ -22,8 +17,8 @@ def run(job: Job) -> None:
     """Write the archive. A search asks for one reply at a time, whatever the agent's phases."""
     world, sizes = task_world_of(job), job.settings.labeler
     world.features("")  # a world with none is refused before any model is loaded
-    labeler = _labeler(job)
-    with policy_of(job) as policy:
+    # The labeler comes first, so that a server for the policy takes the memory that is left.
+    with open_labeler(_pinned(job), world, model_of(job)) as labeler, policy_of(job) as policy:
         agent = replace(agent_of(job, policy)[0], settings=AgentSettings())
         searcher = Searcher(agent, world, labeler, job.settings.search, job.seed)
         if job.rule == "search":
@@ -37,11 +32,8 @@ def run(job: Job) -> None:
     write_record(job.output("archive"), archive)
 
 
-def _labeler(job: Job) -> Labeler:
+def _pinned(job: Job) -> LabelerSettings:
     if not job.inputs["labeler"]:
-        return EndpointLabeler(job.settings.labeler)
+        return job.settings.labeler
     pin = job.pin("labeler")
-    labeler = {"name": pin.name, "revision": pin.revision, "start": None}
-    model = model_of(job).model_copy(update=labeler)
-    policy = LocalPolicy.load(model, SamplingSettings(temperature=1.0, max_new_tokens=12))
-    return LikelihoodLabeler(f"{pin.name}@{pin.revision}", policy, policy.score)
+    return job.settings.labeler.model_copy(update={"name": pin.name, "revision": pin.revision})

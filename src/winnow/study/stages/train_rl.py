@@ -49,7 +49,8 @@ def trainer_of(job: Job) -> RlTrainer:
     world, objective = task_world_of(job), _objective(job)
     base, full = model_of(job), rl.weights == "full"
     model = trainable(base, adapter_of(job), training, full, derive_seed(seed, "rl"))
-    learner = Learner(model, training, rl.learning_rate, full and base.dtype == "bfloat16")
+    mixed_precision = full and base.dtype == "bfloat16"
+    learner = Learner(model, training, rl.learning_rate, mixed_precision, rl.weight_decay)
     policy = LocalPolicy(model, load_tokenizer(base), sampling, None)
     agent = Agent(policy, job.settings.agent)
     states = world.training_states(seed, rl.questions)

@@ -12,7 +12,7 @@ from winnow.rollout.episode import Round
 from winnow.rollout.journal import Journal
 from winnow.study.job import Job
 from winnow.study.reruns.provenance import journal_file
-from winnow.study.stages._acting import policy_of
+from winnow.study.stages._acting import open_policy
 from winnow.util.seeds import digest
 from winnow.worlds.registry import benchmark_world
 
@@ -33,26 +33,31 @@ def _episodes(job: Job, results: dict[str, BenchmarkCounts]) -> Iterator[Episode
     asked, sampling = job.settings.benchmarks, job.settings.sampling
     worlds = {name: benchmark_world(name, settings, limits) for name, settings in asked.items()}
     posed = {name: world.evaluation_states(seed, sys.maxsize) for name, world in worlds.items()}
-    for name, world in worlds.items():
-        settings, groups = asked[name], []
-        drawn = sorted(posed[name], key=lambda state: digest(seed, state))[: settings.questions]
-        drawn.sort(key=lambda state: str(state["task"]["prompt"]))  # so that batches share schemas
-        job.settings.sampling = sampling.model_copy(
-            update={"max_new_tokens": settings.max_new_tokens}
-        )
-        size = max(1, _EPISODES_AT_ONCE // settings.attempts)
-        with policy_of(job) as policy:
+    with open_policy(job) as policy:  # one server for all the benchmarks
+        agent = Agent(policy, journal=journal)
+        for name, world in worlds.items():
+            settings, groups = asked[name], []
+            drawn = sorted(posed[name], key=lambda state: digest(seed, state))[: settings.questions]
+            drawn.sort(key=lambda state: str(state["task"]["prompt"]))  # so batches share schemas
+            policy.sampling = sampling.model_copy(
+                update={"max_new_tokens": settings.max_new_tokens}
+            )
+            size = max(1, _EPISODES_AT_ONCE // settings.attempts)
             for start in range(0, len(drawn), size):
-                at = Round(seed, job.generation, "evaluation", start)
-                agent, states = Agent(policy, journal=journal), drawn[start : start + size]
+                at, states = (
+                    Round(seed, job.generation, "evaluation", start),
+                    drawn[start : start + size],
+                )
                 for group in judged_groups(agent, world, states, settings.attempts, at):
                     groups.append([_light(episode, name) for episode in group])
-        results[name] = count_strategies(world, groups).model_copy(
-            update={"ambiguous": name == "ambiqt"}
-        )
-        episodes = [episode for group in groups for episode in group]
-        log.info("%s: %d of %d succeeded", name, sum(e.success for e in episodes), len(episodes))
-        yield from episodes
+            results[name] = count_strategies(world, groups).model_copy(
+                update={"ambiguous": name == "ambiqt"}
+            )
+            episodes = [episode for group in groups for episode in group]
+            log.info(
+                "%s: %d of %d succeeded", name, sum(e.success for e in episodes), len(episodes)
+            )
+            yield from episodes
 
 
 def _light(episode: Episode, benchmark: str) -> Episode:

@@ -40,20 +40,20 @@ APPROACHES = [
 
 
 def shown_by(query: str) -> list[str]:
-    """The approaches that the parse tree shows. A query may show several."""
+    """List the approaches that the parse tree shows, the most distinctive first."""
     if (tree := parsed(query)) is None:
         return []
     kinds, joins = subqueries(tree), list(tree.find_all(exp.Join))
     shown = {
-        "join": joins,
-        "left join": any(join.side == "LEFT" for join in joins),
-        "in subquery": "membership" in kinds,
-        "exists": "exists" in kinds,
-        "scalar subquery": "scalar" in kinds,
-        "derived table": "derived" in kinds,
-        "group by": tree.find(exp.Group),
-        "order and limit": tree.find(exp.Order) and tree.find(exp.Limit),
-        "set operation": tree.find(exp.SetOperation),
         "window function": tree.find(exp.Window),
+        "set operation": tree.find(exp.SetOperation),
+        "exists": "exists" in kinds,
+        "derived table": "derived" in kinds,
+        "in subquery": "membership" in kinds,
+        "scalar subquery": "scalar" in kinds,
+        "left join": any(join.side == "LEFT" for join in joins),
+        "group by": tree.find(exp.Group),
+        "join": joins,
+        "order and limit": tree.find(exp.Order) and tree.find(exp.Limit),
     }
     return [name for name, there in shown.items() if there] or ["plain filter"]

@@ -1,6 +1,7 @@
 """Judge queries by execution accuracy. No query runs outside the sandbox."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from winnow.errors import InfrastructureError
@@ -12,6 +13,7 @@ from winnow.worlds.sql import execution
 
 Trial = tuple[str, str, str | None]  # a database, the gold query, and another
 _CACHE = "gold-queries-2.sqlite"
+_TRIALS_PER_SAVE = 64  # so that an audit that is stopped keeps most of its work
 
 
 class Judge:
@@ -42,8 +44,13 @@ class Judge:
         keys = [digest(stamps[trial[0]], trial) for trial in trials]
         problems = {key: said.decode() or None for key, said in cache.get(keys).items()}
         unknown = {key: t for key, t in zip(keys, trials, strict=True) if key not in problems}
-        problems |= {key: self.problem(*trial) for key, trial in unknown.items()}
-        cache.put({key: (problems[key] or "").encode() for key in unknown})
+        waiting = list(unknown)
+        with ThreadPoolExecutor(self._worker.threads) as pool:
+            for start in range(0, len(waiting), _TRIALS_PER_SAVE):
+                some = waiting[start : start + _TRIALS_PER_SAVE]
+                found = pool.map(lambda key: self.problem(*unknown[key]), some)
+                problems |= zip(some, found, strict=True)
+                cache.put({key: (problems[key] or "").encode() for key in some})
         return [problems[key] for key in keys]
 
     def _files(self, database: str) -> list[Path]:

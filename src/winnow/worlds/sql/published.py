@@ -1,6 +1,7 @@
 """BIRD, Spider and AmbiQT, read from the folders that their publishers distribute."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,11 @@ _SOURCES = {
 _AMBIGUITIES = ("col-synonyms", "tbl-synonyms", "tbl-split", "tbl-agg")
 
 
-def bird(folder: Path, splits: Collection[str]) -> QuestionSet:
-    names = {"train": ["train.json"], "evaluation": ["dev.json", "mini_dev_sqlite.json"]}
+def bird(folder: Path, splits: Collection[str], train_file: str | None = None) -> QuestionSet:
+    names = {
+        "train": [train_file or "train.json"],
+        "evaluation": ["dev.json", "mini_dev_sqlite.json"],
+    }
     questions = []
     for split in splits:
         file = _found(folder, names[split], "bird")
@@ -36,10 +40,11 @@ def bird(folder: Path, splits: Collection[str]) -> QuestionSet:
     return QuestionSet(folder, questions, "bird")
 
 
-def spider(folder: Path, splits: Collection[str]) -> QuestionSet:
+def spider(folder: Path, splits: Collection[str], train_file: str | None = None) -> QuestionSet:
+    names = {"train": [train_file or "train_spider.json"], "evaluation": ["dev.json"]}
     questions = []
     for split in splits:
-        file = _found(folder, ["train_spider.json" if split == "train" else "dev.json"], "spider")
+        file = _found(folder, names[split], "spider")
         for number, row in _rows(file, "question", "query"):
             name = f"spider-{'train' if split == 'train' else 'dev'}-{number}"
             database = _database(folder, file.parent / "database", row)
@@ -49,7 +54,7 @@ def spider(folder: Path, splits: Collection[str]) -> QuestionSet:
     return QuestionSet(folder, questions, "spider")
 
 
-def ambiqt(folder: Path, splits: Collection[str]) -> QuestionSet:
+def ambiqt(folder: Path, splits: Collection[str], train_file: str | None = None) -> QuestionSet:
     """Load AmbiQT. Its questions are on Spider's databases, which are looked for beside it."""
     if "train" in splits:
         raise WinnowError("AmbiQT is for evaluation alone. Name it under `benchmarks`.")
@@ -72,11 +77,25 @@ def ambiqt(folder: Path, splits: Collection[str]) -> QuestionSet:
     return QuestionSet(home, questions, "spider")
 
 
-LOADERS: dict[str, Callable[[Path, Collection[str]], QuestionSet]] = {
+LOADERS: dict[str, Callable[[Path, Collection[str], str | None], QuestionSet]] = {
     "bird": bird,
     "spider": spider,
     "ambiqt": ambiqt,
 }
+
+
+def holding_out(loaded: QuestionSet, databases: Collection[str]) -> QuestionSet:
+    """Make the questions on some of the training databases the unseen ones."""
+    if unknown := set(databases) - {Path(question.database).stem for question in loaded.questions}:
+        raise WinnowError(
+            f"world.options.held_out: no training question in {loaded.folder} is on the database "
+            f"`{min(unknown)}`. Correct its spelling, or remove it."
+        )
+    questions = [
+        replace(it, split="evaluation") if Path(it.database).stem in databases else it
+        for it in loaded.questions
+    ]
+    return loaded._replace(questions=questions)
 
 
 def _found(folder: Path, names: list[str], data: str) -> Path:
@@ -86,7 +105,7 @@ def _found(folder: Path, names: list[str], data: str) -> Path:
             return found[0]
     raise WinnowError(
         f"{folder} holds no {names[0]}. Download the data from {_SOURCES[data]}, unpack it as "
-        f"{data}/ in a folder, and name that folder in WINNOW_DATA."
+        f"{data}/ in a folder, and name that folder in WINNOW_DATA. docs/sql.md lists the files."
     )
 
 

@@ -58,6 +58,11 @@ def full_tree(query: str) -> str:
     return tree.sql(dialect="sqlite", comments=False)
 
 
+def has_comments(query: str) -> bool:
+    """Whether a query that parses holds a comment."""
+    return any(token.comments for token in sqlglot.tokenize(query, read="sqlite"))
+
+
 def subqueries(tree: exp.Expr) -> list[str]:
     """List the kinds of subquery in a tree. The body of a WITH does not count."""
     kinds = set()

@@ -14,7 +14,7 @@ from winnow.worlds.protocol import Outcome
 from winnow.worlds.sql import ambiguity, approaches, schemas, structure
 from winnow.worlds.sql.judge import Judge
 from winnow.worlds.sql.own import own_questions
-from winnow.worlds.sql.published import LOADERS
+from winnow.worlds.sql.published import LOADERS, holding_out
 from winnow.worlds.sql.questions import Question, QuestionSet
 from winnow.worlds.task_world import Row, TaskWorld
 
@@ -61,6 +61,12 @@ class SqlWorld(TaskWorld):
         query = query_in(reply)
         return {"coarse": structure.coarse(query), "full_tree": structure.full_tree(query)}
 
+    def canonical(self, reply: str) -> str | None:
+        """Return the full tree. A comment could hide prose, so a query with one is no elite."""
+        query = query_in(reply)
+        tree = structure.full_tree(query)
+        return None if tree == structure.UNPARSED or structure.has_comments(query) else tree
+
     def approaches_in(self, reply: str) -> Sequence[str]:
         return approaches.shown_by(query_in(reply))
 
@@ -95,8 +101,11 @@ class SqlWorld(TaskWorld):
     def _set(self) -> QuestionSet:
         if (data := self.options.get("data", "own")) == "own":
             return own_questions()
-        splits = self.options.get("splits", ("train", "evaluation"))
-        return LOADERS[data](sql_folder(self.options).absolute(), splits)
+        held_out = self.options.get("held_out")
+        splits = self.options.get("splits", ["train"] if held_out else ["train", "evaluation"])
+        folder = sql_folder(self.options).absolute()
+        loaded = LOADERS[data](folder, splits, self.options.get("train_file"))
+        return holding_out(loaded, held_out) if held_out else loaded
 
     @cached_property
     def _judge(self) -> Judge:
@@ -105,13 +114,19 @@ class SqlWorld(TaskWorld):
             self.sandbox, self._set.folder, convention, self.options.get("rows", _MOST_ROWS)
         )
 
-    def _task(self, question: Question) -> Row:
-        schema = schemas.schema_of(self._set.folder / question.database)
+    def _schema(self, question: Question) -> str:
+        """Show the database. AmbiQT's altered ones exist only as the names of their columns."""
+        file = self._set.folder / question.database
         if question.schema:
-            schema = schemas.from_ambiqt(question.schema)
-        elif "synonyms" in question.ambiguity:
-            schema = ambiguity.altered(schema, question.ambiguity)
-        lines = [schemas.as_text(schema), question.hint and f"Hint: {question.hint}", question.text]
+            return schemas.as_text(schemas.from_ambiqt(question.schema))
+        if "synonyms" in question.ambiguity:
+            return schemas.as_text(ambiguity.altered(schemas.schema_of(file), question.ambiguity))
+        if self.options.get("schemas") == "ddl" and not question.ambiguity:
+            return schemas.ddl_of(file)
+        return schemas.as_text(schemas.schema_of(file))
+
+    def _task(self, question: Question) -> Row:
+        lines = [self._schema(question), question.hint and f"Hint: {question.hint}", question.text]
         solutions = question.solutions[1:] if question.ambiguity else question.solutions
         return {
             "id": question.id,
