@@ -12,6 +12,7 @@ stages:
       deps:
         - results/reference/${item}/packs
         - src/winnow/diagnosis/diversity/embedding.py
+        - src/winnow/diagnosis/diversity/encoders.py
         - src/winnow/diagnosis/summaries
         - src/winnow/study/stages/embed.py
       outs:

@@ -8,6 +8,7 @@ import typer
 
 from winnow.cli.options import EMBEDDER, Column, EmbedderName, InOrder, Logs, Success
 from winnow.errors import strip_control_chars
+from winnow.util.garbage import collecting_rarely
 
 _MORE = "More evidence"
 
@@ -28,6 +29,7 @@ def chosen_columns(context: typer.Context) -> dict[str, str]:
     return {key.removesuffix("_column"): name for key, name in given.items()}
 
 
+@collecting_rarely()  # its imports too
 def diagnose(
     context: typer.Context,
     paths: Logs,
