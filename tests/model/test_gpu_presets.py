@@ -10,7 +10,7 @@ from tiny import run_out_of_memory, tiny_model
 
 from winnow.config.layers import read_study
 from winnow.config.settings import EmbedderSettings, ModelSettings, SamplingSettings
-from winnow.diagnosis.diversity.embedding import Embedder
+from winnow.diagnosis.diversity.encoders import SentenceTransformersEncoder
 from winnow.errors import WinnowError
 from winnow.model.loading import load_tokenizer, pick_device
 from winnow.model.policy import SampleRequest
@@ -46,7 +46,7 @@ def test_a_gpu_that_torch_cannot_use_is_reported(old_driver, caplog):
 def test_an_embedder_that_is_stored_in_bfloat16_runs_in_float32(tmp_path):
     small_model(tmp_path)
     tiny_model().to(torch.bfloat16).save_pretrained(tmp_path)
-    model = Embedder(EmbedderSettings(name=str(tmp_path)))._model
+    model = SentenceTransformersEncoder(EmbedderSettings(name=str(tmp_path)))._model
     assert {weight.dtype for weight in model.parameters()} == {torch.float32}
 
 

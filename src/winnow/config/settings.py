@@ -341,7 +341,7 @@ class SearchSettings(Settings):
 
 class LabelerSettings(Connection):
     kind: Literal["model", "vllm", "parse_tree"] = "model"
-    """The [labeler](../docs/archive-search.md#labelers): `model`, `vllm` or `parse_tree`."""
+    """The [labeler](../docs/archive-search.md#the-labeler): `model`, `vllm` or `parse_tree`."""
     name: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
     """A Hugging Face model, a local folder, or the name of the model at `url`."""
     revision: str | None = None

@@ -89,7 +89,9 @@ class SentenceTransformersEncoder:
         transformers.logging.disable_progress_bar()
         folder = model_folder(settings.name, settings.revision)
         with explained(settings.name, "the embedder's name", "a sentence-transformers model"):
-            self._model = SentenceTransformer(str(folder), device="cpu")
+            # A checkpoint may ask for bfloat16, which is slow on most CPUs.
+            options = {"dtype": "float32"}
+            self._model = SentenceTransformer(str(folder), device="cpu", model_kwargs=options)
         self.max_tokens: int = self._model.max_seq_length
 
     def token_starts(self, text: str) -> list[int]:
