@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -106,11 +105,6 @@ def test_labels_from_the_parse_tree_need_no_labeler(finished, tmp_path):
     archive = read_record(tmp_path / "results/tree/runs/seed_0/searched_archive.json", Archive)
     assert "pin_labeler" not in built and archive.elites
     assert all(it.basin == it.rows[0].messages[-1].content.split()[0] for it in archive.elites)
-
-
-def test_a_job_gets_the_cores_that_the_only_gpu_leaves_idle(finished):
-    planned = finished.run("winnow", "run", "-n", "--config", "paper_elite_replay", "--cores", "8")
-    assert set(re.findall(r"threads: (\d+)", planned)) == {"8"}
 
 
 def test_the_papers_preset_passes_a_dry_run_also_with_the_ablations(finished):

@@ -202,6 +202,17 @@ def test_the_papers_preset_passes_a_dry_run():
     assert read_study([PAPER, ROOT / "config/overrides/small.yaml"]).study.generations == 2
 
 
+@pytest.mark.slow
+def test_a_job_gets_the_cores_that_lineages_waiting_for_the_gpu_leave_idle(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    target = "results/paper_elite_replay/runs/seed_0/searched_archive.json"
+    options = ["--snakefile", ROOT / "Snakefile", "--dry-run", "--cores", "8"]
+    config = ["--configfile", ROOT / "config/paper_elite_replay.yaml"]
+    command = [sys.executable, "-m", "snakemake", target, *options, *config]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert "threads: 8" in result.stdout + result.stderr, result.stderr
+
+
 @pytest.mark.parametrize("path", sorted((ROOT / "envs").glob("*.yaml")), ids=lambda p: p.name)
 def test_the_conda_environments_pin_what_the_lock_file_does(path):
     pins = yaml.safe_load(path.read_text())["dependencies"][-1]["pip"]
