@@ -16,7 +16,8 @@ from winnow.model.policy import SampleRequest
 from winnow.model.serving.client import ServerPolicy
 from winnow.model.serving.launch import served
 from winnow.records import Message
-from winnow.rl.endpoint_labeler import EndpointLabeler
+from winnow.rl.labeler import Solution
+from winnow.rl.open_labeler import open_labeler
 from winnow.util.openai_client import Endpoint, EndpointError
 
 TOKEN = "tok-5ecret0123"
@@ -85,9 +86,11 @@ def test_a_labeler_stores_no_token_in_its_name_its_labels_or_its_cache(tmp_path,
     monkeypatch.setenv("WINNOW_CACHE", str(tmp_path))
     listed = [{"name": TOKEN, "definition": BASE}, {"name": "join"}]
     answer = {"message": {"content": json.dumps({"approaches": listed})}}
-    with stub(lambda *_: answer, BASE) as url:
-        labeler = EndpointLabeler(LabelerSettings(name="big", url=url))
-        labels = labeler.vocabulary(["SELECT 1"], [], 24)
+    with (
+        stub(lambda *_: answer, BASE) as url,
+        open_labeler(LabelerSettings(name="big", url=url), None, None) as labeler,
+    ):
+        labels = labeler.vocabulary([Solution("One?", "SELECT 1")], [], 24)
     assert (labeler.name, [label.name for label in labels]) == ("big", ["[path]", "join"])
     (cache,) = tmp_path.iterdir()
     assert TOKEN not in repr(labels) + cache.read_text(errors="replace")
