@@ -28,7 +28,7 @@ rule search:
         unpack(adapter_of_start),
         model=prepared("model"),
         warm_start=warm_start_in_base_model,
-        labeler=[] if study.labeler.url else prepared("labeler"),
+        labeler=prepared("labeler") if study.labeler.needs_weights else [],
     output:
         archive=f"{SEED}/searched_archive{{variant}}.json",
         search_episodes=f"{SEED}/search_episodes{{variant}}.jsonl",
@@ -61,7 +61,7 @@ rule sample_archive:
         unpack(adapter_of_start),
         model=prepared("model"),
         warm_start=warm_start_in_base_model,
-        labeler=[] if study.labeler.url else prepared("labeler"),
+        labeler=prepared("labeler") if study.labeler.needs_weights else [],
         searched=f"{SEED}/searched_archive{{variant}}.json",
         search_episodes=f"{SEED}/search_episodes{{variant}}.jsonl",
     output:
