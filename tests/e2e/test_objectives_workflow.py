@@ -13,9 +13,10 @@ import pytest
 from checkout import CONFIG, RESULTS
 from small_world import small_checkout
 
+from winnow.config.layers import read_study
 from winnow.records import Episode, read_record, read_records
 from winnow.records.archive import Archive
-from winnow.results.figures.names import figures_of
+from winnow.results.figures.registry import figures_of
 from winnow.util.files import content_hash
 
 pytestmark = [pytest.mark.study, pytest.mark.slow]
@@ -71,7 +72,9 @@ def test_every_objective_trains_a_model_of_its_own_which_gets_a_verdict_and_figu
     assert generations.verdict.notna().all() and len(table(finished, "steps")) == 15
     passed = measures.query("measure == 'pass_at_k' and k == 1")
     assert list(passed.value) == list(generations.pass_at_1)
-    assert {path.stem for path in finished.files("figures/*")} == set(figures_of(True))
+    assert {path.stem for path in finished.files("figures/*")} == set(
+        figures_of(read_study([finished.folder / CONFIG]).study)
+    )
     assert "Nothing to be done" in finished.study()
 
 
@@ -96,6 +99,15 @@ def test_a_killed_run_goes_on_from_its_last_step_to_the_same_weights(finished, t
     shutil.rmtree((tmp_path / target).parent)
     assert "step 1:" in study.run(*command)
     assert study.files("runs/seed_0/own/generation_02/checkpoint/*") == resumed
+
+
+def test_labels_from_the_parse_tree_need_no_labeler(finished, tmp_path):
+    study = finished.copy(tmp_path)
+    study.configure(name="tree", labeler={"kind": "parse_tree", "name": "nowhere"})
+    built = study.run("winnow", "archive", "build", "--config", CONFIG)
+    archive = read_record(tmp_path / "results/tree/runs/seed_0/searched_archive.json", Archive)
+    assert "pin_labeler" not in built and archive.elites
+    assert all(it.basin == it.rows[0].messages[-1].content.split()[0] for it in archive.elites)
 
 
 def test_the_papers_preset_passes_a_dry_run_also_with_the_ablations(finished):

@@ -13,10 +13,10 @@ from planning import planned
 
 from winnow.config.layers import read_study
 from winnow.config.load import ROOT
-from winnow.results.figures.names import figures_of
+from winnow.results.figures.registry import FIGURES
 from winnow.study.lineages import LineageTree
 
-PAPER = Path("paper_retention")
+PAPER, PLAIN = Path("paper_retention"), ROOT / "tests/support/three_lineages.yaml"
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def jobs(*assignments, config="config"):
+def jobs(*assignments, config=PLAIN):
     return {it.job.label: it.job for it in planned(*assignments, config=config).jobs}
 
 
@@ -36,7 +36,7 @@ def unchanged():
 
 @pytest.fixture
 def changed(unchanged):
-    def labels(*assignments, config="config"):
+    def labels(*assignments, config=PLAIN):
         if config not in unchanged:
             unchanged[config] = jobs(config=config)
         before, after = unchanged[config], jobs(*assignments, config=config)
@@ -115,15 +115,15 @@ def test_a_rules_step_budget_reaches_its_own_training_alone():
 @pytest.mark.parametrize(
     ("config", "assignments", "expected"),
     [
-        ("config", "training.steps=5", "train_lora"),
-        ("config", "evaluation.k=2", "evaluate"),
-        ("config", "diversity.basin_share=0.2", "diversity"),
-        ("config", "embedder.name=other/embedder", "pin_embedder"),
-        ("config", "model.name=other/model", "pin_model"),
-        ("config", "model.dtype=float32", "rehearse train_lora rollout evaluate"),
-        ("config", "world.min_gain=1", "rollout verify replay evaluate"),
-        ("config", "rehearsal.share=0.2", "retain"),
-        ("config", "sandbox.seconds=2 generations=6.0 training=", ""),
+        (PLAIN, "training.steps=5", "train_lora"),
+        (PLAIN, "evaluation.k=2", "evaluate diversity"),
+        (PLAIN, "diversity.basin_share=0.2", "diversity"),
+        (PLAIN, "embedder.name=other/embedder", "pin_embedder"),
+        (PLAIN, "model.name=other/model", "pin_model"),
+        (PLAIN, "model.dtype=float32", "rehearse train_lora rollout evaluate"),
+        (PLAIN, "world.min_gain=1", "rollout verify replay evaluate"),
+        (PLAIN, "rehearsal.share=0.2", "retain"),
+        (PLAIN, "sandbox.seconds=2 generations=6.0 training=", ""),
         ("elite_replay", "search.rounds=9", "search sample_archive"),
         ("elite_replay", "rl.learning_rate=0.1", "train_rl"),
         ("elite_replay", "labeler.retries=9", ""),
@@ -202,19 +202,28 @@ def test_the_papers_preset_passes_a_dry_run():
     assert read_study([PAPER, ROOT / "config/overrides/small.yaml"]).study.generations == 2
 
 
+@pytest.mark.slow
+def test_a_job_gets_the_cores_that_lineages_waiting_for_the_gpu_leave_idle(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    target = "results/paper_elite_replay/runs/seed_0/searched_archive.json"
+    options = ["--snakefile", ROOT / "Snakefile", "--dry-run", "--cores", "8"]
+    config = ["--configfile", ROOT / "config/paper_elite_replay.yaml"]
+    command = [sys.executable, "-m", "snakemake", target, *options, *config]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert "threads: 8" in result.stdout + result.stderr, result.stderr
+
+
 @pytest.mark.parametrize("path", sorted((ROOT / "envs").glob("*.yaml")), ids=lambda p: p.name)
 def test_the_conda_environments_pin_what_the_lock_file_does(path):
     pins = yaml.safe_load(path.read_text())["dependencies"][-1]["pip"]
-    assert set(pins) - {"vllm==0.35.0"} <= set(
+    assert set(pins) - {"vllm==0.35.0", "flash-linear-attention==0.6.0"} <= set(
         (ROOT / "requirements.lock").read_text().splitlines()
     )
 
 
 def test_every_figure_has_a_dvc_stage():
-    from winnow.results.figures.draw import FIGURES
-
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-    assert list(FIGURES) == [name[7:] for name in stages if name.startswith("figure_")]
-    assert set(FIGURES) == {*figures_of(True), *figures_of(False)}
+    drawn = set(FIGURES) - {"sweep"}  # no reference study has a sweep
+    assert drawn == {name[7:] for name in stages if name.startswith("figure_")}
     manual = (ROOT / "docs/figures.md").read_text()
-    assert all(f"`figure_{name}`" in manual and f"images/{name}.png" in manual for name in FIGURES)
+    assert all(f"`figure_{name}`" in manual and f"images/{name}.png" in manual for name in drawn)

@@ -18,8 +18,8 @@ def unpack(name, folder):
 
 
 def assert_same_tables(one, other, without=r"^(hours|composite)$", **tolerance):
-    """Compare the tables of two studies' results, by default apart from their timings."""
-    names = [file.name for file in one.glob("tables/*.csv")]
+    """Compare the tables that `other` has, by default apart from their timings."""
+    names = [file.name for file in other.glob("tables/*.csv")]
     assert len(names) >= 5
     for name in names:
         tables = (pd.read_csv(results / "tables" / name) for results in (one, other))

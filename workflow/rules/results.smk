@@ -4,8 +4,9 @@
 rule tables:
     """Gather every generation into tidy tables."""
     input:
-        model=f"{RUNS}/model.json",
-        embedder=f"{RUNS}/embedder.json",
+        model=pin_of_study("model"),
+        embedder=pin_of_study("embedder"),
+        episodes=every("episodes.jsonl"),
         fleet=every("fleet.json"),
         timing=every("timing.json"),
         verification=every("verification.json"),
@@ -17,14 +18,15 @@ rule tables:
         retained=every("retention.json", RETAINED),
         training=every("training.json", RETAINED),
         steps=every("steps.json", STEPPED),
-        offline=every("offline.json", measured(study.offline.runs, study.offline.every)),
-        humaneval=every("humaneval.json", measured(study.humaneval.problems, study.humaneval.every)),
+        offline=measured("offline.json", lambda own: own.offline.runs and own.offline.every),
+        humaneval=measured("humaneval.json", lambda own: own.humaneval.problems and own.humaneval.every),
     output:
         generations=f"{RESULTS}/tables/generations.csv",
         niches=f"{RESULTS}/tables/niches.csv",
         points=f"{RESULTS}/tables/strategies.csv",
         basins=f"{RESULTS}/tables/basins.csv",
         buffer=f"{RESULTS}/tables/buffer.csv",
+        failures=f"{RESULTS}/tables/failures.csv",
         study=f"{RESULTS}/tables/study.json",
         summary=f"{RESULTS}/summary.txt",
         provenance=f"{RESULTS}/provenance/tables.json",
@@ -37,7 +39,7 @@ rule tables:
         mem_mb=memory(500),
         gpu=0,
     params:
-        version=2,
+        version=3,
         study=without_url_paths(study.model_dump()),
         lineages=list(study.lineages),
         folders=tree.folders(),
@@ -49,7 +51,7 @@ rule rl_tables:
     """Gather the strategy counts, the search and the steps of objectives into tables."""
     input:
         tallies=every("tallies.json"),
-        transfer=every("transfer.json", measured(study.benchmarks, study.generations)),
+        transfer=measured("transfer.json", lambda own: own.benchmarks and own.generations),
         steps=every("steps.json", STEPPED),
         searched=archives("searched"),
         sampled=archives("sampled"),
@@ -89,7 +91,9 @@ rule figures:
         measures=f"{RESULTS}/tables/measures.csv" if study.on_policy else [],
         growth=f"{RESULTS}/tables/search.csv" if study.on_policy else [],
     output:
-        figures=expand(f"{RESULTS}/figures/{{name}}.{{kind}}", name=FIGURES, kind=["pdf", "png", "csv"]),
+        pictures=[report(f"{RESULTS}/figures/{name}.png", category="Figures", labels={"figure": name}) for name in FIGURES],
+        pdfs=expand(f"{RESULTS}/figures/{{name}}.pdf", name=FIGURES),
+        numbers=expand(f"{RESULTS}/figures/{{name}}.csv", name=FIGURES),
         provenance=f"{RESULTS}/provenance/figures.json",
     log:
         f"{LOGS}/figures.log",
@@ -127,6 +131,7 @@ rule report:
         version=1,
         name=study.name,
         warm_start=only(study.warm_start, "steps"),
+        warm_starts=other_warm_starts(),
         seeds=study.seeds,
         lineages=list(study.lineages),
         generations=study.generations,
@@ -138,8 +143,8 @@ rule report:
 rule snapshot:
     """Track every episode, export and adapter with DVC, once all that the tables read is made."""
     input:
-        # The job that writes evaluation.json writes its episodes too.
-        [file for file in rules.tables.input if not file.endswith("evaluation_episodes.jsonl")],
+        # The jobs that write evaluation.json and fleet.json write their episodes too.
+        [file for file in rules.tables.input if not file.endswith("episodes.jsonl")],
         rules.rl_tables.input if study.on_policy else [],
     output:
         pointer=f"{RESULTS}/runs.dvc",

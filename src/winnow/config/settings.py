@@ -309,7 +309,11 @@ class RlSettings(Settings):
     updates: Count = 1
     """Optimiser steps among which a step's tasks are divided."""
     learning_rate: float = Field(default=2e-4, gt=0)
-    """AdamW's rate, which is constant."""
+    """AdamW's rate, which is constant after the warm-up."""
+    warmup_steps: int = Field(default=0, ge=0)
+    """The first steps of a lineage, over which the learning rate rises linearly."""
+    weight_decay: float = Field(default=0.0, ge=0)
+    """AdamW's weight decay."""
     clip_low: Share = 0.2
     """How far below 1 a token's probability ratio still has a gradient."""
     clip_high: float = Field(default=0.28, ge=0)
@@ -336,14 +340,24 @@ class SearchSettings(Settings):
 
 
 class LabelerSettings(Connection):
+    kind: Literal["model", "vllm", "parse_tree"] = "model"
+    """The [labeler](../docs/archive-search.md#the-labeler): `model`, `vllm` or `parse_tree`."""
     name: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
-    """The search's labeler: a model that winnow loads, or the name of the one at `url`."""
+    """A Hugging Face model, a local folder, or the name of the model at `url`."""
     revision: str | None = None
     """A branch, tag or commit, if not [the usual one](../docs/reruns.md#revisions-and-dtype)."""
     labels: int = Field(default=12, ge=2, le=100)
     """The most approaches in the vocabulary."""
     plausible: Count = 8
     """The most that are aimed at for one task."""
+    arguments: list[str] = []
+    """Added to the command that starts a labeler of `kind: vllm`."""
+    startup_seconds: float = Field(default=1800.0, gt=0)
+    """How long that server may take to start."""
+
+    @property
+    def needs_weights(self) -> bool:
+        return self.kind != "parse_tree" and not self.url
 
 
 class Benchmark(Settings):
@@ -355,6 +369,8 @@ class Benchmark(Settings):
     """A longer reply fails."""
     rows: Count = 100_000
     """The most rows that a query may return."""
+    schemas: Literal["columns", "ddl"] = "columns"
+    """How `bird` and `spider` [show a database](../docs/sql.md): `columns` or `ddl`."""
 
 
 class DiversitySettings(Settings):
@@ -447,7 +463,63 @@ class Fork(Settings):
     """The first generation that is trained under the fork's own rule."""
 
 
-class Lineage(Settings):
+class Swept(Settings):
+    lineage: str
+    values: dict[str, Any]
+
+
+# Some keys of one of the study's sections. They are checked once they are merged into it.
+Section = Annotated[
+    dict[str, Any],
+    BeforeValidator(lambda keys: {} if keys is None else keys),
+    Field(exclude_if=lambda keys: not keys),
+]
+
+
+class Overrides(Settings):
+    """The settings in which a lineage differs from its study."""
+
+    model: Section = {}
+    warm_start: Section = {}
+    sampling: Section = {}
+    server: Section = {}
+    agent: Section = {}
+    sandbox: Section = {}
+    world: Section = {}
+    rollout: Section = {}
+    rehearsal: Section = {}
+    training: Section = {}
+    rl: Section = {}
+    search: Section = {}
+    labeler: Section = {}
+    evaluation: Section = {}
+    benchmarks: Section = {}
+    offline: Section = {}
+    humaneval: Section = {}
+    summariser: Section = {}
+    embedder: Section = {}
+    diversity: Section = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_the_studys_own(cls, keys: Any) -> Any:
+        for key in keys if isinstance(keys, dict) else ():
+            if key in Study.model_fields and key not in cls.model_fields:
+                raise ValueError(
+                    f"`{key}` is the same for all lineages of a study, so a lineage cannot "
+                    "override it, nor can `sweep` vary it. Set it at the top of the config"
+                )
+        return keys
+
+    @property
+    def overrides(self) -> dict[str, dict[str, Any]]:
+        return self.model_dump(include=set(OVERRIDABLE))
+
+
+OVERRIDABLE = tuple(Overrides.model_fields)
+
+
+class Lineage(Overrides):
     retention: Annotated[Retention | None, _shorthand("retention", Retention)] = None
     """Its [rule](../docs/retention.md): the keys below, or just the value of the first."""
     objective: Annotated[Objective | None, _shorthand("objective", Objective)] = None
@@ -456,6 +528,8 @@ class Lineage(Settings):
     """`true`, or the keys below, for a [guard](../docs/retention.md#the-guard)."""
     fork: Fork | None = None
     """Where it leaves another lineage, with the two keys below."""
+    swept: Swept | None = Field(default=None, exclude_if=lambda swept: swept is None)
+    """Set by `sweep`: the `lineage` that this one is a copy of, and its `values`."""
 
 
 class Study(Settings):
@@ -468,7 +542,9 @@ class Study(Settings):
     generations: Count = 6
     """Generation 1 is the base model."""
     lineages: dict[Name, Lineage] = Field(min_length=1)
-    """Each lineage by name."""
+    """Each lineage by name. It may [override](../docs/sweeps.md) the sections from `model` on."""
+    sweep: Section = {}
+    """Lists of values by setting. Each lineage [runs with each combination](../docs/sweeps.md)."""
     model: ModelSettings = ModelSettings()
     warm_start: WarmStartSettings = WarmStartSettings()
     sampling: SamplingSettings = SamplingSettings()

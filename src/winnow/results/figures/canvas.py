@@ -14,23 +14,37 @@ import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MultipleLocator
 
 from winnow.results.tables.io import write_table
 from winnow.util.files import replacing
 
-# Okabe and Ito's colours, which people with the common kinds of colour blindness can tell apart.
-# Their sky blue is left out: it looks like a pale first colour.
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
-MARKERS = "osD^vP*"  # one more than the colours, so that a seventh lineage looks like no other
+# Okabe and Ito's colours, which people with the common kinds of colour blindness can tell apart,
+# and then four of Paul Tol's. Their sky blue is left out: it looks like a pale first colour.
+_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
+_COLOURS += ["#882255", "#999933", "#332288", "#33BBEE"]
+MARKERS = "osD^vP*X<>h"
 GREY = "#B0B0B0"
 OTHER = "other"
+COMMON_BASIN = 0.1  # of the attempts
 COLUMNS = ("source", "panel", "series", "x", "y", "low", "high", "share")
 SUFFIXES = (".pdf", ".png", ".csv")
 _LETTERS_AN_INCH = 15
 _LINE_HEIGHT = 0.17  # inches
 _NONE = repeat(None)
 Numbers = Iterable[Any]
+
+
+class NoData(Exception):
+    """The tables hold nothing for a figure to show. The message says what they lack."""
+
+
+def colours_for(names: Iterable[str]) -> dict[str, str]:
+    """Give each name a colour of its own, however many there are."""
+    distinct = list(dict.fromkeys(names))
+    is_few = len(distinct) <= len(_COLOURS)
+    palette = _COLOURS if is_few else sns.color_palette("husl", len(distinct)).as_hex()
+    return dict(zip(distinct, palette, strict=False))
 
 
 def print_style() -> AbstractContextManager[None]:
@@ -56,27 +70,32 @@ def print_style() -> AbstractContextManager[None]:
 
 
 def generation_axis(axes: Axes, left: float, right: float) -> None:
-    """Make the x axis one of generations, with ticks at whole numbers."""
+    """Make the x axis one of generations, with up to six ticks that count from the first."""
     axes.set(xlabel="Generation", xlim=(left, right))
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    first, last = math.ceil(left), math.floor(right)
+    axes.xaxis.set_major_locator(MultipleLocator(max(1, math.ceil((last - first) / 5)), first))
 
 
 def basin_colours(uses: pd.DataFrame) -> dict[str, str]:
-    """Colour the basins that ever took the largest share, with successes counting extra."""
+    """Colour the basins that ever took the largest share, with successes counting extra.
+
+    A basin that never succeeds stays grey, unless it is at some time a common one.
+    """
     models = ["lineage", "generation"]
-    shares = (uses.attempts + 10 * uses.successes) / uses.groupby(models).attempts.transform("sum")
-    weight = (
-        uses.assign(share=shares).groupby(["basin", *models]).share.sum().groupby("basin").max()
-    )
-    largest = weight.drop(OTHER, errors="ignore").nlargest(len(COLOURS)).index
-    return dict(zip(largest, COLOURS, strict=False)) | {OTHER: GREY}
+    total = uses.groupby(models).attempts.transform("sum")
+    shares = uses.assign(tried=uses.attempts / total, won=uses.successes / total)
+    shares = shares.groupby(["basin", *models])[["tried", "won"]].sum()
+    most = shares.assign(weight=shares.tried + 10 * shares.won).groupby("basin").max()
+    weight = most.weight[(most.won > 0) | (most.tried >= COMMON_BASIN)]
+    largest = weight.drop(OTHER, errors="ignore").nlargest(len(_COLOURS)).index
+    return colours_for(largest) | {OTHER: GREY}
 
 
 class Canvas:
     """One figure as it is drawn: panels that fit its width, and the numbers that they show."""
 
-    def __init__(self, width: float, subtitle: str = "") -> None:
-        self.width, self._subtitle = width, subtitle
+    def __init__(self, width: float, subtitle: str = "", shows_published: bool = False) -> None:
+        self.width, self._subtitle, self.shows_published = width, subtitle, shows_published
         self.figure = Figure((width, 1.5), layout="constrained")
         self._numbers: list[tuple[Any, ...]] = []
 
@@ -86,10 +105,12 @@ class Canvas:
 
     def panels(self, count: int, across: int, height: float = 1.7) -> list[Axes]:
         """Lay out panels row by row, with fewer across where the canvas is narrow."""
-        across = min(across, count, self.fitting(1.4))
-        grid = list(self.grid(math.ceil(count / across), across, height).flat)
+        rows = math.ceil(count / min(across, self.fitting(1.4)))
+        grid = list(self.grid(rows, math.ceil(count / rows), height).flat)
         for axes in grid[count:]:
             axes.remove()
+        if count == 1 and self.fitting(1.4) > 3:  # a lone panel would be long and flat
+            grid[0].set_box_aspect(0.5)
         return grid[:count]
 
     def grid(self, rows: int, across: int, height: float, share: bool = False) -> Any:
@@ -98,7 +119,7 @@ class Canvas:
 
     def pairs(self, count: int) -> list[tuple[Axes, Axes]]:
         """Lay out two panels for each lineage: stacked if all fit across, or else side by side."""
-        is_across = count <= self.fitting(1.4)
+        is_across = 1 < count <= self.fitting(1.4)
         grid = self.grid(2, count, 1.6).T if is_across else self.grid(count, 2, 1.4)
         return [(one, other) for one, other in grid]
 
@@ -116,9 +137,11 @@ class Canvas:
         points = zip(x, y, low, high, share, strict=False)
         self._numbers += [(axes, series, *point) for point in points]
 
-    def show_message(self, axes: Axes, text: str) -> None:
-        wrapped = textwrap.fill(text, 22)
-        axes.text(0.5, 0.5, wrapped, ha="center", va="center", transform=axes.transAxes)
+    def show_only(self, text: str) -> None:
+        """Put a sentence in place of the figure."""
+        wrapped = textwrap.fill(text, int(self.width * _LETTERS_AN_INCH))
+        self.figure.set_figheight(0.2 + _LINE_HEIGHT * len(wrapped.splitlines()))
+        self.figure.text(0.5, 0.5, wrapped, ha="center", va="center")
 
     def finish(self, title: str, handles: Sequence[Artist] = (), note: str = "") -> None:
         """Add the title and the legend. The figure grows, so that the panels keep their size."""
@@ -136,6 +159,11 @@ class Canvas:
             lines += math.ceil(len(handles) / across)
         self.figure.set_figheight(self.figure.get_figheight() + _LINE_HEIGHT * lines)
         sns.despine(self.figure)
+
+    def fix_layout(self) -> None:
+        """Give the panels their final size, so that text can be fitted into them."""
+        self.figure.draw_without_rendering()
+        self.figure.set_layout_engine("none")
 
     def _rows(self) -> list[dict[str, Any]]:
         found = []

@@ -4,6 +4,7 @@ import logging
 
 from winnow.config.settings import EmbedderSettings
 from winnow.diagnosis.diversity.embedding import Embedder
+from winnow.diagnosis.replies.traits import traits_of
 from winnow.diagnosis.summaries.by_model import summarise_all
 from winnow.diagnosis.summaries.excerpt import with_excerpt
 from winnow.records import iter_episodes_without_tokens, read_record, write_records
@@ -35,4 +36,5 @@ def strategies_of(job: Job) -> list[EpisodeSummary]:
     episodes += iter_episodes_without_tokens(job.input("evaluation_episodes"))
     counted = [episode for episode in episodes if episode.counts]
     summariser = job.settings.summariser
-    return list(map(with_excerpt, counted, summarise_all(counted, summariser)))
+    written = summarise_all(counted, summariser)
+    return list(map(with_excerpt, counted, written, map(traits_of, counted)))
