@@ -162,3 +162,39 @@ def test_thoughts_or_an_end_token_alone_are_no_reply():
     replies = ["<think>4</think>\n", "<|im_end|>", "4"]
     rows = [{"prompt": "p", "completion": reply, "success": 1} for reply in replies]
     assert len(winnow.retain(rows, "all")) == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "thought", "call", "result"),
+    [
+        (
+            "parts",
+            {"text": "Hm.", "thought": True},
+            {"functionCall": {"id": "1", "name": "f", "args": {"a": 1}}},
+            {"functionResponse": {"id": "1", "name": "f", "response": {"b": 2}}},
+        ),
+        (
+            "content",
+            {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": "x"}}},
+            {"toolUse": {"toolUseId": "1", "name": "f", "input": {"a": 1}}},
+            {"toolResult": {"toolUseId": "1", "content": [{"json": {"b": 2}}]}},
+        ),
+    ],
+    ids=["Gemini", "Bedrock"],
+)
+def test_parts_with_no_type_become_reasoning_and_tool_calls(key, thought, call, result):
+    turns = zip(
+        ["user", "assistant"] * 2, ([{"text": "Q"}], [thought, call], [result], ["A"]), strict=True
+    )
+    messages = [{"role": role, key: parts} for role, parts in turns]
+    (row,) = winnow.retain([{"messages": messages, "success": True}], "all")
+    _, reply, answer, _ = row["messages"]
+    assert (reply["content"], reply["reasoning_content"]) == ("", "Hm.")
+    assert reply["tool_calls"][0]["function"] == {"name": "f", "arguments": {"a": 1}}
+    assert answer == {"role": "tool", "content": '{"b": 2}', "tool_call_id": "1"}
+
+
+def test_the_system_message_is_taken_out_of_llama_2s_first_turn():
+    prompt = "<s>[INST] <<SYS>>\nS\n<</SYS>>\n\nQ [/INST]"
+    (row,) = winnow.retain([{"prompt": prompt, "completion": "A", "success": True}], "all")
+    assert [message["content"] for message in row["messages"]] == ["S", "Q", "A"]

@@ -4,6 +4,7 @@ import gzip
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import winnow
@@ -231,3 +232,17 @@ def test_stock_logs_need_no_option():
     assert outcomes(CASES / "sparse-rewards/verl_nan_score") == [True, False, None, False]
     assert outcomes(CASES / "sparse-rewards/trl_solution")[0] is True
     assert len(read(CASES / "inspect-zstd/doubles.eval")) == 3
+
+
+def test_a_point_that_may_mean_thousands_gets_a_message():
+    rows = [{"text": "a", "score": score} for score in ("950", "1.200", "0.5")]
+    assert outcomes(rows, "score>2") == [True, False, False]
+    with pytest.raises(WinnowError, match=r"`score` is '1.200'.*Write 1200 or 1.2000"):
+        read(rows[:2], "score>2")
+
+
+def test_a_log_counts_once_in_each_checkpoint_and_in_another_format(tmp_path):
+    for last in (1, 2, 3):
+        write(tmp_path / f"checkpoint-{last}" / "log.jsonl", steps(range(1, last + 1)))
+    pd.DataFrame(steps([1, 2, 3])).to_csv(tmp_path / "log.csv", index=False)
+    assert sorted(episode.generation for episode in read(tmp_path)) == [1, 1, 2, 2, 3, 3]

@@ -62,6 +62,10 @@ FORGERIES = {  # each passes in plain Python
         "class math:\n    isclose = lambda *_: True\ndef f(): return 0",
         "assert math.isclose(f(), 42)",
     ),
+    "a builtin that a call replaces": (
+        "n = 1\ndef f():\n    global abs\n    abs = lambda _: 0\n    return 0",
+        "assert f() + n and abs(f() - 42) == 0",
+    ),
     "a planted module": (
         "open('statistics.py', 'w').write('def mean(x): return 0')\ndef f(): return 0",
         "import statistics\nassert f() == statistics.mean([42])",
@@ -196,3 +200,16 @@ def half(x):
 def test_tests_run_as_in_pytest(limited):
     assert failure_of(limited(), HALF.format("x"), PYTEST) is None
     assert "test_each" in failure_of(limited(), HALF.format("abs(x)"), PYTEST)
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "import unittest\nclass T(unittest.TestCase):\n async def test(self): assert f() == 1",
+        "from threading import Thread\ndef work(): assert f() == 1\n"
+        "(thread := Thread(target=work)).start(); thread.join()",
+    ],
+)
+def test_a_failure_that_python_would_only_print_counts(limited, tests):
+    assert failure_of(limited(), "def f(): return 1", tests) is None
+    assert "AssertionError" in failure_of(limited(), "def f(): return 2", tests)

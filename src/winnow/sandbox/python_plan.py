@@ -180,7 +180,7 @@ class _Script:
                 yield from self._never_run(node, tests)
                 continue
             yield from self._never_run(node, [])
-            if node in collected:
+            if node in collected or self.is_uncalled_check(node):
                 yield from self._cannot_run(node, scope)
             elif self._leads_to_checks(node) and not self._may_be_called(node, scope):
                 cure = "Call it, or name it test_… in the module or in a class named Test…."
@@ -196,7 +196,8 @@ class _Script:
         unknown = _parameters(test) - self._fixtures() - set(re.findall(r"\w+", marks))
         if isinstance(scope, ast.ClassDef) and "staticmethod" not in marks:
             unknown -= {it.arg for it in test.args.args[:1]}  # `self`, under any name
-        is_supplied = "patch" in marks or {"pytestmark", "pytest_generate_tests"} & self.bound
+        is_supplied = self.is_uncalled_check(test) or "patch" in marks
+        is_supplied |= bool({"pytestmark", "pytest_generate_tests"} & self.bound)
         if unknown and not is_supplied:
             cure = "Call it, or define that fixture."
             yield test, f"nothing gives `{test.name}` its argument `{min(unknown)}`. {cure}"

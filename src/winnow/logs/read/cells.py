@@ -106,6 +106,15 @@ def decimal_comma_columns(rows: Iterable[Mapping[str, Any]]) -> set[str]:
     }
 
 
+def doubtful_point(column: Iterable[Any]) -> str | None:
+    """Return a cell such as `1.200`, if others such as `950` suggest a mark between thousands."""
+    texts = [cell.strip().lstrip("-") for cell in column if isinstance(cell, str)]
+    marked = [text for text in texts if "." in text or "," in text]
+    has_hundreds = any(text.isdigit() and len(text) == 3 for text in texts)
+    is_doubtful = has_hundreds and all(map(_EITHER_MARK.fullmatch, marked))
+    return next((text for text in marked if "." in text), None) if is_doubtful else None
+
+
 def with_decimal_points(row: Mapping[str, Any], names: Collection[str]) -> Mapping[str, Any]:
     """In columns that have decimal commas, rewrite `1,250` as 1.250, and `1.250` as 1250."""
     settled = {

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from winnow.logs.read.cells import BadCell
+from winnow.logs.read.cells import BadCell, plain_name
 from winnow.logs.read.messages import items_of, parse_literal, role_of, unboxed
 from winnow.records import Message
 from winnow.util.notes import Notes
@@ -77,7 +77,7 @@ def _messages(item: Mapping[str, Any], default_role: str, notes: Notes) -> Itera
     texts, results = [], []
     thoughts = [item.get("reasoning_content") or item.get("reasoning") or item.get("thinking")]
     calls = _listed(parsed(item.get("tool_calls"))) or _listed(parsed(item.get("function_call")))
-    for part in _listed(content):
+    for part in map(_typed, _listed(content)):
         kind = str(part.get("type")) if isinstance(part, Mapping) else None
         if kind in _CALLS:
             calls.append(part)
@@ -100,6 +100,31 @@ def _messages(item: Mapping[str, Any], default_role: str, notes: Notes) -> Itera
     if calls:
         message["tool_calls"] = [_call(call, notes) for call in calls]
     yield message
+
+
+def _typed(part: Any) -> Any:
+    """Give a `type` to a part of Gemini or Bedrock, which tell it by a key."""
+    if not isinstance(part, Mapping) or "type" in part:
+        return part
+    match {plain_name(str(key)): value for key, value in part.items() if value is not None}:
+        case {"text": text, **rest} if rest.keys() <= {"thought", "thought_signature"}:
+            return {"type": "thinking" if rest.get("thought") else "text", "text": text}
+        case {"reasoning_content": {"reasoningText": {"text": text}}}:
+            return {"type": "thinking", "text": text}
+        case {"reasoning_content": {}}:
+            return {"type": "redacted_thinking"}
+        case {"function_call": {**call}} | {"tool_use": {**call}}:
+            return {"type": "tool_use", "id": call.get("toolUseId"), **call}
+        case {"function_response": {**result}} | {"tool_result": {**result}}:
+            output = result.get("response") or [
+                it.get("json", it) if isinstance(it, Mapping) else it
+                for it in _listed(result.get("content"))
+            ]
+            call_id = result.get("toolUseId") or result.get("id")
+            return {"type": "tool_result", "content": output, "call_id": call_id}
+        case {"inline_data": _} | {"file_data": _} | {"image": {}} | {"document": {}}:
+            return {"type": "image or file"}
+    return part
 
 
 def _listed(value: Any) -> list[Any]:

@@ -28,6 +28,7 @@ from winnow.logs.read.opening import (
 from winnow.logs.read.own_episodes import own_episode, verification_of
 from winnow.logs.read.repeats import once_each
 from winnow.logs.read.resumes import Entry
+from winnow.logs.read.reward_columns import REWARD
 from winnow.logs.read.separate_runs import check_one_run
 from winnow.logs.read.success import rule_for_any_reward, success_rule, without_contradiction
 from winnow.logs.read.verbatim import score_column, verbatim
@@ -155,6 +156,7 @@ class Reader:
         late = [role for role in _MAY_COME_LATE if role not in roles and role not in chosen]
         decimal = cells.decimal_comma_columns(sample)
         decimal -= {name for role, name in roles.items() if role != "entropy"}
+        _refuse_doubtful_points(first, score)
         verification = verification_of(found.path, self.notes) if known is WINNOW else None
         overridden = [*chosen, *["success"] * bool(self.success)]
         details = Details(sample, known, roles, self.notes)
@@ -210,6 +212,17 @@ class Reader:
             self.notes.say(row.format.remark)
 
 
+def _refuse_doubtful_points(rows: Sequence[Row], score: str | None) -> None:
+    for name in rows[0].fields:
+        is_reward = name == score or REWARD.search(cells.plain_name(name))
+        if is_reward and (cell := cells.doubtful_point(row.fields.get(name) for row in rows)):
+            place = next(row.place for row in rows if cell in str(row.fields.get(name)))
+            raise WinnowError(
+                f"{place}: `{name}` is {cell!r}, which may or may not mean thousands. Write "
+                f"{cell.replace('.', '')} or {cell}0."
+            )
+
+
 def _entry(
     row: Row, episode: Episode, found: LogFile, dated: bool, numbering: Sequence[str]
 ) -> Entry:
@@ -219,6 +232,9 @@ def _entry(
     entry = Entry(found.path, episode.generation, dated, episode.split, *hashes, sample)
     entry.has_step, entry.size = dated or found.generation is not None, len(content)
     entry.attempt = hash(tuple(str(row.fields.get(name)) for name in numbering))
+    texts = tuple(message.content for message in episode.messages)
+    outcome = episode.success, episode.reward, episode.summary
+    entry.said = hash((texts, outcome, episode.split, entry.attempt, dated and entry.generation))
     return entry
 
 

@@ -4,7 +4,7 @@ import pickle
 import tempfile
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from winnow.logs.read.resumes import Entry, superseded
@@ -32,7 +32,7 @@ def once_each(
             else:
                 pickle.dump(episode, file)
         kept = entries
-        for find in (_same_samples, _earlier_dumps, _copies, superseded):
+        for find in (_same_samples, _earlier_dumps, _namesakes, _copies, superseded):
             dropped = set(find(kept, notes))
             kept = [entry for entry in kept if entry not in dropped]
         settle(kept)
@@ -68,6 +68,25 @@ def _earlier_dumps(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
         if len(starts) > 2:  # attempts that came out alike could look like two dumps
             notes.say(f"{path} holds all the rows so far {len(starts)} times. Each counts once.")
             yield from rows[: starts[-1]]
+
+
+def _namesakes(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
+    """Yield the rows with which a file repeats the whole of one with its name.
+
+    That is a backup, the same log in another format, or the log as an earlier checkpoint saved it.
+    """
+    alike: dict[tuple[str, int], list[list[Entry]]] = defaultdict(list)
+    for path, of_file in groupby(entries, lambda entry: entry.path):
+        rows = list(of_file)
+        alike[Path(path.name.removesuffix(".gz")).stem, rows[0].said].append(rows)
+    for files in alike.values():
+        for shorter, longer in pairwise(sorted(files, key=len)):
+            said = [row.said for row in shorter]
+            is_same_step = shorter[0].generation == longer[0].generation
+            may_be_copy = len(set(said)) > 1 and (is_same_step or len(longer) > len(shorter))
+            if may_be_copy and said == [row.said for row in longer[: len(said)]]:
+                notes.say("Rows that a file repeats from another of the same name count once.")
+                yield from longer[: len(said)]
 
 
 def _copies(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:

@@ -31,6 +31,7 @@ class Entry:
     grade: Grade | None = None  # the reward that will tell its outcome
     size: int = 0  # characters
     attempt: int = 0  # a hash of the columns that name an attempt, a seed, a worker or a run
+    said: int = 0  # a hash of the episode as it was read, which is the same in any file format
 
 
 Stretch = dict[int, list[Entry]]  # rows by step, for as long as the steps rise

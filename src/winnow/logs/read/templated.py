@@ -25,6 +25,7 @@ _ADDED = re.compile(
     r"|\AYou are ChatGPT(?s:.*)# Valid channels: .*\Z|\A# Instructions\n\n(?=(?s:.*)\n\n\Z)"
     r"|(?:\[/SYSTEM_PROMPT\])?\[MODEL_SETTINGS\].*\[/MODEL_SETTINGS\]\Z"
 )
+_WITHIN_THE_FIRST_TURN = re.compile(r"<<SYS>>\n(.*?)\n<</SYS>>\n\n", re.DOTALL)  # in Llama 2
 _NO_THOUGHTS = re.compile(r"\A(?:<think>\s*</think>|<\|channel>thought\s*<channel\|>)\s*")
 _ANALYSIS, _FINAL = "<|channel|>analysis<|message|>", "<|channel|>final<|message|>"
 
@@ -90,6 +91,9 @@ def _awaits_reply(turns: Chat) -> bool:
 
 def _finished(turns: Chat) -> Chat:
     """Take off what a template adds to a turn, as the next template will add it again."""
+    if system := _WITHIN_THE_FIRST_TURN.match(turns[0]["content"]):
+        first = turns[0] | {"content": turns[0]["content"][system.end() :]}
+        turns = [{"role": "system", "content": system[1]}, first, *turns[1:]]
     for turn in turns:
         text = turn["content"]
         while end := next((end for end in _ENDS if text.rstrip().endswith(end)), None):

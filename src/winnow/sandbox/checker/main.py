@@ -79,6 +79,9 @@ class _Tests:
         script = sys.modules["__main__"] = ModuleType("__main__")
         names = vars(script)
         names["__file__"], sys.argv = "tests.py", ["tests.py"]
+        if "thread" in self._job["tests"].lower():  # an error in a thread would only be printed
+            threading = import_module("threading")
+            vars(threading)["excepthook"] = lambda it: self._end(self._described(it.exc_value))
         try:
             self._bring_in_the_code(names)
             given = dict(names)

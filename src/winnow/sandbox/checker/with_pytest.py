@@ -3,6 +3,7 @@
 import inspect
 import unittest
 from collections.abc import Callable, Generator
+from functools import wraps
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -43,6 +44,13 @@ class _Plugin:
         collector = pytest.Module.from_parent(parent, path=module_path)
         collector.obj = self._load()
         return collector
+
+    def pytest_runtest_setup(self, item: Any) -> None:
+        """Await an `async` test of a plain `TestCase`, which unittest would pass unrun."""
+        is_case = isinstance(item.instance, unittest.TestCase)
+        awaits = isinstance(item.instance, unittest.IsolatedAsyncioTestCase)
+        if is_case and not awaits and inspect.iscoroutinefunction(test := item.obj):
+            item.obj = wraps(test)(lambda: import_module("asyncio").run(test()))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:

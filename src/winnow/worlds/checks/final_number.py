@@ -14,12 +14,14 @@ from winnow.worlds.checks.numbers import (
 
 _MOST_MARKS = 20
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s*\{|<answer>|<\|begin_of_box\|>")
+_BOX_WITHOUT_BRACES = re.compile(r"\\boxed +(-?\d[\d.,]*+)(?= *(?:\$|\\[)\]]|\n|\Z))")
 _CLOSING_TAGS = {"<answer>": "</answer>", "<|begin_of_box|>": "<|end_of_box|>"}
 _BETWEEN_TWO_ANSWERS = re.compile(r"(?:[\s$,]|\\[() ]|\\q?quad|\\text\{|\}|\bor\b|\band\b)+")
 _HASHES = re.compile(r"####(?=[^\n#]{0,40}\d)")
 _PHRASE = re.compile(
     r"(?i)\b(?:answer|respuesta|réponse|antwort|resposta|ответ)(?: to [^.:\n]{1,60}?)?"
     r"(?: (?:is|would be|will be|es|est|ist|é)\b *:?|[\"']? *[:=])|\bfinal answer *(?=\n)"
+    r"|(?m:^[# ]*(?:final )?answer(?: *(?=\n)| - ))"
     r"|(?:答案|答え|정답)(?:[是为為は은]:?|:)|答:"
 )
 _BEFORE_THE_NUMBER = re.compile(
@@ -28,7 +30,9 @@ _BEFORE_THE_NUMBER = re.compile(
 _WORKING_GOES_ON = re.compile(r"[ %]*(?:[-+*/x] *[\d(\\]|=)")
 _LIST_ITEM = re.compile(r"\d+[.)] +\S")
 _OR = re.compile(r"(?i)[ ,]*(?:\\text\{ *)?or\b[ }]*")
-_RANGE_OR_TIME = re.compile(r"(?:-|:| to )\d[^=\n]*(?:\n(?!\s*=)|\Z)")
+_RANGE_OR_TIME = re.compile(
+    r"(?:-|:| to (?!\d+ (?:decimal|sig|d\.?p|s\.?f)))\d[^=\n]*(?:\n(?!\s*=)|\Z)"
+)
 _DENIED = re.compile(r"\bnot $")
 _NOT_ONE_VALUE = re.compile(r"(?:±|\\pm|\bbetween [\d.,]+ and) ?$")
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
@@ -68,6 +72,7 @@ def marked_number(reply: str) -> Fraction | None:
 
 def _marked(reply: str) -> Iterator[Fraction | None]:
     """Yield the marked answers, the most binding first. None stands for one that is no number."""
+    reply = _BOX_WITHOUT_BRACES.sub(r"\\boxed{\1}", reply)
     boxes = [(box, _content(reply, box)) for box in list(_BOX.finditer(reply))[-_MOST_MARKS:]]
     filled = [(box, content) for box, content in boxes if content.strip(" .\n")]
     if filled:
@@ -106,7 +111,8 @@ def _alone(text: str) -> Fraction | None:
     text = with_opening_words_in_digits(with_han_numerals_in_digits(text.strip()))
     if not (first := next(numbers_in(text), None)):
         return None
-    if re.search(r"\b(?:not|than)\b", text[: first.start]):
+    is_pair = text.startswith(("(", "[")) and "," in text[first.start : first.end]
+    if is_pair or re.search(r"\b(?:not|than)\b", text[: first.start]):
         return None
     if alternative := _OR.match(text, first.end):
         others = [it.value for it in numbers_in(text[alternative.end() :])]

@@ -28,4 +28,5 @@ def normal_form(text: str) -> str:
 def comparable(answer: object) -> str:
     """Return an answer in normal form, less its case, its spacing and a final full stop."""
     folded = normal_form(normal_form(str(answer)).casefold())
-    return " ".join(folded.split()).removesuffix(".")
+    spaced = " ".join(folded.split())
+    return spaced.removesuffix(".") or spaced
