@@ -22,6 +22,7 @@ pytestmark = pytest.mark.study
 RESULTS = Path("results/study")
 FIRST = RESULTS / "runs/seed_0/recent/generation_01"
 TOKEN = "s3cr3t-t0ken"
+MEASURING = {"embed", "fit_projection", "diversity", "archive"}  # whose results 0.2.0 changes
 JUDGING = {"rollout", "verify", "replay", "evaluate"}
 
 
@@ -33,6 +34,13 @@ def winnow(*arguments, folder=None, **how):
 
 def contents(folder):
     return {it.relative_to(folder): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
+
+
+def samples_and_weights(results):
+    """The files in runs/ that an upgrade leaves as they are."""
+    measures = ("strategies", "embed", "projection", "fit_projection", "diversity", "standing")
+    files = contents(results / "runs").items()
+    return {name: it for name, it in files if not name.name.startswith((*measures, "archive"))}
 
 
 def edit(file, old, new):
@@ -51,7 +59,7 @@ def released(tmp_path_factory):
     folder = unpack("finished", tmp_path_factory.mktemp("released"))
     before = unpack("finished", tmp_path_factory.mktemp("before")) / RESULTS
     winnow("run", folder=folder)
-    assert contents(folder / RESULTS / "runs") == contents(before / "runs")
+    assert samples_and_weights(folder / RESULTS) == samples_and_weights(before)
     assert_same_tables(folder / RESULTS, before, without="_(low|high)$|truncated|failure")
     return folder
 
@@ -109,9 +117,10 @@ def test_the_summary_the_table_the_figure_and_the_report_give_success_one_interv
 def test_a_study_that_the_first_release_left_half_done_goes_on_to_the_same_tables(
     released, tmp_path
 ):
-    before = contents(unpack("half", tmp_path) / RESULTS / "runs")
+    before = samples_and_weights(unpack("half", tmp_path) / RESULTS)
     said = winnow("run", str(RESULTS / "tables/generations.csv"), folder=tmp_path)
-    assert "replaces" not in said and "generation 2 train_lora" not in said
+    assert "train_lora" not in said.partition("That work is kept")[0]
+    assert "generation 2 train_lora" not in said
     assert "generation 2 evaluate] 32 episodes are kept from an earlier try" in said
     assert before.items() <= contents(tmp_path / RESULTS / "runs").items()
     assert_same_tables(released / RESULTS, tmp_path / RESULTS, atol=1e-3)
@@ -120,12 +129,25 @@ def test_a_study_that_the_first_release_left_half_done_goes_on_to_the_same_table
 @pytest.mark.parametrize(
     ("name", "tables"), [("finished", {"tables"}), ("objectives", {"tables", "rl_tables"})]
 )
-def test_a_study_of_the_first_release_needs_only_tables_and_pictures_and_shows_its_archives(
+def test_a_study_of_the_first_release_needs_only_its_measures_again_and_shows_its_archives(
     name, tables, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(unpack(name, tmp_path))
-    assert {job.rule for job in planned().due} == {*tables, "figures", "report"}
+    assert {job.rule for job in planned().due} == {*MEASURING, *tables, "figures", "report", "snapshot"}
     assert winnow("archive", "show", str(RESULTS)) == Path("archive_show.txt").read_text()
+
+
+def test_an_upgrade_stops_before_it_trains_a_lineage_that_read_the_old_basins(today, enter):
+    enter(today)
+    balanced = "lineages.recent.retention={balance: true}"
+    chosen = FIRST.with_name("generation_02") / "training_set.jsonl"
+    winnow("run", "--set", balanced, str(chosen))
+    assert planned(balanced).obstacles(consented=False) == []
+    stored = json.loads((file := FIRST / "provenance/embed.json").read_text())
+    file.write_text(json.dumps(stored | {"version": 1}))
+    (obstacle,) = (plan := planned(balanced)).obstacles(consented=False)
+    assert "this release measures differently, so the run stops" in obstacle
+    assert plan.obstacles(consented=True) == []
 
 
 def test_a_diagnosis_of_the_first_release_opens_whole(untouched):
@@ -146,7 +168,7 @@ def test_a_file_that_the_first_release_did_not_record_stops_the_run_if_it_is_new
     (obstacle,) = planned().obstacles(consented=False)
     assert "helper.py was saved after" in obstacle
     os.utime("helper.py", (0, 0))
-    assert due(planned()) == set()
+    assert due(planned()) == MEASURING
 
 
 def test_a_token_in_the_tables_of_the_first_release_is_written_out_of_them(untouched):
@@ -155,7 +177,7 @@ def test_a_token_in_the_tables_of_the_first_release_is_written_out_of_them(untou
     stored["settings"]["study"]["labeler"]["url"] = url
     file.write_text(json.dumps(stored))
     plan = planned(f"labeler.url={url}")
-    assert "tables" in {job.rule for job in plan.due} and due(plan) == set()
+    assert "tables" in {job.rule for job in plan.due} and due(plan) == MEASURING
     assert TOKEN not in plan.reasons()
 
 
@@ -214,7 +236,7 @@ def test_a_readme_beside_a_licence_changes_no_model_of_the_first_release(untouch
     stored["settings"]["content"] = content_hash(Path("model"))
     file.write_text(json.dumps(stored))
     Path("model/README.md").write_text("notes")
-    assert due(planned()) == set()
+    assert due(planned()) == MEASURING
 
 
 def test_an_upgrade_of_python_or_a_package_or_a_new_setting_reruns_nothing(study):
@@ -313,7 +335,7 @@ def test_work_made_from_other_inputs_is_not_taken_for_current(study):
 def test_auto_is_settled_once_and_naming_what_it_was_reruns_nothing(tmp_path, monkeypatch):
     """The stored study ran in float32. Today's jobs are on a machine that prefers bfloat16."""
     monkeypatch.chdir(unpack("objectives", tmp_path))
-    assert due(planned("model.dtype=float32")) == set()
+    assert due(planned("model.dtype=float32")) == MEASURING
     assert "train_rl" in rules_with(planned("model.dtype=bfloat16"), '"auto" and is now "bfloat16"')
     from winnow.study.stages import _model
 

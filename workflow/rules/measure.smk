@@ -53,7 +53,7 @@ rule embed:
         mem_mb=memory(1500),
         gpu=0,
     params:
-        version=1,
+        version=2,
         summariser=endpoint("summariser"),
     shell:
         RUN_STAGE
@@ -101,7 +101,7 @@ rule diversity:
         mem_mb=memory(500),
         gpu=0,
     params:
-        version=1,
+        version=2,
         diversity=setting("diversity"),
         evaluation=setting("evaluation", "k"),
         loop="rl" if study.on_policy else "rejection",

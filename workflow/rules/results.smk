@@ -128,7 +128,7 @@ rule report:
         mem_mb=memory(1000),
         gpu=0,
     params:
-        version=1,
+        version=2,
         name=study.name,
         warm_start=only(study.warm_start, "steps"),
         warm_starts=other_warm_starts(),

@@ -20,6 +20,10 @@ from winnow.util.files import known_hash
 PLAN_FILE = "WINNOW_PLAN_FILE"  # if it is set, Snakemake writes its plan there and stops
 REPLACE = "WINNOW_REPLACE"  # what `winnow run --replace` sets
 _DOWNSTREAM = Change("they read what other jobs of this run write")
+_REMEASURED = Change(
+    "a retention rule chose its rows by basins or verdicts that this release measures differently",
+    "To keep the lineage as it was trained, go on with the release that began the study",
+)
 _MOST_REASONS = 12
 
 
@@ -95,6 +99,7 @@ def make_plan(results: Path, jobs: Iterable[tuple[Job, bool, list[Path]]]) -> Pl
     plan, format_1, kept = Plan(results=results), Format1(results), kept_folders(results)
     hashes: dict[Path, str] = {}  # of the outputs that stay
     rewritten: dict[Path, Job] = {}  # the outputs of the due jobs
+    upgraded: set[Path] = set()  # those of them that a new release of winnow changes
 
     def compare(provenance: Path, job: Job) -> tuple[Provenance, list[Change], bool]:
         stored = _read(provenance)
@@ -121,6 +126,11 @@ def make_plan(results: Path, jobs: Iterable[tuple[Job, bool, list[Path]]]) -> Pl
         stored, changes, has_same_inputs = compare(job.provenance, job)
         changes += [Change("the command line forces them")] * is_forced
         changes += [_missing(file) for file in job.output_files if not file.exists()][:1]
+        reads_upgraded = not upgraded.isdisjoint(inputs)
+        if reads_upgraded or stored.version != job.version:
+            upgraded.update(job.output_files)
+        if not changes and reads_upgraded and job.rule == "retain":
+            changes.append(_REMEASURED)  # an upgrade alone must not start hours of training
         if not changes and waiting:
             lost = [it for it in waiting if not it.provenance.exists()]
             changes.append(_unfinished(lost[0]) if lost and plan.is_costly(job) else _DOWNSTREAM)
