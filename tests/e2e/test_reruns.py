@@ -133,7 +133,13 @@ def test_a_study_of_the_first_release_needs_only_its_measures_again_and_shows_it
     name, tables, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(unpack(name, tmp_path))
-    assert {job.rule for job in planned().due} == {*MEASURING, *tables, "figures", "report", "snapshot"}
+    assert {job.rule for job in planned().due} == {
+        *MEASURING,
+        *tables,
+        "figures",
+        "report",
+        "snapshot",
+    }
     assert winnow("archive", "show", str(RESULTS)) == Path("archive_show.txt").read_text()
 
 

@@ -142,7 +142,7 @@ def test_a_claim_has_the_interval_that_a_comparison_gives(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "file", sorted(REFERENCE.glob("*/generations.csv")), ids=lambda f: f.parent.name
+    "file", sorted(REFERENCE.rglob("generations.csv")), ids=lambda f: str(f.relative_to(REFERENCE))
 )
 def test_the_reference_tables_hold_sound_intervals(file):
     table = pd.read_csv(file)

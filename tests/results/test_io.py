@@ -4,19 +4,18 @@ import shutil
 
 import pandas as pd
 import pytest
+from released import TABLES
 
-from winnow.config.load import ROOT
 from winnow.errors import NOT_UTF8, WinnowError
 from winnow.results.tables.io import Tables
 
-REFERENCE = ROOT / "results" / "reference" / "quick"
 COLUMNS = {"pass_at_1": float, "episodes": int}
 HEADER = "seed,lineage,generation,pass_at_1,episodes\n"
 
 
 @pytest.fixture
 def tables(tmp_path):
-    return shutil.copytree(REFERENCE, tmp_path / "copy")
+    return shutil.copytree(TABLES, tmp_path / "copy")
 
 
 @pytest.mark.parametrize(
@@ -29,9 +28,7 @@ def tables(tmp_path):
 )
 def test_a_table_saved_by_a_spreadsheet_reads_alike(tables, saved):
     clean = Tables(tables).read("generations", COLUMNS)
-    pd.read_csv(REFERENCE / "generations.csv").to_csv(
-        tables / "generations.csv", index=False, **saved
-    )
+    pd.read_csv(TABLES / "generations.csv").to_csv(tables / "generations.csv", index=False, **saved)
     pd.testing.assert_frame_equal(Tables(tables).read("generations", COLUMNS), clean)
 
 

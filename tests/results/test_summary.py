@@ -3,9 +3,8 @@
 import pandas as pd
 import pytest
 from planted_tables import plant
-from released import unpack
+from released import TABLES, unpack
 
-from winnow.config.load import ROOT
 from winnow.results.tables.events import Fall, fall_in
 from winnow.results.tables.io import Tables
 from winnow.results.tables.story import story
@@ -80,4 +79,4 @@ def test_the_summary_has_rows_over_all_seeds_if_there_are_several(tmp_path):
     ]
     assert [line[1] for line in over_all] == ["start", "keep-all", "last-3", "top-3", "balanced"]
     assert "50.0%" in over_all[3] and over_all[3][-2:] == ["3", "collapse"]
-    assert ["all", "start"] not in [line[:2] for line in lines(ROOT / "results/reference/quick")]
+    assert ["all", "start"] not in [line[:2] for line in lines(TABLES)]

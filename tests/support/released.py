@@ -3,12 +3,15 @@
 `finished` ran to its end, and `half` was killed while it evaluated generation 2. `objectives` has
 a warm start, a search, shards and `dtype: auto`. Their figures, reports and DVC caches are left
 out for their size. `configs` has that commit's configs, each with the settings that it read.
+`tables` holds the tables of its default study, whose model is real.
 """
 
 import tarfile
 from pathlib import Path
 
 import pandas as pd
+
+TABLES = Path(__file__).with_name("format_1") / "tables"
 
 
 def unpack(name, folder):

@@ -8,7 +8,7 @@ from winnow.records import read_record
 from winnow.results.tables.io import StudyInfo
 from winnow.util import hub
 
-STUDIES = sorted((Path(__file__).parents[2] / "results" / "reference").glob("*/study.json"))
+STUDIES = sorted((Path(__file__).parents[2] / "results" / "reference").rglob("study.json"))
 
 
 @pytest.fixture(autouse=True)
