@@ -109,6 +109,10 @@ def test_added_dumps_and_a_resume_under_any_name_count_once(tmp_path, files):
     assert sorted(episode.generation for episode in read(tmp_path)) == [1, 1, 2, 2, 3, 3]
 
 
+def test_a_second_dump_of_one_step_counts_once():
+    assert len(read(steps([1]) + steps([1, 2]))) == 4
+
+
 def test_a_success_that_another_column_denies_is_not_trained_on():
     rows = [row | {"correct": row["prompt"] == "a"} for row in steps([1])]
     with pytest.raises(WinnowError, match="`correct` that it failed"):

@@ -3,6 +3,7 @@
 import json
 import math
 from collections import Counter
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -14,7 +15,7 @@ import winnow
 from winnow import WinnowError
 from winnow.cli import app
 from winnow.logs.read import opening
-from winnow.logs.retention_rule import load_rule
+from winnow.retention.select import select
 
 TOOLS = [{"type": "function", "function": {"name": "sh", "parameters": {"type": "object"}}}]
 
@@ -155,22 +156,11 @@ def test_the_cap_reseeding_and_the_guard_work_on_basins_found_in_the_logs():
     assert programs({"retention": "window:1", "guard": True})["gzip"] > 3
 
 
-def history_shown_to_a_guarded_rule(monkeypatch, source):
-    shown = []
-
-    def keep_all(history):
-        shown.append(history)
-        return [row for export in history.exports for row in export.rows]
-
-    guarded = load_rule(keep_all)._replace(guard=load_rule({"guard": True}).guard)
-    monkeypatch.setattr("winnow.logs.retain.load_rule", lambda _: guarded)
-    winnow.retain(source, keep_all)
-    return shown[0]
-
-
 def test_a_rule_is_told_which_basins_were_lost_by_each_generation(monkeypatch):
     collapsed = [row | {"prompt": row["task"]} for row in logs(COLLAPSE)]
-    history = history_shown_to_a_guarded_rule(monkeypatch, iter(collapsed))
+    monkeypatch.setattr("winnow.logs.retain.select", spy := Mock(wraps=select))
+    winnow.retain(iter(collapsed), {"guard": True})
+    history = spy.call_args.args[1]
     found = winnow.diagnose(collapsed)
     assert [v.verdict for v in history.verdicts] == [g.verdict for g in found.generations]
     for verdict in history.verdicts:

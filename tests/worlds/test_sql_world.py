@@ -94,7 +94,7 @@ def test_spiders_comparison_is_that_of_trying_every_order_of_columns(data, width
         ("SELECT 1; DROP TABLE t", "one statement"),
         (f"SELECT COUNT(*) FROM t{', t' * 30}", "time limit"),
         (f"SELECT 1 FROM t{', t' * 30}", "limit of 1000 rows"),
-        (f"{ENDLESS} SELECT i, randomblob(1e6) FROM n ORDER BY i DESC", "memory"),
+        (f"{ENDLESS} SELECT i, zeroblob(1e7) || i FROM n ORDER BY i DESC", "memory"),
         (f"SELECT 1 /* {'x' * 70_000} */", "length limit"),
     ],
     ids=lambda text: text[:30],

@@ -65,7 +65,10 @@ def _earlier_dumps(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
             is_repeated = dump and all(contents[n] == contents[n + size] for n in dump)
             if is_repeated and contents[start + size] not in contents[starts[-1] : start]:
                 starts.append(start)
-        if len(starts) > 2:  # attempts that came out alike could look like two dumps
+        # Attempts that came out alike could look like two dumps, but do so at every step.
+        last = contents[starts[-1] :]
+        goes_on = rows[-1].generation > rows[0].generation and len(set(last)) == len(last)
+        if len(starts) > 2 or (len(starts) == 2 and goes_on):
             notes.say(f"{path} holds all the rows so far {len(starts)} times. Each counts once.")
             yield from rows[: starts[-1]]
 
@@ -82,8 +85,10 @@ def _namesakes(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
     for files in alike.values():
         for shorter, longer in pairwise(sorted(files, key=len)):
             said = [row.said for row in shorter]
-            is_same_step = shorter[0].generation == longer[0].generation
-            may_be_copy = len(set(said)) > 1 and (is_same_step or len(longer) > len(shorter))
+            outer, inner = sorted((shorter[0].path.parent, longer[0].path.parent))
+            # Equal logs in folders side by side are left to be reported as two runs.
+            is_twin = inner.is_relative_to(outer) and shorter[0].generation == longer[0].generation
+            may_be_copy = len(set(said)) > 1 and (is_twin or len(longer) > len(shorter))
             if may_be_copy and said == [row.said for row in longer[: len(said)]]:
                 notes.say("Rows that a file repeats from another of the same name count once.")
                 yield from longer[: len(said)]
