@@ -23,7 +23,7 @@ from winnow.config.settings import EmbedderSettings
 from winnow.diagnosis.diversity.embedding import Embedder, cached_embedder
 
 # The thresholds were fixed on seeds below 1,100. The test seeds are only for reporting.
-SEEDS = {"tuning": range(0, 220), "test": range(22_000, 22_220)}
+SEEDS = {"tuning": range(0, 220), "test": range(44_000, 44_220)}
 METHODS = ("winnow", "plain_recipe", "entropy_alone")
 LARGE = 300  # successes in the median generation
 Row = dict[str, Any]

@@ -1,12 +1,15 @@
 """The kinds of failure that real runs have, on planted logs, and what is said of them."""
 
 import json
+from pathlib import Path
 from random import Random
 
 import pytest
 
-from winnow import diagnose
+from winnow import WinnowError, diagnose
 from winnow.diagnosis.replies.traits import traits_of
+from winnow.diagnosis.report.terminal import summary_lines
+from winnow.diagnosis.verdict.significance import Change
 from winnow.records import Episode, read_record
 from winnow.records.diagnosis import Diagnosis
 
@@ -95,6 +98,84 @@ def test_entropy_alarms_only_where_ability_is_not_measured():
     assert diagnose(run(), signals=falling, success="none").verdict == "warning"
 
 
+def said(result):
+    return " ".join(" ".join(summary_lines(result, Path("out"))).split())
+
+
+def with_rewards(rows, reward):
+    return [{"reward": reward(row.pop("success"), n), **row} for n, row in enumerate(rows)]
+
+
+def test_a_logged_mean_reward_is_the_rate_of_success_where_rewards_take_two_values():
+    rows = with_rewards(run(late_success=0, tasks=1), lambda won, _: 1 if won else -1)
+    result = diagnose(rows, signals=scores("reward", 0.2, 0.2, 0.2, 0.2, 0.3, -1, -1))
+    assert diagnose(rows).verdict == "inconclusive"
+    assert (result.verdict, result.checkpoint.step) == ("collapse", 40)
+    assert "fell from 65% at step 40 to 0%" in result.rests_on[0]
+
+
+def test_an_inconclusive_run_keeps_its_best_checkpoint_and_not_its_latest():
+    assert diagnose(run(late_success=0, tasks=1)).checkpoint.step <= 40
+
+
+@pytest.mark.parametrize(("late", "verdict"), [(0.9, "steady"), (0.02, "collapse")])
+def test_a_graded_reward_stands_in_where_no_outcome_is_known(late, verdict):
+    rows = with_rewards(run(late_success=late), lambda won, n: 2.5 * won + n % 97 / 1000)
+    result = diagnose(rows, signals=scores("entropy", 1.6, 1.5, 1.2, 0.8, 0.4, 0.2, 0.1))
+    assert result.verdict == verdict
+    assert result.rests_on[0].startswith("The mean reward")
+    assert (result.ability[0].name, result.ability[0].is_rate) == ("mean reward", False)
+    assert "none with a known outcome" in said(result)
+
+
+def test_a_small_dip_in_a_reward_that_rose_to_zero_is_no_alarm():
+    rewards = scores("reward", -3, -2, -1, -0.1, -0.1, -0.4, -0.4)
+    signals = [row | {"reward_stderr": 0.01} for row in rewards]
+    assert diagnose(run(), signals=signals, success="none").verdict == "steady"
+
+
+def test_a_warning_about_the_replies_stands_until_the_fault_is_gone():
+    def verdict(last_share):
+        rows = run(late_success=0.4)
+        for number, row in enumerate(rows):
+            if number % 8 < 8 * {50: 1, 60: last_share}.get(row["step"], 0):
+                row["text"] += f" zuQo {number}"
+            row["success"] = number % 5 < 2
+        return diagnose(rows).verdict
+
+    assert (verdict(3 / 8), verdict(0)) == ("warning", "steady")
+
+
+def test_a_dip_that_recovered_is_told_and_is_no_rise():
+    rows = run()
+    for number, row in enumerate(rows):
+        row["success"] = row["step"] not in (20, 30) and number % 5 > 0
+    text = said(diagnose(rows))
+    assert "steady. At step 60. The last alarm was a collapse, at step 30." in text
+    assert "Ability holds" in text
+
+
+def test_padding_is_no_part_of_a_reply():
+    result = diagnose(run(lambda n: worked(n) + "<|endoftext|>" * 200))
+    assert result.verdict == "steady"
+    assert result.generations[-1].replies.length == result.generations[0].replies.length
+
+
+def test_metrics_alone_are_refused_with_what_to_log(tmp_path):
+    lines = map(json.dumps, scores("entropy", 1.0, 0.9, 0.8))
+    (tmp_path / "metrics.jsonl").write_text("\n".join(lines))
+    with pytest.raises(WinnowError, match=r"metrics.jsonl holds metrics.*log_completions"):
+        diagnose(tmp_path)
+
+
+def test_a_first_score_that_has_only_the_plainer_step_is_kept(tmp_path):
+    rows = scores("val-core/math/acc/mean@1", 0.1, 0.3, 0.4, 0.5)
+    rows[1:] = [row | {"training/global_step": row["step"]} for row in rows[1:]]
+    for name, lines in {"log": rows, "rollouts": run(tasks=2)}.items():
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert [point.step for point in diagnose(tmp_path).logged["held_out"]] == [0, 10, 20, 30]
+
+
 def test_format_rising_while_accuracy_falls_is_flagged():
     rows = run(late_success=0.2)
     for number, row in enumerate(rows):
@@ -140,9 +221,25 @@ def test_no_interval_is_empty_or_out_of_range():
     signals = scores("held_out", 0.99, 1, 1, 0.5, 0, 0.01, 0)
     result = diagnose(run(late_success=0, tasks=3), signals=signals)
     rates = [point for series in result.ability for point in series.points]
-    others = [e for g in result.generations for e in (g.robust_variance, *g.signals.values())]
-    assert all(0 <= e.low < e.high <= 1 for e in rates)
+    rates += [e for g in result.generations for e in (g.robust_variance, g.success_rate)]
+    others = [signal for g in result.generations for signal in g.signals.values()]
+    assert all(0 <= e.low < e.high <= 1 for e in rates if e.low is not None)
     assert all(0 <= e.low < e.high for e in others if e.low is not None)
+    assert result.generations[-1].success_rate.high > 0.5  # of three tasks
+
+
+def test_a_score_has_one_interval_in_its_signal_and_in_its_series():
+    result = diagnose(run(), signals=scores("held_out", 99, 97, 100, 99, 96, 100, 98))
+    charted = {point.step: (point.low, point.high) for point in result.ability[0].points}
+    for generation in result.generations[1:]:
+        signal = generation.signals["held_out"]
+        assert (signal.low, signal.high) == charted[generation.generation]
+        assert signal.low < signal.high <= 100
+
+
+def test_a_change_with_no_spread_is_given_no_interval():
+    assert "interval" not in Change(1, 0.5, 0.25, error=1e-9, dof=5).describe()
+    assert "interval" in Change(1, 0.5, 0.25, error=0.05, dof=5).describe()
 
 
 @pytest.mark.parametrize(

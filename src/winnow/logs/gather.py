@@ -20,6 +20,7 @@ from winnow.logs.pooling import Timeline, pool_steps, split_at_last_drop
 from winnow.logs.read.episodes import prompt_of
 from winnow.logs.read.rewards import kind_of
 from winnow.logs.read.series import Metric
+from winnow.logs.success_metric import success_metric
 from winnow.records import Episode
 from winnow.records.diagnosis import EpisodeSummary
 from winnow.util.notes import Notes
@@ -54,7 +55,7 @@ def gather(
     notes: Notes,
     summariser: SummariserSettings = _PARSERS,
 ) -> Gathered:
-    training, evaluation = _checked(samples, notes)
+    training, evaluation = _checked(samples, metrics, notes)
     sampled = [*training.episodes, *evaluation.episodes]
     written = summarise_all(sampled, summariser)
     summaries = {e.id: clean(summary) for e, summary in zip(sampled, written, strict=True)}
@@ -73,9 +74,12 @@ def gather(
             "for the same task. If it is only a place in the batch, pass --task-column none."
         )
 
+    success, is_reward = success_metric(metrics, training.episodes)
     groups = pool_steps(training.successes if training.successes.total() else training.seen, pool)
     if pool is None:
-        groups = split_at_last_drop(groups, _rates_by_step(training, metrics.get("train_success")))
+        groups = split_at_last_drop(
+            groups, _rates_by_step(training, None if is_reward else success)
+        )
     if len(groups) < len(training.seen):
         notes.say(
             f"{len(training.seen)} steps were pooled into {len(groups)} generations, each named "
@@ -102,7 +106,7 @@ def gather(
     }
     part_names = {*parts, *(name for episode in kept.values() for name in episode.reward_parts)}
     shows_rl = "clip_fraction" in metrics or any(e.advantage is not None for e in kept.values())
-    counted_singly = last - groups[0][0] < len(groups) <= _MANY_GENERATIONS
+    counted_singly = last - groups[0][0] < len(groups) <= last + 1 <= _MANY_GENERATIONS + 1
     run = Run(
         generations=generations,
         evaluations=evaluations,
@@ -119,7 +123,8 @@ def gather(
         entropy=pooled.get("entropy", ()),
         held_out=held_out,
         held_out_name="validation score",
-        logged_success=pooled.get("train_success", ()),
+        logged_success=timeline.pooled(success.series) if success else (),
+        success_is_reward=is_reward,
         logged_reward_parts=parts,
         logged_measures={
             field: pooled[name] for name, field in _MEASURES.items() if name in pooled
@@ -133,7 +138,9 @@ def gather(
     return Gathered(run, kept, {name: summaries[name] for name in kept})
 
 
-def _checked(samples: Samples, notes: Notes) -> tuple[Sample, Sample]:
+def _checked(
+    samples: Samples, metrics: Mapping[str, Metric], notes: Notes
+) -> tuple[Sample, Sample]:
     """Return the training and evaluation samples. Evaluation runs alone stand for training."""
     training, evaluation = samples.training, samples.evaluation
     if samples.broken:
@@ -146,6 +153,13 @@ def _checked(samples: Samples, notes: Notes) -> tuple[Sample, Sample]:
         )
     if not training.seen:
         training, evaluation = evaluation, training
+    if not training.seen and metrics:
+        raise WinnowError(
+            f"{next(iter(metrics.values())).file} holds metrics, but no episode was found, and "
+            "winnow needs the model's replies too. Name the folder that holds both. TRL saves "
+            "replies with `log_completions=True`, and verl with `trainer.rollout_data_dir`. "
+            "A few for each step are enough."
+        )
     if not training.seen:
         raise WinnowError(" ".join(["No episode was found.", *list(notes.warnings)[:3]]))
     return training, evaluation

@@ -3,7 +3,7 @@
 import re
 from zlib import crc32
 
-from winnow.diagnosis.summaries.actions import tool_action
+from winnow.diagnosis.summaries.actions import tool_action, without_padding
 from winnow.records import Episode
 from winnow.records.diagnosis import ReplyTraits
 from winnow.util.text import clean, is_degenerate
@@ -42,7 +42,8 @@ def reply_text(episode: Episode) -> str:
             calls = map(tool_action, extra.get("tool_calls") or [])
             parts += [extra.get("reasoning_content") or extra.get("reasoning"), message.content]
             parts += [f"{call.tool} {call.input}" for call in calls]
-    return clean("\n".join(part for part in parts if part and isinstance(part, str)))
+    text = "\n".join(part for part in parts if part and isinstance(part, str))
+    return clean(without_padding(text))
 
 
 def prompt_text(episode: Episode) -> str:

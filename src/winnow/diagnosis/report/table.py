@@ -1,6 +1,6 @@
 """The table of generations, and the sentence that dates a verdict."""
 
-from winnow.records.diagnosis import SIGNALS, Diagnosis, Generation
+from winnow.records.diagnosis import SIGNALS, Diagnosis, Generation, when
 
 _MARKS = {"healthy": "", "unknown": " ?", "collapsing": " !"}
 _STYLES = {"clusters": ".0f", "pass_at_k": ".0%"}
@@ -30,13 +30,24 @@ def _row(generation: Generation, diagnosis: Diagnosis) -> list[str]:
 
 
 def dated(diagnosis: Diagnosis) -> str:
-    unit, last = diagnosis.unit, diagnosis.generations[-1].generation
-    if diagnosis.verdict == "inconclusive" and diagnosis.last_healthy is None:
-        return f"At {unit} {last}."
-    first = next(g.first_step for g in diagnosis.generations if g.generation == diagnosis.began)
-    pooled = first < diagnosis.began
-    since = f"Since {unit}s {first}-{diagnosis.began}." if pooled else f"Since {unit} {first}."
+    """Say since when an alarm has stood, or else whether there ever was one."""
+    unit, generations = diagnosis.unit, diagnosis.generations
+    alarms = [g for g in generations if g.verdict in ("warning", "collapse")]
+
+    def at(generation: Generation) -> str:
+        return when(unit, generation.first_step, generation.generation)
+
+    if any(cause.kind == "no_success" for cause in diagnosis.causes):
+        return "From the start."
+    if diagnosis.verdict not in ("warning", "collapse"):
+        now = f"At {unit} {generations[-1].generation}."
+        if not alarms:
+            return now
+        return f"{now} The last alarm was a {alarms[-1].verdict}, {at(alarms[-1])}."
+    began = next(g for g in generations if g.generation == diagnosis.began)
+    pooled = began.first_step < began.generation
+    since = f"Since {at(began).partition(' ')[2]}."
     # The last step of a pooled generation may be ill, though the generation as a whole is not.
-    if pooled or diagnosis.last_healthy in (None, last):
-        return since
+    if pooled or diagnosis.last_healthy is None:
+        return since if alarms[0] is began else f"{since} The first alarm was {at(alarms[0])}."
     return f"{since} The last healthy {unit} is {diagnosis.last_healthy}."

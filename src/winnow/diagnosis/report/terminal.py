@@ -75,8 +75,10 @@ def _rows(diagnosis: Diagnosis) -> Iterator[_Row]:
     episodes = sum(generation.episodes for generation in diagnosis.generations)
     successes = sum(generation.successes for generation in diagnosis.generations)
     unknown = sum(generation.unknown_outcomes for generation in diagnosis.generations)
-    counts = f"{episodes:,} episodes, {successes:,} successes"
+    counts = f"{episodes:,} episodes, {successes:,} success{'es' * (successes != 1)}"
     counts += f", {unknown:,} unknown outcomes" * bool(unknown)
+    if unknown == episodes:
+        counts = f"{episodes:,} episodes, none with a known outcome"
     yield _Row("Read", f"{counts}. --details says how, and lists each generation.", 6)
 
 

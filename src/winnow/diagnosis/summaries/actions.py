@@ -33,6 +33,7 @@ _BLOCK = re.compile(
 )
 _OPENINGS = ("```", "<", "Action")
 _THOUGHT = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
+_PADDING = re.compile(r"(<(?:[|｜][\w▁-]{1,30}[|｜]|pad|/s|eos)>)\1+")
 _OBSERVED = re.compile(r"<(tool_response|information|observation)>.*?(?:</\1>|\Z)", re.DOTALL)
 
 
@@ -40,6 +41,11 @@ class Replies(NamedTuple):
     text: str  # all that the model wrote
     plan: str  # what it wrote before it first acted
     actions: list[Action]
+
+
+def without_padding(text: str) -> str:
+    """Drop runs of a special token. Some trainers log a batch with the tokens that pad it."""
+    return _PADDING.sub("", text)
 
 
 def read_replies(messages: Sequence[Message]) -> Replies:
@@ -51,7 +57,7 @@ def read_replies(messages: Sequence[Message]) -> Replies:
     called = any((message.model_extra or {}).get("tool_calls") for message in replies)
     for message in replies:
         extra = message.model_extra or {}
-        thought, said = _split_thought(_OBSERVED.sub("", message.content or ""))
+        thought, said = _split_thought(_OBSERVED.sub("", without_padding(message.content or "")))
         thought += f" {extra.get('reasoning_content') or extra.get('reasoning') or ''}"
         read = cached_actions if len(said) < CACHED_LENGTH else _actions_in
         opening, found = (said, []) if called else read(said)

@@ -31,6 +31,7 @@ def ability_series(
             if estimate.value is not None
         ]
         is_rate = all(0 <= (point.value or 0) <= 1 for point in points)
+        is_rate &= not (source == "logged_training" and run.success_is_reward)
         return AbilitySeries(source=source, name=name, is_rate=is_rate, points=points)
 
     def success_of(split: SplitHistory) -> dict[int, Estimate]:
@@ -47,10 +48,10 @@ def ability_series(
         series("evaluation", f"success {unseen}", success_of(evaluation)),
         series(
             "logged_training",
-            "logged training success",
+            "mean reward" if run.success_is_reward else "logged training success",
             series_signals.estimates(run.logged_success),
         ),
-        series("training", "training success", {} if run.live_worlds else success_of(training)),
+        series("training", "success rate", {} if run.live_worlds else success_of(training)),
         series("pass_at_k", f"pass@{passes.k}", pass_at_k if (passes.k or 0) >= LEAST_K else {}),
     ]
     success_fell = last.success.reading == "collapsing"
@@ -73,9 +74,9 @@ def ability_series(
 
 
 def choose_checkpoint(
-    run: Run, ability: Sequence[AbilitySeries], alarm: bool, before: int | None
+    run: Run, ability: Sequence[AbilitySeries], healthy: bool, before: int | None
 ) -> Checkpoint | None:
-    """Choose the best point of the best series. With no alarm, the latest wins if it is as good.
+    """Choose the best point of the best series. If healthy, the latest wins if it is as good.
 
     `before` rules out that generation and all later ones.
     """
@@ -92,7 +93,7 @@ def choose_checkpoint(
 
     if best is latest:
         reason = f"It is the latest, and has the best {series.name}, {told(best)}."
-    elif not alarm and _as_good(latest, best):
+    elif healthy and _as_good(latest, best):
         reason = (
             f"It is the latest, and its {series.name}, {told(latest)}, is within noise of the "
             f"best, {told(best)} {run.when(best.step, best.first_step)}."

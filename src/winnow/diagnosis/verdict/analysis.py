@@ -11,7 +11,7 @@ from winnow.diagnosis.replies.measures import measures_of
 from winnow.diagnosis.summaries.excerpt import excerpts
 from winnow.diagnosis.verdict import explain, highlights, jackknife, report_data
 from winnow.diagnosis.verdict.ability import ability_series, choose_checkpoint
-from winnow.diagnosis.verdict.decision import ALARMS, Decision, decide_each
+from winnow.diagnosis.verdict.decision import HEALTHY, Decision, decide_each
 from winnow.diagnosis.verdict.evidence import gather_evidence
 from winnow.diagnosis.verdict.reply_history import opening
 from winnow.diagnosis.verdict.run import Run, SeriesPoint, Totals
@@ -68,13 +68,13 @@ class Analysis:
         rows, last = list(map(self._row, numbers, decisions)), decisions[-1]
         earlier = [row.generation for row in rows if row.verdict != last.verdict]
         began = min(n for n in numbers if not earlier or n > earlier[-1])
-        healthy = [row.generation for row in rows if row.verdict in ("steady", "pruning")]
+        healthy = [row.generation for row in rows if row.verdict in HEALTHY]
         ability = ability_series(run, training, self._evaluation, for_pass_at_k[0], last)
         # Where only the clusters show a collapse, no score tells the checkpoints after it apart.
         ability_fell = any(finding.reading == "collapsing" for finding in last.evidence.ability)
         by_clusters = last.findings["clusters"].reading == "collapsing" and not ability_fell
         checkpoint = choose_checkpoint(
-            run, ability, last.verdict in ALARMS, began if by_clusters else None
+            run, ability, last.verdict in HEALTHY, began if by_clusters else None
         )
         causes = explain.causes(last)
         diagnosis = Diagnosis(

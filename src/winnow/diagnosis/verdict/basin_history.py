@@ -12,7 +12,8 @@ from winnow.diagnosis.verdict.jackknife import wilson
 from winnow.diagnosis.verdict.sample import GenerationSample
 from winnow.records.diagnosis import Motion, MotionKind
 from winnow.util.arrays import Array
-from winnow.util.stats import Estimate
+from winnow.util.intervals import AMOUNT
+from winnow.util.stats import Estimate, mended
 
 Key = TypeVar("Key", bound=Hashable)
 _SOLVED = 3  # successes, for a task type to count as solved
@@ -102,7 +103,8 @@ class BasinHistory:
         low = sum(bounds[basin][0] >= least for basin in counted)
         high = sum(basin in counted or bounds[basin][1] >= least for basin in known)
         high += wilson(0, len(sample.won))[1] >= least  # so few successes could miss a basin
-        return Estimate(value=len(counted), low=max(low, min(1, len(counted))), high=high)
+        low = max(low, min(1, len(counted)))
+        return mended(Estimate(value=len(counted), low=low, high=high), AMOUNT)
 
     def types_on_offer(self, sample: GenerationSample) -> int | None:
         """Count the task types that were once solved, and are posed often enough to show it."""

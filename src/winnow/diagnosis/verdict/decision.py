@@ -10,7 +10,8 @@ from winnow.diagnosis.verdict.evidence import Evidence
 from winnow.diagnosis.verdict.finding import Finding
 from winnow.records.diagnosis import Verdict
 
-ALARMS = ("warning", "collapse")
+ALARMS, HEALTHY = ("warning", "collapse"), ("steady", "pruning")
+_DOWN_WITH_REPLIES = "The replies have degenerated, and ability is down with them."
 
 
 class Decision(NamedTuple):
@@ -90,7 +91,9 @@ def _alarm(evidence: Evidence, standing: Decision | None) -> Ruling | None:
     if lost and evidence.symptoms:
         return "collapse", "The model has lost ability, and its replies have degenerated.", lost
     if doubted and severe:
-        return "collapse", "The replies have degenerated, and ability is down with them.", doubted
+        return "collapse", _DOWN_WITH_REPLIES, doubted
+    if severe and evidence.success.hint and not lost and not evidence.findings["held_out"].rose:
+        return "collapse", _DOWN_WITH_REPLIES, [evidence.success.hint]
     if lost and (narrowed := evidence.narrowing):
         return "collapse", "The model has lost ability, and has narrowed.", [*lost, *narrowed]
     if clusters.reading == "collapsing":

@@ -95,7 +95,7 @@ def pass_at_k(
     if k > 1:
         estimate = jackknife.rate_estimate(partial(sample.pass_at, k), sample.tasks)
     if k < LEAST_K:
-        note = f"pass@k needs {LEAST_K} or more attempts at a prompt, and there are {k}."
+        note = f"pass@k needs {LEAST_K} or more attempts at a prompt, and the logs have {k}."
         return Finding("unknown", note, estimate, wanted=FIXED_PROMPTS)
     tested = [[test for p in pairs if (test := p.pass_at(k))] for pairs in (now, previous)]
     changes = [[change for _, change in tests] for tests in tested]

@@ -6,7 +6,7 @@ from winnow.diagnosis.verdict.decision import ALARMS, Decision
 from winnow.diagnosis.verdict.run import Loop
 from winnow.records.diagnosis import Cause, CauseKind, Checkpoint, Generation
 
-_LOOPS = {"rejection": "With rejection sampling", "rl": "With RL"}
+_LOOPS = {"rl": "With RL", "rejection": "With rejection sampling"}
 _CURES = {
     "success": {
         "rejection": "train on a wider window of generations, for fewer epochs",
@@ -130,12 +130,8 @@ def advice(
     back = "Go back to" if verdict == "collapse" else "Keep"
     lines = [f"{back} checkpoint {checkpoint.step}."] if checkpoint else []
     lines += cures
-    lines += [
-        f"{opening}, {_CURES[name][kind]}."
-        for kind, opening in _LOOPS.items()
-        if loop in (kind, None)
-        for name in alarms
-    ]
+    loops = [loop] if loop else list(_LOOPS)
+    lines += [" ".join(f"{_LOOPS[one]}, {_CURES[name][one]}." for one in loops) for name in alarms]
     if decision.evidence.diversity_fell:
         lines.append("Add no diversity bonus to the reward: it keeps failing strategies alive too.")
     return lines

@@ -23,11 +23,18 @@ class Finding:
     # The rest are set by the measures of ability.
     rose: bool = False  # it is surely above where it began
     dead: bool = False  # it fell, and next to nothing is left
-    hint: bool = False  # it is lower than it was, by too little to doubt it on that alone
+    hint: str | None = None  # how it is lower than it was, by too little to doubt it on that alone
     on_fresh_prompts: bool = False
 
     def signal(self) -> Signal:
         return Signal(reading=self.reading, note=self.note, **self.estimate.model_dump())
+
+
+def level_or_ruled_out(before: float, after: float, margin: float) -> str:
+    """Word why a measure is said to hold."""
+    if after >= before:
+        return "which is level or better"
+    return f"which rules out a fall of {margin:.0%}"
 
 
 def of_trend(name: str, trend: Trend, effect: Effect, estimate: Estimate, data: str) -> Finding:
@@ -36,9 +43,9 @@ def of_trend(name: str, trend: Trend, effect: Effect, estimate: Estimate, data: 
     if trend.state == "fell":
         return Finding("collapsing", f"{name} fell {moved}.", estimate)
     if trend.state == "holds":
-        note = f"{name} holds: it went {moved}, which rules out a fall of {effect.margin:.0%}."
-        return Finding("healthy", note, estimate)
+        meaning = level_or_ruled_out(trend.change.before, trend.change.after, effect.margin)
+        return Finding("healthy", f"{name} holds: it went {moved}, {meaning}.", estimate)
     doubt = trend.state == "suspect"
     why = "may be a fall, but is not sure yet" if doubt else "is too loose to rule out a fall"
-    wanted = f"About {trend.more_data(effect)} times the {data}, or a further generation."
+    wanted = f"About {trend.more_data(effect)} times as many {data}, or a further generation."
     return Finding("unknown", f"{name} went {moved}, which {why}.", estimate, doubt, wanted)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from winnow.diagnosis.replies.measures import equal_reward_share
 from winnow.diagnosis.verdict.split_history import SplitHistory
+from winnow.diagnosis.verdict.thresholds import LEAST_ATTEMPTS
 from winnow.records.diagnosis import Basin, Diagnosis, SampleMeasures, StepValue, when
 
 _NOTABLE = 0.1  # a change in a share of the attempts
@@ -37,9 +38,11 @@ def highlights(diagnosis: Diagnosis, judged: SplitHistory) -> list[str]:
         )
     if not any(cause.kind in ("shortened", "lengthened") for cause in diagnosis.causes):
         found += _length_highlights(lengths, diagnosis.unit)
+    # The trainer's own rate covers every rollout, where the episodes may be a few of them.
+    if evaluated or all(series.source != "logged_training" for series in diagnosis.ability):
+        found += _success_highlights(rates, diagnosis.unit)
     return [
         *found,
-        *_success_highlights(rates, diagnosis.unit),
         *_basin_highlights([(g.generation, m) for g, m in rows], diagnosis.basins, bool(rates)),
     ]
 
@@ -70,6 +73,7 @@ def _success_highlights(rates: Sequence[StepValue], unit: str) -> Iterator[str]:
         for index, rate in enumerate(rates[1:], 1)
         for peak in [max(rates[:index], key=lambda earlier: earlier.value or 0)]
         if rate.high is not None and rate.high < (peak.value or 0)
+        if rate.value == min(later.value or 0 for later in rates[index:])
     ]
     depth, peak, dip = max(dips, key=lambda found: found[0], default=(0, rates[0], rates[0]))
     if depth >= _NOTABLE and (peak, dip) != (rates[0], rates[-1]):
@@ -89,12 +93,15 @@ def _basin_highlights(
     def gain(basin: Basin) -> float:
         return shares([basin])[1] - shares([basin])[0]
 
+    if min(measured.analysed for _, measured in (measures[0], measures[-1])) < LEAST_ATTEMPTS:
+        return
     for basin in (extreme(basins, key=gain) for extreme in (max, min) if basins):
         if abs(gain(basin)) >= _NOTABLE:
             before, after = shares([basin])
             rate = _success_rate(basin) if rated else None
             works = "" if rate is None else f", and {rate:.0%} of its attempts succeed"
-            yield f"`{basin.name}` went from {before:.0%} to {after:.0%} of the attempts{works}."
+            name = f"The basin {basin.name}" if basin.name.startswith("“") else f"`{basin.name}`"
+            yield f"{name} went from {before:.0%} to {after:.0%} of the attempts{works}."
     working = shares(
         [basin for basin in basins if (rate := _success_rate(basin)) is None or rate > _NEVER_WORKS]
     )

@@ -6,11 +6,13 @@ from zlib import crc32
 import numpy as np
 from scipy import special
 
+from winnow.util import intervals
 from winnow.util.arrays import Array
-from winnow.util.stats import Estimate
+from winnow.util.intervals import RATE, SHARE
+from winnow.util.stats import Estimate, mended
 
 _MOST_FOLDS = 50
-_LARGEST_VARIANCE = 2.0  # of vectors of unit length
+_NO_SPREAD = 1e-5  # a smaller standard error is only rounding
 
 
 def folds(tasks: Iterable[str]) -> dict[str, int]:
@@ -33,38 +35,34 @@ def standard_error(values: Array) -> float | None:
 
 
 def rate_estimate(statistic: Callable[[Array], Array], tasks: Sequence[str]) -> Estimate:
-    """A rate with Wilson's 95% interval, at the number of trials that its error implies."""
-    value, error, t = _with_error(statistic, tasks)
+    """A rate, with the interval that a study's tables give to a mean over as many worlds."""
+    value, error = _with_error(statistic, tasks)
     if value is None or error is None:
         return Estimate(value=value)
-    trials = value * (1 - value) / error**2 if error > 1e-9 else len(tasks)
-    low, high = wilson(value, trials, t)
-    return Estimate(value=value, low=low, high=high)
+    low, high = intervals.over_units(value, error, len(tasks), RATE)
+    return mended(Estimate(value=value, low=float(low), high=float(high)), RATE)
 
 
 def variance_estimate(
     statistic: Callable[[Array], Array], tasks: Sequence[str], solved: int
 ) -> Estimate:
-    """A variance with Student's 95% interval.
+    """A variance of unit vectors, which lies between 0 and 1, with Student's 95% interval.
 
     If all the `solved` tasks agree, the interval allows for the share of others that might not.
     """
-    value, error, t = _with_error(statistic, tasks)
+    value, error = _with_error(statistic, tasks)
     if value is None or error is None:
         return Estimate(value=value)
-    half = error * t if error > 1e-6 else wilson(0, solved)[1]
-    return Estimate(
-        value=value, low=max(0.0, value - half), high=min(_LARGEST_VARIANCE, value + half)
-    )
+    t = float(special.stdtrit(min(len(tasks), _MOST_FOLDS) - 1, 0.975))
+    half = error * t if error > _NO_SPREAD else wilson(0, solved)[1]
+    return mended(Estimate(value=value, low=value - half, high=value + half), SHARE)
 
 
 def _with_error(
     statistic: Callable[[Array], Array], tasks: Sequence[str]
-) -> tuple[float | None, float | None, float]:
-    """A statistic's value, its standard error, and the quantile of t for a 95% interval."""
+) -> tuple[float | None, float | None]:
     values = statistic(masks(tasks, folds(tasks)))
-    value = None if np.isnan(values[0]) else float(values[0])
-    return value, standard_error(values), float(special.stdtrit(len(values) - 2, 0.975))
+    return None if np.isnan(values[0]) else float(values[0]), standard_error(values)
 
 
 def wilson(share: float, trials: float, z: float = 1.96) -> tuple[float, float]:

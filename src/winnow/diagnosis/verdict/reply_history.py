@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean, stdev
 
 from winnow.diagnosis.replies.measures import groups
 from winnow.diagnosis.replies.symptoms import Replies, Symptom, symptoms
 from winnow.diagnosis.verdict import series_signals, thresholds
 from winnow.diagnosis.verdict.run import Run, SeriesPoint
-from winnow.records.diagnosis import Cause, EpisodeSummary, Span
+from winnow.records.diagnosis import Cause, CauseKind, EpisodeSummary, Span
 
 _OPENING_REPLIES, _OPENING_TASKS = 24, 3
 _SHRINKS = 3  # the factor by which the logged mean length must fall
@@ -25,12 +26,16 @@ def symptoms_by_generation(
     start = opening(generations)
     earlier, found = [replies(*start)] if start else [], {}
     parts = {**_reward_parts(generations), **run.logged_reward_parts}
+    severe: set[CauseKind] = set()
     for number in sorted(generations):
         now = replies(Span(first_step=run.first_step(number), step=number), generations[number])
         seen = symptoms(earlier, now)
         if logged := _logged_shortening(now, run):  # it covers more replies than the episodes do
             seen = [logged, *(symptom for symptom in seen if symptom.cause.kind != "shortened")]
         seen += _format_over_accuracy(parts, now, run)
+        # Once severe, a symptom stays so until it is gone, and does not flicker at the threshold.
+        seen = [replace(s, severe=True) if s.cause.kind in severe else s for s in seen]
+        severe = {symptom.cause.kind for symptom in seen if symptom.severe}
         found[number] = sorted(
             seen, key=lambda symptom: (not symptom.cause.phrase, -symptom.strength)
         )

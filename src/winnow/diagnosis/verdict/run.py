@@ -41,6 +41,7 @@ class Run:
     held_out_name: str = "held-out benchmark"
     # The trainer's own metrics, as means by generation. They may cover more than the episodes do.
     logged_success: Sequence[SeriesPoint] = ()
+    success_is_reward: bool = False  # no outcome is known, so that series is the mean reward
     logged_reward_parts: Mapping[str, Sequence[SeriesPoint]] = field(default_factory=dict)
     logged_measures: Mapping[str, Sequence[SeriesPoint]] = field(default_factory=dict)
     first_logged_tokens: SeriesPoint | None = None  # the mean length of a reply, at the first step

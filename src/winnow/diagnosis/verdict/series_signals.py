@@ -8,14 +8,18 @@ from statistics import median_low
 import numpy as np
 
 from winnow.diagnosis.verdict import thresholds
-from winnow.diagnosis.verdict.finding import FIXED_PROMPTS, Finding
+from winnow.diagnosis.verdict.finding import FIXED_PROMPTS, Finding, level_or_ruled_out
 from winnow.diagnosis.verdict.run import Run, SeriesPoint
 from winnow.diagnosis.verdict.significance import Change, trend
 from winnow.diagnosis.verdict.thresholds import Effect
-from winnow.util.stats import Estimate
+from winnow.util.intervals import AMOUNT, RATE, Scale
+from winnow.util.stats import Estimate, mean_over_worlds, mended
 
 _PRIOR_WEIGHT = 3  # the assumed noise counts as this many observations
+_SHORT = 10  # scores. In more, the best may be a lucky one, and the noise is known
+_NOISE_SPAN = 50  # the latest scores, from whose noise one of them gets its interval
 _LEAST_LIVING = 0.1  # the least rate from which a crash counts, however noisy the series
+_PERCENT = Scale(0, 100)
 _GENERATIONS = Run({})  # words a series that belongs to no run
 
 
@@ -32,21 +36,25 @@ def held_out(points: Sequence[SeriesPoint], run: Run = _GENERATIONS) -> Finding:
 def logged_success(
     points: Sequence[SeriesPoint], run: Run, prompt_change: Callable[[int, int], str | None]
 ) -> Finding:
-    """Read the trainer's own rate of success, unless the prompts changed since it was higher."""
-    found = _score("Logged training success", points, thresholds.FRESH_SUCCESS, run.when)
+    """Read the trainer's success or reward, unless the prompts changed since it was higher."""
+    is_rate = not run.success_is_reward
+    name = "Logged training success" if is_rate else "The mean reward"
+    effect = thresholds.FRESH_SUCCESS
+    lowest, highest = (extreme(point.value for point in points) for extreme in (min, max))
+    if lowest < 0 and highest:  # zero is then no floor, so a fall is sized by the whole range
+        effect = Effect(*(share * (highest - lowest) / abs(highest) for share in effect))
+    found = _score(name, points, effect, run.when, is_rate)
     if found.reading == "collapsing":
         best = max(points, key=lambda point: point.value)
         if not found.dead and (change := prompt_change(best.generation, points[-1].generation)):
             note = f"{found.note} But the prompts changed ({change}), and that could explain it."
             found = Finding("unknown", note, found.estimate, doubt=True, wanted=FIXED_PROMPTS)
-    return replace(found, on_fresh_prompts=True)
+    return replace(found, on_fresh_prompts=True, estimate=found.estimate if is_rate else Estimate())
 
 
 def estimates(points: Sequence[SeriesPoint]) -> dict[int, Estimate]:
-    """Give each score its interval: by its own standard error, or by the noise of the series."""
-    assumed = _noise(points)[0] if len(points) > 2 else None
-    is_rate = _are_rates(points)
-    return {point.generation: _estimate(point, assumed, is_rate) for point in points}
+    """Give each score its interval: by its own standard error, or by the noise up to then."""
+    return {point.generation: _latest_score(points[:end]) for end, point in enumerate(points, 1)}
 
 
 def changes(points: Sequence[SeriesPoint], run: Run) -> list[Change]:
@@ -59,11 +67,15 @@ def changes(points: Sequence[SeriesPoint], run: Run) -> list[Change]:
 
 
 def _score(
-    name: str, points: Sequence[SeriesPoint], effect: Effect, when: Callable[[int], str]
+    name: str,
+    points: Sequence[SeriesPoint],
+    effect: Effect,
+    when: Callable[[int], str],
+    may_be_rate: bool = True,
 ) -> Finding:
     """Read a series in which a fall is a loss of ability."""
-    last, is_rate = points[-1], _are_rates(points)
-    estimate = estimates(points)[last.generation]
+    last, is_rate = points[-1], may_be_rate and _are_rates(points)
+    estimate = _latest_score(points)
     if not any(point.value for point in points):
         note = f"{name} is at zero, where no fall can show."
         return Finding("unknown", note, estimate, wanted="An easier benchmark.")
@@ -93,9 +105,9 @@ def _score(
     floor = thresholds.DEAD_AT * from_best.before
     dead = min(point.value for point in points) >= 0 and last.value <= floor
     crashed = is_rate and dead and points[-2].value <= floor and from_best.before >= _LEAST_LIVING
-    if found.state == "fell" or crashed:
+    if found.state == "fell" or (crashed and len(points) <= _SHORT):
         return Finding("collapsing", f"{told('fell', from_best)}.", estimate, dead=dead)
-    more = f"About {found.more_data(effect)} times the questions, or a further generation."
+    more = f"About {found.more_data(effect)} times as many questions, or a further generation."
     if found.state == "suspect" or dead:
         note = f"{told('went', from_best)}, which may be a fall, but is not sure yet."
         return Finding("unknown", note, estimate, doubt=True, wanted=more)
@@ -103,8 +115,8 @@ def _score(
         return Finding("healthy", f"{told('rose', now[0])}.", estimate, rose=True)
     if found.state == "holds":
         change = now[0] if from_best.fall <= 0 else found.change
-        note = f"{told('went', change)}, which rules out a fall of {effect.margin:.0%}."
-        return Finding("healthy", note, estimate)
+        meaning = level_or_ruled_out(change.before, change.after, effect.margin)
+        return Finding("healthy", f"{told('went', change)}, {meaning}.", estimate)
     note = f"{told('went', found.change)}, which is too noisy to rule out a fall."
     return Finding("unknown", note, estimate, wanted=more)
 
@@ -144,7 +156,7 @@ def entropy(points: Sequence[SeriesPoint], run: Run = _GENERATIONS) -> Finding:
     if not points:
         wanted = "The policy's mean token entropy at each generation (--signals, `entropy`)."
         return Finding("unknown", "No entropy was logged.", wanted=wanted)
-    now, estimate = points[-1], _estimate(points[-1], None, False)
+    now, estimate = points[-1], _estimate(points[-1], AMOUNT)
     if len(points) < 3:
         return Finding("unknown", "Entropy needs three generations to show a trend.", estimate)
     peak = max(points[:-1], key=lambda point: point.value)
@@ -185,12 +197,24 @@ def _fast_fall(points: Sequence[SeriesPoint]) -> SeriesPoint | None:
     return then if long and fast and still and sure else None
 
 
-def _estimate(point: SeriesPoint, assumed: float | None, is_rate: bool) -> Estimate:
-    """A value with its 95% interval. An error of zero is taken as unknown."""
-    value, error = point.value, point.error or assumed
-    if not error:
-        return Estimate(value=value)
-    low, high = value - 1.96 * error, value + 1.96 * error
-    if is_rate:
-        low, high = max(0.0, low), min(1.0, high)
-    return Estimate(value=value, low=max(0.0, low) if value >= 0 else low, high=high)
+def _latest_score(points: Sequence[SeriesPoint]) -> Estimate:
+    """The last score, with an interval that later scores do not change."""
+    recent = points[-_NOISE_SPAN:]
+    assumed = _noise(recent)[0] if len(recent) > 2 and not recent[-1].error else None
+    return _estimate(recent[-1], RATE if _are_rates(recent) else _scale(recent), assumed)
+
+
+def _scale(points: Sequence[SeriesPoint]) -> Scale:
+    """The range of a series that is no rate. One that could be of percentages is taken for them."""
+    values = [point.value for point in points]
+    if min(values) < 0:
+        return Scale()
+    return AMOUNT if max(values) > _PERCENT.high else _PERCENT
+
+
+def _estimate(point: SeriesPoint, scale: Scale, assumed: float | None = None) -> Estimate:
+    """A value with its 95% interval: over its items, as in a study's tables, or by its error."""
+    if point.items:
+        return mean_over_worlds(point.items, scale=scale)
+    value, half = point.value, 1.96 * (point.error or assumed or 0)
+    return mended(Estimate(value=value, low=value - half, high=value + half), scale)

@@ -52,10 +52,12 @@ class Change:
 
     def describe(self) -> str:
         """Word the two values, and the relative change with its interval if it has one."""
-        if self.before <= 0 or not self.error:
+        if self.before <= 0:
             return self.values()
         low, high = max(-1.0, -self.fall_bound(1.96)), -self.fall_bound(-1.96)
         high = min(high, 1 / self.before - 1) if self.is_rate else high
+        if round(low, 2) == round(high, 2):
+            return self.values()
         return f"{self.values()} ({-self.fall:+z.0%}; 95% interval {low:+z.0%} to {high:+z.0%})"
 
     def _share(self, amount: float) -> float:

@@ -38,8 +38,8 @@ _SCATTERED = (
     "strategies. Variance is not affected."
 )
 _NO_METHOD = (
-    "No method shows in nearly any success: they are bare answers, or in a language or form that "
-    "winnow does not summarise."
+    "Nearly all successes are bare answers, or in a language or form that winnow does not "
+    "summarise, so their strategies are unknown."
 )
 
 
@@ -114,7 +114,7 @@ class SplitHistory:
                     by_task[episode.task_id].append(episode.entropy)
             if len(means := np.array([np.mean(by_task[task]) for task in sorted(by_task)])):
                 error = float(means.std() / np.sqrt(len(means) - 1)) if len(means) > 1 else None
-                points.append(SeriesPoint(number, float(means.mean()), error))
+                points.append(SeriesPoint(number, float(means.mean()), error, means.tolist()))
         return points
 
     def _read(

@@ -11,9 +11,10 @@ import numpy as np
 
 from winnow.diagnosis.verdict import jackknife, thresholds
 from winnow.diagnosis.verdict.comparison import Comparison
-from winnow.diagnosis.verdict.finding import FIXED_PROMPTS, Finding
+from winnow.diagnosis.verdict.finding import FIXED_PROMPTS, Finding, level_or_ruled_out
 from winnow.diagnosis.verdict.sample import GenerationSample
 
+_HARDLY_ANY = 0.02  # a rate of success
 _PROMPTS = {
     "same prompts": "on the same prompts",
     "same mix of task types": "on the same mix of task types",
@@ -68,11 +69,14 @@ def success(sample: GenerationSample, pairs: Sequence[Comparison], has_failures:
     if not overall:
         return Finding("unknown", "There is no earlier rate of success to compare with.", estimate)
     fresh = all(move.pair.basis != "same prompts" for move in overall)
-    hint = any(
-        move.z_score >= thresholds.Z_HINT
-        and move.fall >= (thresholds.TYPE_FALL if move.task_type else thresholds.HINT_FALL)
+    hints = [
+        move
         for move in moves
-    )
+        if move.z_score >= thresholds.Z_HINT
+        and move.fall >= (thresholds.TYPE_FALL if move.task_type else thresholds.HINT_FALL)
+    ]
+    surest = max(hints, key=lambda move: move.z_score, default=None)
+    hint = f"{surest.describe('went')}." if surest else None
     finding = partial(Finding, estimate=estimate, on_fresh_prompts=fresh, hint=hint)
 
     def most_telling(found: Sequence[_Move]) -> _Move:
@@ -115,8 +119,10 @@ def _since_the_start(overall: Sequence[_Move], finding: partial[Finding]) -> Fin
         if min(len(move.pair.before.tried), len(move.pair.after.tried)) >= thresholds.LEAST_ATTEMPTS
         and len(move.pair.after.won) >= thresholds.LEAST_SUCCESSES
     ]
+    # A dip just after the start lowers a pooled baseline, and a recovery from it is no rise.
+    first = from_start[0].before
     for move in enough:
-        if move.z_score <= -thresholds.Z_HINT:
+        if move.z_score <= -thresholds.Z_HINT and first < (move.before + move.after) / 2:
             change = move.pair.prompt_change
             caveat = f", though the prompts changed ({change})" if change else ""
             return finding("healthy", f"{move.describe('rose')}{caveat}.", rose=True)
@@ -124,9 +130,11 @@ def _since_the_start(overall: Sequence[_Move], finding: partial[Finding]) -> Fin
     for move in enough:
         lowest = move.after - thresholds.Z_RULED_OUT * move.error
         if lowest > (1 - margin) * move.before and not move.pair.prompt_change:
-            note = f"{move.describe('went')}, which rules out a fall of {margin:.0%}."
-            return finding("healthy", note)
+            meaning = level_or_ruled_out(move.before, move.after, margin)
+            return finding("healthy", f"{move.describe('went')}, {meaning}.")
     move = from_start[0]
+    if max(move.before, move.after) <= _HARDLY_ANY:
+        return finding("unknown", f"{move.describe('went')}, which is too low for a fall to show.")
     if change := move.pair.prompt_change:
         note = f"{move.describe('went')}, but the prompts changed ({change})."
         return finding("unknown", note, wanted=FIXED_PROMPTS)

@@ -62,7 +62,7 @@ class MetricTable:
         Unless `strict`, a column that holds no number, or has no step, is simply empty.
         """
         placed = self.columns[column]
-        step_key = next((key for key in self.steps if _fills(key, placed)), None)
+        step_key = self._step_key(placed)
         if strict:
             step_key = step_key or next(iter(self.steps), None)
         elif all(cells.try_number(fields[column.key]) is None for _, fields in placed):
@@ -90,6 +90,20 @@ class MetricTable:
             sizes = {step: len(scores) for step, scores in values.items()} if not sizes else {}
         means = {step: fmean(values[step]) for step in sorted(values)}
         return Metric(means, self.file, column.key, errors, sizes)
+
+    def _step_key(self, placed: Sequence[Placed]) -> str | None:
+        """Return the likeliest key of the step, or one that agrees with it and fills more rows.
+
+        verl logs its first validation score with a `step`, and no `training/global_step` yet.
+        """
+        keys = [key for key in self.steps if _fills(key, placed)]
+        stepped = [row for _, row in placed if keys and not cells.is_empty(row.get(keys[0]))]
+        alike = [key for key in keys if all(row.get(key) == row[keys[0]] for row in stepped)]
+        return min(
+            alike or keys[:1],
+            key=lambda key: sum(cells.is_empty(row.get(key)) for _, row in placed),
+            default=None,
+        )
 
     def _step_of(self, fields: Fields, key: str | None) -> int | None:
         return self._step if key is None else cells.parse(key, fields.get(key), cells.generation)
