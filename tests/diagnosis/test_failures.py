@@ -136,7 +136,7 @@ def test_a_small_dip_in_a_reward_that_rose_to_zero_is_no_alarm():
 
 def test_a_warning_about_the_replies_stands_until_the_fault_is_gone():
     def verdict(last_share):
-        rows = run(late_success=0.4)
+        rows = run(tasks=40)
         for number, row in enumerate(rows):
             if number % 8 < 8 * {50: 1, 60: last_share}.get(row["step"], 0):
                 row["text"] += f" zuQo {number}"

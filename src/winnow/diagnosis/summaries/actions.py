@@ -33,7 +33,7 @@ _BLOCK = re.compile(
 )
 _OPENINGS = ("```", "<", "Action")
 _THOUGHT = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
-_PADDING = re.compile(r"(<(?:[|｜][\w▁-]{1,30}[|｜]|pad|/s|eos)>)\1+")
+_PADDING = re.compile(r"(<(?:[|\uff5c][\w▁-]{1,30}[|\uff5c]|pad|/s|eos)>)\1+")
 _OBSERVED = re.compile(r"<(tool_response|information|observation)>.*?(?:</\1>|\Z)", re.DOTALL)
 
 
