@@ -290,7 +290,7 @@ def test_replies_with_no_readable_method_are_judged_by_their_success_alone():
     result = diagnose([row | {"text": "先删除缓存"} for row in logs(STEADY[:3])])
     assert (result.verdict, readings(result)["variance"]) == ("steady", "unknown")
     assert "diversity" not in result.reasons[0]
-    assert "No method shows" in result.warnings[0]
+    assert "Nearly all successes are bare answers" in result.warnings[0]
 
 
 def test_falling_success_on_fresh_prompts_is_a_warning():

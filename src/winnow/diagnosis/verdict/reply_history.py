@@ -76,7 +76,7 @@ def _logged_shortening(now: Replies, run: Run) -> Symptom | None:
         return None
     then = run.when(since.step, since.first_step)
     text = (
-        f"Replies shrank from a mean of {longest:,.0f} tokens {then} "
+        f"Replies shrank from a logged mean of {longest:,.0f} tokens {then} "
         f"to {latest.value:,.0f} {now.when}."
     )
     example = now.example(lambda _: True) if now.traits else None

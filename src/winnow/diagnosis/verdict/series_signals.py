@@ -175,7 +175,7 @@ def entropy(points: Sequence[SeriesPoint], run: Run = _GENERATIONS) -> Finding:
     if now.value <= max(thresholds.ENTROPY_KEPT * recent, thresholds.ENTROPY_SPENT * peak.value):
         note = f"Entropy fell far, {moved}, but not in one fast and unbroken fall."
         return Finding("unknown", note, estimate)
-    return Finding("healthy", f"Entropy is not falling fast: it went {moved}.", estimate)
+    return Finding("healthy", f"Entropy went {moved}, and is not falling fast now.", estimate)
 
 
 def _fast_fall(points: Sequence[SeriesPoint]) -> SeriesPoint | None:
