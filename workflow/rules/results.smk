@@ -110,10 +110,12 @@ rule figures:
 
 
 rule report:
-    """Write one HTML file with the verdict on each lineage."""
+    """Write one HTML file with the verdict on each lineage, and its episodes to search."""
     input:
         diversity=every("diversity.json"),
         strategies=every("strategies.jsonl"),
+        episodes=every("episodes.jsonl"),
+        verification=every("verification.json"),
         evaluation_episodes=every("evaluation_episodes.jsonl"),
         retained=every("retention.json", RETAINED),
     output:
@@ -128,7 +130,7 @@ rule report:
         mem_mb=memory(1000),
         gpu=0,
     params:
-        version=1,
+        version=2,
         name=study.name,
         warm_start=only(study.warm_start, "steps"),
         warm_starts=other_warm_starts(),

@@ -36,6 +36,10 @@ def diagnose(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where diagnosis.json and report.html go.")
     ] = Path("diagnosis"),
+    against: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Another run's logs, to set beside these."),
+    ] = None,
     success: Success = None,
     fail_on: Annotated[
         Alarm | None, typer.Option(help="Exit 1 on this verdict or a worse one, 3 if inconclusive.")
@@ -94,6 +98,7 @@ def diagnose(
 ) -> None:
     """Say whether a training run is pruning its strategies or collapsing, from its logs."""
     from winnow.diagnosis.report.terminal import print_diagnosis
+    from winnow.diagnosis.report.terminal_comparison import print_comparison
     from winnow.logs.diagnose import diagnose as run
 
     columns = chosen_columns(context)
@@ -102,6 +107,7 @@ def diagnose(
     result = run(
         paths,
         out=out,
+        against=against or None,
         evaluation=evaluation or None,
         signals=signals or None,
         success=success,
@@ -115,7 +121,10 @@ def diagnose(
         summariser_url=summariser_url,
         summariser_model=summariser_model,
     )
-    print_diagnosis(result, out, details)
+    if result.against:
+        print_comparison(result, result.against, out, details)
+    else:
+        print_diagnosis(result, out, details)
     # A model that never succeeded has lost nothing, but no pipeline should pass it.
     dead = any(cause.kind == "no_success" for cause in result.causes)
     if fail_on and (dead or result.verdict in (fail_on.value, "collapse")):

@@ -229,6 +229,23 @@ class FirstEvaluation(SampleMeasures):
     step: int
 
 
+class MeasurePair(BaseModel):
+    """The last value of one measure in each of two runs."""
+
+    name: str
+    is_rate: bool
+    this: StepValue
+    other: StepValue
+
+
+class Comparison(BaseModel):
+    """Another run, which was diagnosed by itself, and how the two compare."""
+
+    summary: str
+    measures: list[MeasurePair]  # that both have, the best evidence of ability first
+    run: "Diagnosis"
+
+
 class Diagnosis(Record):
     """The fields after `examples` are empty in a diagnosis that the first release stored."""
 
@@ -260,6 +277,7 @@ class Diagnosis(Record):
     opening: Opening | None = None
     first_evaluation: FirstEvaluation | None = None
     logged: dict[str, list[StepValue]] = Field(default_factory=dict)  # the trainer's own metrics
+    against: Comparison | None = None
 
     @property
     def example_ids(self) -> list[str]:

@@ -1,37 +1,133 @@
-"""Choose what the report shows of one run: its points, common steps and example episodes."""
+"""Choose what the report shows of one run: its charts, map, common steps and example episodes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from winnow.diagnosis.report.page import Section, StepUse
+from pydantic import BaseModel
+
+from winnow.diagnosis.replies.traits import reply_text
+from winnow.diagnosis.report import charts
+from winnow.diagnosis.report.charts import Chart
+from winnow.diagnosis.report.failures import WhyItFails
 from winnow.diagnosis.summaries.actions import tool_action
 from winnow.diagnosis.summaries.steps import program, split
 from winnow.records import Episode, Message
-from winnow.records.diagnosis import Diagnosis, EpisodeExcerpt, Point
+from winnow.records.diagnosis import Basin, Diagnosis, EpisodeExcerpt, EpisodeSummary, Point
 from winnow.util.text import clean
 
-_POINTS = 200  # in one generation
-_STEPS = 14
-_ALL_TEXT, _SHORTEST, _LONGEST = 6_000_000, 1500, 12_000  # characters, of all excerpts and of one
+_POINTS, _ALL_POINTS = 200, 6000  # in one generation, and in all the runs of one page
+_BASINS, _STEPS = 30, 14
+_ALL_TEXT, _SHORTEST, _LONGEST = 5_000_000, 500, 12_000  # characters, of all excerpts and of one
+_PROMPT, _REPLY = 500, 1400  # characters, in the before-and-after pair
+
+
+class StepUse(BaseModel):
+    step: str
+    shares: list[float]  # of each generation's attempts
+    success_with: float | None
+    success_without: float | None
+
+
+class Map(BaseModel):
+    """One generation's most used strategies."""
+
+    generation: int
+    points: list[Point]
+    strategies: int  # with those that are left out
+    attempts: int
+    successes: int
+
+
+class Attempt(BaseModel):
+    """One side of the before-and-after pair."""
+
+    id: str
+    prompt: str
+    reply: str
+
+
+class Trained(BaseModel):
+    """What a generation of a study was trained on."""
+
+    generation: int
+    rule: str
+    rows: int
+    reseeded_rows: int
+    guard: str | None
+    reasons: list[str]
+
+
+class Section(BaseModel):
+    """The report's view of one run. A study has one for each seed and lineage."""
+
+    diagnosis: Diagnosis
+    lead: Chart | None
+    ability: list[Chart]
+    signals: list[Chart]
+    replies: list[Chart]
+    pair: list[Attempt]
+    maps: list[Map]
+    basins: list[Basin]
+    steps: list[StepUse]
+    examples: dict[str, EpisodeExcerpt]
+    # The rest are a study's.
+    seed: int | None = None
+    lineage: str | None = None
+    training: list[Trained] = []
+    failures: WhyItFails | None = None
 
 
 def section(
-    name: str,
     diagnosis: Diagnosis,
     maps: Sequence[Sequence[Point]],
+    attempts: Mapping[int, Sequence[EpisodeSummary]],
     episodes: Mapping[str, Episode],
-    summaries: Mapping[str, str],
+    runs: int = 1,
 ) -> Section:
-    """Build a run's section. `maps` is by generation, and `episodes` and `summaries` by id."""
-    by_use = (sorted(points, key=lambda p: (-p.successes, -p.attempts)) for points in maps)
-    shown = [point for points in by_use for point in points[:_POINTS]]
-    wanted = [*(point.example for point in shown), *diagnosis.example_ids]
+    """Build the section of one of a page's `runs`, which share its room.
+
+    `maps` and `attempts` are by generation, and `episodes` by id.
+    """
+    maps = [points for points in maps if points]
+    most = max(1, min(_POINTS, _ALL_POINTS // (runs * len(maps) or 1)))
+    shown = [
+        Map(
+            generation=points[0].generation,
+            points=sorted(points, key=lambda p: (-p.attempts, -p.successes))[:most],
+            strategies=len(points),
+            attempts=sum(point.attempts for point in points),
+            successes=sum(point.successes for point in points),
+        )
+        for points in maps
+    ]
+    basins = diagnosis.basins[:_BASINS]
+    pair = diagnosis.changes and diagnosis.changes.pair
+    wanted = [
+        *(point.example for one in shown for point in one.points),
+        *diagnosis.model_copy(update={"basins": basins}).example_ids,
+    ]
+    summaries = {e.episode: e.summary for group in attempts.values() for e in group}
     return Section(
-        name=name,
-        diagnosis=diagnosis.model_copy(update={"examples": {}}),
-        points=shown,
+        diagnosis=diagnosis,
+        lead=charts.lead_chart(diagnosis),
+        ability=charts.ability_charts(diagnosis),
+        signals=charts.signal_charts(diagnosis),
+        replies=[*charts.cause_charts(diagnosis, attempts), *charts.reply_charts(diagnosis)],
+        pair=[_attempt(episodes[name]) for name in (pair.before, pair.after)] if pair else [],
+        maps=shown,
+        basins=basins,
         steps=_step_uses(maps),
-        examples=episode_excerpts(wanted, episodes, summaries),
+        examples=episode_excerpts(wanted, episodes, defaultdict(str, summaries), _ALL_TEXT // runs),
+    )
+
+
+def _attempt(episode: Episode) -> Attempt:
+    asked = (message.content for message in episode.messages if message.role == "user")
+    prompt = clean(next(asked, None) or "").strip()
+    return Attempt(
+        id=episode.id,
+        prompt=prompt if len(prompt) <= _PROMPT else f"…{prompt[-_PROMPT:]}",
+        reply=without_middle(reply_text(episode).strip(), _REPLY),
     )
 
 
@@ -49,7 +145,7 @@ def _step_uses(maps: Sequence[Sequence[Point]]) -> list[StepUse]:
     won = sum(point.successes for points in maps for point in points)
     unknown = sum(point.unknown_outcomes for points in maps for point in points)
     shares = {
-        step: [count / total for count, total in zip(counts, totals, strict=True)]
+        step: [count / (total or 1) for count, total in zip(counts, totals, strict=True)]
         for step, counts in attempts.items()
     }
     return [
@@ -65,11 +161,14 @@ def _step_uses(maps: Sequence[Sequence[Point]]) -> list[StepUse]:
 
 
 def episode_excerpts(
-    wanted: Iterable[str], episodes: Mapping[str, Episode], summaries: Mapping[str, str]
+    wanted: Iterable[str],
+    episodes: Mapping[str, Episode],
+    summaries: Mapping[str, str],
+    room: int = _ALL_TEXT,
 ) -> dict[str, EpisodeExcerpt]:
-    """Excerpts of the wanted episodes, by id. The more there are, the shorter each is."""
+    """Excerpts of the wanted episodes, by id. They share `room` characters."""
     names = list(dict.fromkeys(wanted))
-    chars = min(_LONGEST, max(_SHORTEST, _ALL_TEXT // max(1, len(names))))
+    chars = min(_LONGEST, max(_SHORTEST, room // max(1, len(names))))
     return {name: _excerpt(episodes[name], summaries[name], chars) for name in names}
 
 
@@ -77,23 +176,23 @@ def _excerpt(episode: Episode, summary: str, chars: int) -> EpisodeExcerpt:
     shares = [3 if message.role == "assistant" else 1 for message in episode.messages]
     parts = []
     for message, share in zip(episode.messages, shares, strict=True):
-        text = _shortened(_message_text(message), max(120, chars * share // sum(shares)))
+        text = without_middle(message_text(message), max(120, chars * share // sum(shares)))
         parts.append(f"[{message.role}]\n{text}")
     return EpisodeExcerpt(
         task=episode.task_id,
         success=episode.success if episode.judged else None,
         summary=summary,
         step=episode.generation,
-        text=clean(_shortened("\n\n".join(parts), 2 * chars)),
+        text=clean(without_middle("\n\n".join(parts), 2 * chars)),
     )
 
 
-def _message_text(message: Message) -> str:
+def message_text(message: Message) -> str:
     calls = map(tool_action, (message.model_extra or {}).get("tool_calls") or [])
     return "\n".join([message.content or "", *(f"→ {c.tool} {c.input}" for c in calls)]).strip()
 
 
-def _shortened(text: str, chars: int) -> str:
+def without_middle(text: str, chars: int) -> str:
     if len(text) <= chars + 40:
         return text
     note = f"[… {len(text) - chars:,} characters left out …]"

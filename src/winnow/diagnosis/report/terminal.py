@@ -27,15 +27,15 @@ class _Row(NamedTuple):
 
 
 def print_diagnosis(diagnosis: Diagnosis, out: Path, details: bool = False) -> None:
-    lines = [*(_details(diagnosis) if details else []), *summary_lines(diagnosis, out)]
+    lines = [*(detail_lines(diagnosis) if details else []), *summary_lines(diagnosis, out)]
     print(strip_control_chars("\n".join(lines)))
 
 
 def summary_lines(diagnosis: Diagnosis, out: Path) -> list[str]:
     """Lay out the summary, leaving out its least important rows until it fits."""
     head = [f"Run: {' '.join(diagnosis.name.split())}"] if diagnosis.name else []
-    head += textwrap.wrap(f"Verdict: {diagnosis.verdict}. {dated(diagnosis)}", _width())
-    head += textwrap.wrap(diagnosis.reasons[0], _width(), max_lines=2)
+    head += textwrap.wrap(f"Verdict: {diagnosis.verdict}. {dated(diagnosis)}", terminal_width())
+    head += textwrap.wrap(diagnosis.reasons[0], terminal_width(), max_lines=2)
     foot = f"{'Report':{_LABEL_WIDTH}}{out / 'report.html'}, with diagnosis.json beside it"
     rows = list(_rows(diagnosis))
     while len(lines := [*head, "", *_laid_out(rows), foot]) > MOST_LINES:
@@ -113,7 +113,7 @@ def _laid_out(rows: Sequence[_Row]) -> Iterator[str]:
     for row in rows:
         yield from textwrap.wrap(
             " ".join(row.text.split()),
-            _width(),
+            terminal_width(),
             initial_indent=(row.label * (row.label != previous)).ljust(_LABEL_WIDTH),
             subsequent_indent=" " * _LABEL_WIDTH,
             break_on_hyphens=False,
@@ -123,7 +123,7 @@ def _laid_out(rows: Sequence[_Row]) -> Iterator[str]:
         previous = row.label
 
 
-def _details(diagnosis: Diagnosis) -> list[str]:
+def detail_lines(diagnosis: Diagnosis) -> list[str]:
     evaluated = " The table is of the evaluation runs." * (diagnosis.judged_on == "evaluation")
     return [
         *bullet_list("Input", diagnosis.read),
@@ -137,13 +137,13 @@ def _details(diagnosis: Diagnosis) -> list[str]:
     ]
 
 
-def _width() -> int:
+def terminal_width() -> int:
     return max(_NARROWEST, min(_WIDEST, shutil.get_terminal_size((_WIDEST, 24)).columns))
 
 
 def bullet_list(heading: str, items: Sequence[str]) -> list[str]:
     wrapper = textwrap.TextWrapper(
-        _width(),
+        terminal_width(),
         initial_indent="  - ",
         subsequent_indent="    ",
         break_long_words=False,
