@@ -57,7 +57,7 @@ def test_the_study_ends_with_tables_figures_and_a_summary(finished):
 def test_the_studys_report_shows_its_verdict_and_its_episodes(finished):
     table = pd.read_csv(finished.folder / RESULTS / "tables/generations.csv")
     with opened(finished.folder / RESULTS / "report.html") as page:
-        assert page.locator("h1").text_content() == table.verdict[1]
+        assert page.locator("main:visible .verdict").text_content() == table.verdict[1]
         assert "[assistant]" in click_a_point(page)
 
 

@@ -19,7 +19,7 @@ function element(tag, className, ...children) {
 
 // Nothing can be dragged or zoomed, so a finger or a wheel on a chart scrolls the page.
 function plot(box, traces, { xaxis, yaxis, ...layout }) {
-  const axis = { fixedrange: true, zeroline: false, automargin: true, gridcolor: themed("line") };
+  const axis = { fixedrange: true, zeroline: false, automargin: true, ticklabelstandoff: 4, gridcolor: themed("line") };
   return Plotly.react(box, traces, {
     font: { family: "system-ui, sans-serif", size: 12, color: themed("quiet") },
     hoverlabel: { bgcolor: themed("card"), bordercolor: themed("line"), font: { color: themed("ink") } },
@@ -66,7 +66,8 @@ function lineTraces(line, chart, unit) {
 function verdictMarks(chart, [left, right]) {
   const full = { yref: "paper", y0: 0, y1: 1 };
   const shapes = chart.periods.flatMap((period, n) => (["warning", "collapse"].includes(period.verdict) ? [{
-    ...full, type: "rect", layer: "below", line: { width: 0 }, fillcolor: themed(period.verdict), opacity: 0.11,
+    ...full, type: "rect", layer: "below", line: { width: 0 }, opacity: 0.14,
+    fillcolor: themed(period.verdict === "warning" ? "colour-4" : "collapse"),
     x0: period.first_step, x1: chart.periods[n + 1]?.first_step ?? right,
   }] : []));
   if (chart.keep == null) return { shapes };
@@ -81,12 +82,11 @@ function verdictMarks(chart, [left, right]) {
   };
 }
 
-function drawChart(box) {
-  const chart = JSON.parse(box.nextElementSibling.textContent);
+const pointsOf = (chart) => chart.lines.flatMap((line) => line.segments.flat());
+
+function drawChart(box, chart, first, last) {
   const { unit } = box.dataset;
-  const points = chart.lines.flatMap((line) => line.segments.flat());
-  const spans = [...points, ...chart.periods];
-  const [first, last] = [Math.min(...spans.map((p) => p.first_step)), Math.max(...spans.map((p) => p.step))];
+  const points = pointsOf(chart);
   const room = 0.03 * (last - first) || 0.5;
   const range = [first - room, last + room];
   const top = Math.max(...points.map((p) => p.high ?? p.value));
@@ -98,4 +98,14 @@ function drawChart(box) {
     xaxis: { title: { text: unit, standoff: 4 }, range, tickformat: ",d", tickangle: 0, ...(last - first < 8 && { dtick: 1 }) },
     yaxis, ...verdictMarks(chart, range),
   });
+}
+
+// Returns the functions that draw a view's charts, which all span the same steps.
+function setUpCharts(view) {
+  const boxes = [...view.querySelectorAll(".plot")];
+  const charts = boxes.map((box) => JSON.parse(box.nextElementSibling.textContent));
+  const spans = charts.flatMap((chart) => [...pointsOf(chart), ...chart.periods]);
+  const first = spans.reduce((least, span) => Math.min(least, span.first_step), Infinity);
+  const last = spans.reduce((most, span) => Math.max(most, span.step), -Infinity);
+  return boxes.map((box, n) => () => drawChart(box, charts[n], first, last));
 }

@@ -19,6 +19,7 @@ from winnow.records.diagnosis import (
     Span,
     StepValue,
     Verdict,
+    when,
 )
 from winnow.util.stats import Estimate
 
@@ -98,6 +99,19 @@ def periods(diagnosis: Diagnosis) -> list[Period]:
         Period(first_step=same[0].first_step, step=same[-1].generation, verdict=same[0].verdict)
         for same in grouped
     ]
+
+
+def earlier_alarms(diagnosis: Diagnosis) -> list[str]:
+    """Say what raised each alarm that the lead chart shades before the last verdict."""
+    said = []
+    for period in periods(diagnosis)[:-1]:
+        first = next(g for g in diagnosis.generations if g.first_step == period.first_step)
+        signals = [first.success, *first.signals.values()]
+        notes = [signal.note for signal in signals if signal and signal.reading == "collapsing"]
+        if period.verdict in ("warning", "collapse") and notes:
+            span = when(diagnosis.unit, period.first_step, period.step)
+            said.append(f"{_capitalised(period.verdict)} {span}. {notes[0]}")
+    return said
 
 
 def lead_chart(diagnosis: Diagnosis) -> Chart | None:

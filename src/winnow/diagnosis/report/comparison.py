@@ -60,8 +60,8 @@ def _summary(chart: Chart, this: Diagnosis, other: Diagnosis) -> str:
     """Compare ability after equal training, or else at the end of each run."""
 
     def told(point: StepValue) -> str:
-        interval = f" ({chart.told(point.low)} to {chart.told(point.high)})"
-        return chart.told(point.value) + interval * (point.low is not None)
+        low, high = chart.told(point.low), chart.told(point.high)
+        return chart.told(point.value) + f" ({low} to {high})" * (low != high)
 
     def at(point: StepValue, run: Diagnosis) -> str:
         return when(run.unit, point.first_step, point.step)
@@ -86,7 +86,10 @@ def _summary(chart: Chart, this: Diagnosis, other: Diagnosis) -> str:
 
 
 def comparison_table(this: Diagnosis, comparison: Comparison) -> list[list[str]]:
-    """Rows of a label and a cell for each run: the findings, and then each last measure."""
+    """Rows of a label and a cell for each run: the findings, and then each last measure.
+
+    A measure that ends at zero in both is left out.
+    """
     runs = this, comparison.run
     rows = [
         ["Verdict", *(f"{run.verdict}. {dated(run)}" for run in runs)],
@@ -94,7 +97,8 @@ def comparison_table(this: Diagnosis, comparison: Comparison) -> list[list[str]]
         ["Cause", *(run.causes[0].text if run.causes else "-" for run in runs)],
         ["Keep", *(f"Checkpoint {run.checkpoint.step}" if run.checkpoint else "-" for run in runs)],
     ]
-    rows += ([pair.name, *_cells(pair, runs)] for pair in comparison.measures)
+    measures = [pair for pair in comparison.measures if pair.this.value or pair.other.value]
+    rows += ([pair.name, *_cells(pair, runs)] for pair in measures)
     return [row for row in rows if row[1:] != ["-", "-"]]
 
 

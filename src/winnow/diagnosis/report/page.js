@@ -1,4 +1,4 @@
-// Shows the view that the address names, and draws its figures in the colours of the day.
+// Shows the view that the address names, and draws its figures in the light or the dark theme.
 const views = [...document.querySelectorAll("main")];
 const drawers = new Map(); // of each view that has been opened
 let filterEpisodes;
@@ -26,8 +26,7 @@ function show() {
     link.setAttribute("aria-current", link.hash === `#${view.id}` ? "page" : false);
   });
   if (!drawers.has(view)) {
-    const charts = [...view.querySelectorAll(".plot")].map((box) => () => drawChart(box));
-    drawers.set(view, [...charts, ...(view.id.startsWith("run") ? setUpRun(view) : [])]);
+    drawers.set(view, [...setUpCharts(view), ...(view.id.startsWith("run") ? setUpRun(view) : [])]);
   }
   if (view.id === "episodes") (filterEpisodes ??= setUpEpisodes(view))(new URLSearchParams(query));
   draw(view);

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 from pydantic_core import to_jsonable_python
 
-from winnow.diagnosis.report.charts import periods
+from winnow.diagnosis.report.charts import earlier_alarms, periods
 from winnow.diagnosis.report.comparison import comparison_table, overlaid
 from winnow.diagnosis.report.episodes import EpisodeList
 from winnow.diagnosis.report.section import Section
@@ -41,6 +41,7 @@ def write_report(
     environment.globals |= {
         "comparison_table": comparison_table,
         "dated": dated,
+        "earlier_alarms": earlier_alarms,
         "generation_table": generation_table,
         "legend": LEGEND,
         "periods": periods,

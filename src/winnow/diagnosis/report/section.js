@@ -8,7 +8,7 @@ function showEpisode(box, run, id, ...more) {
     ...more,
     element("p", "about", element("span", `chip ${tone}`, outcome), ` This episode is from ${run.unit} ${example.step}.`),
     element("pre", "", example.text),
-    element("p", "note", `Task ${example.task}. Episode ${id}.`),
+    element("p", "note", `Episode: ${id}`, element("br", ""), `Task: ${example.task}`),
   );
   box.scrollTop = 0;
 }
@@ -84,8 +84,11 @@ function setUpMap(main, run) {
     choose((list.selectedIndex + move + list.length) % list.length);
   });
   slide();
-  draw().then(() => box.on("plotly_click", ({ points }) => choose(points[0].customdata)));
-  return draw;
+  return async () => {
+    await draw();
+    box.removeAllListeners("plotly_click");
+    box.on("plotly_click", ({ points }) => choose(points[0].customdata));
+  };
 }
 
 // Bars, since a generation with no successes has no shares to draw an area through.

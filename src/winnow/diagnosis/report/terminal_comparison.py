@@ -25,7 +25,7 @@ def comparison_lines(this: Diagnosis, comparison: Comparison, out: Path) -> list
     """Lay out as many rows as fit. The page has the rest."""
     width, runs = terminal_width(), (this, comparison.run)
     lines = [*textwrap.wrap(comparison.summary, width, max_lines=3), ""]
-    foot = ["", f"The report is {out / 'report.html'}, with diagnosis.json beside it."]
+    foot = ["", f"Every measure is in {out / 'report.html'}, and in diagnosis.json beside it."]
     rows = [["", *(run.name for run in runs)], *comparison_table(this, comparison)]
     if any(run.warnings for run in runs):
         rows.insert(2, ["Warnings", *(_warned(run) for run in runs)])
