@@ -63,7 +63,7 @@ def test_the_charts_hold_what_the_sentences_quote(page, result):
 
 
 def test_no_line_crosses_a_generation_that_has_no_value(page):
-    assert lines_of(page, "entropy")[-2:] == [[1] * 2, [1] * 4]
+    assert lines_of(page, "entropy") == [[1] * 2, [1] * 4]
 
 
 def test_every_point_opens_by_keyboard_and_is_of_the_sliders_generation(page):

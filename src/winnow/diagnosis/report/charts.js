@@ -49,6 +49,7 @@ function lineTraces(line, chart, unit) {
     const trace = {
       name: plain(line.name), x, y: points.map((p) => p.value), text: points.map(label), hoverinfo: "text",
       mode: points.length > 1 && (faint || points.length > 60) ? "lines" : "lines+markers", cliponaxis: false,
+      opacity: faint ? 0.6 : 1,
       line: { color: colour, width: faint ? 1 : 2, dash: line.style === "dashed" ? "dash" : "solid" },
       marker: { size: faint || points.length > 25 ? 4 : 6 },
     };

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
+from statistics import fmean
 from typing import Literal
 
 from pydantic import BaseModel
@@ -110,13 +111,14 @@ def earlier_alarms(diagnosis: Diagnosis) -> list[str]:
         notes = [signal.note for signal in signals if signal and signal.reading == "collapsing"]
         if period.verdict in ("warning", "collapse") and notes:
             span = when(diagnosis.unit, period.first_step, period.step)
-            said.append(f"{_capitalised(period.verdict)} {span}. {notes[0]}")
+            said.append(f"The verdict was {period.verdict} {span}. {notes[0]}")
     return said
 
 
 def lead_chart(diagnosis: Diagnosis) -> Chart | None:
     """The first screen's chart: the best evidence of ability, or else the first signal."""
     if lead := next(iter(ability_charts(diagnosis) or signal_charts(diagnosis)), None):
+        lead.lines[1:] = [one for one in lead.lines[1:] if one.style != "faint"]
         lead.periods, lead.note, lead.reading = periods(diagnosis), "", None
         lead.keep = diagnosis.checkpoint.step if diagnosis.checkpoint else None
     return lead
@@ -210,12 +212,25 @@ def _reply_line(field: str, diagnosis: Diagnosis) -> Line:
     def estimate(replies: ReplyMeasures | None) -> Estimate:
         return Estimate(value=getattr(replies, field, None))
 
+    if field == "tokens" and (logged := _logged_mean_length(diagnosis)).segments:
+        return logged
     judged = _measured("by generation", diagnosis, lambda m: estimate(m.replies))
     # The sentence on length starts from the first few steps, which the first generation hides.
     if field == "length" and (start := diagnosis.opening):
         first = StepValue(first_step=start.first_step, step=start.step, value=start.replies.length)
         return line(judged.name, [first, *judged.points], diagnosis)
     return judged
+
+
+def _logged_mean_length(diagnosis: Diagnosis) -> Line:
+    """The trainer's mean length in each generation, which covers more than the episodes."""
+    steps = diagnosis.logged.get("reply_length", ())
+    means = [
+        _at(g, Estimate(value=fmean(values)))
+        for g in diagnosis.generations
+        if (values := [p.value or 0 for p in steps if g.first_step <= p.step <= g.generation])
+    ]
+    return line("by generation", means, diagnosis)
 
 
 def _reward_line(name: str, diagnosis: Diagnosis) -> Line:
@@ -264,9 +279,11 @@ def _in_training(diagnosis: Diagnosis, pick: Callable[[SampleMeasures], Estimate
 
 
 def _logged(diagnosis: Diagnosis, metric: str | None) -> list[Line]:
-    """The trainer's own metric, step by step."""
-    logged = line("each logged step", diagnosis.logged.get(metric or "", ()), diagnosis)
-    return [logged.model_copy(update={"style": "faint"})]
+    """The trainer's own metric step by step, if it has steps besides the generations'."""
+    steps = diagnosis.logged.get(metric or "", ())
+    if {point.step for point in steps} <= {g.generation for g in diagnosis.generations}:
+        return []
+    return [line("each logged step", steps, diagnosis).model_copy(update={"style": "faint"})]
 
 
 def _judged(generation: Generation, diagnosis: Diagnosis) -> SampleMeasures | None:

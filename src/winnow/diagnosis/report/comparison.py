@@ -35,7 +35,7 @@ def overlaid(runs: Sequence[Diagnosis], groups: Sequence[str]) -> list[Chart]:
             ],
         )
         for key, first in own[0].items()
-        if all(key in charts for charts in own)
+        if all(key in charts and charts[key].title == first.title for charts in own)
     ]
 
 

@@ -113,7 +113,7 @@ def section(
         ability=charts.ability_charts(diagnosis),
         signals=charts.signal_charts(diagnosis),
         replies=[*charts.cause_charts(diagnosis, attempts), *charts.reply_charts(diagnosis)],
-        pair=[_attempt(episodes[name]) for name in (pair.before, pair.after)] if pair else [],
+        pair=_attempts(episodes[pair.before], episodes[pair.after]) if pair else [],
         maps=shown,
         basins=basins,
         steps=_step_uses(maps),
@@ -121,14 +121,21 @@ def section(
     )
 
 
-def _attempt(episode: Episode) -> Attempt:
-    asked = (message.content for message in episode.messages if message.role == "user")
-    prompt = clean(next(asked, None) or "").strip()
-    return Attempt(
-        id=episode.id,
-        prompt=prompt if len(prompt) <= _PROMPT else f"…{prompt[-_PROMPT:]}",
-        reply=without_middle(reply_text(episode).strip(), _REPLY),
-    )
+def _attempts(*pair: Episode) -> list[Attempt]:
+    """Give each prompt's end. Two different ones lose the opening lines that they share."""
+    asked = (next((m.content for m in e.messages if m.role == "user"), None) for e in pair)
+    prompts = [clean(prompt or "").strip() for prompt in asked]
+    differing = (n for n, (a, b) in enumerate(zip(*prompts, strict=False)) if a != b)
+    shared = prompts[0].rfind("\n", 0, next(differing, 0)) + 1
+    return [
+        Attempt(
+            id=episode.id,
+            prompt="…" * (start > 0) + prompt[start:],
+            reply=without_middle(reply_text(episode).strip(), _REPLY),
+        )
+        for episode, prompt in zip(pair, prompts, strict=True)
+        for start in [max(shared, len(prompt) - _PROMPT)]
+    ]
 
 
 def _step_uses(maps: Sequence[Sequence[Point]]) -> list[StepUse]:
