@@ -110,10 +110,12 @@ rule figures:
 
 
 rule report:
-    """Write one HTML file with the verdict on each lineage."""
+    """Write one HTML file with the verdict on each lineage, and its episodes to search."""
     input:
         diversity=every("diversity.json"),
         strategies=every("strategies.jsonl"),
+        episodes=every("episodes.jsonl"),
+        verification=every("verification.json"),
         evaluation_episodes=every("evaluation_episodes.jsonl"),
         retained=every("retention.json", RETAINED),
     output:
