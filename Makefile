@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 .PHONY: study test test-all lint setup sandbox bench bench-overhead bench-generation bench-scale test-faults test-slurm calibrate bench-real-runs bench-diagnose bench-coreset bench-intervals reference claims images schema versions lock
 
 study: $(CONFIG) sandbox ## Run a study: make study STUDY=smoke
-	.venv/bin/snakemake --cores $(CORES) --configfile $(CONFIG) --quiet rules host
+	.venv/bin/winnow run --config $(CONFIG) $(if $(filter all,$(CORES)),,--cores $(CORES))
 
 test: sandbox ## Run the tests, in two processes
 	$(PYTEST) -m "not slow"

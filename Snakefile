@@ -39,6 +39,7 @@ include: "workflow/rules/results.smk"
 
 
 onstart:
+    announce_jobs(workflow.dag)
     if workflow.local_exec:
         allow_forks()
 

@@ -1,6 +1,8 @@
 # From each reference study's packed episodes, through embeddings and tables, to each figure.
 # Embeddings and tables are in git, so that a fresh clone only has to draw. Their stages depend on
 # the code that decides their numbers, and not on code that only reads, writes or reports them.
+plots:
+  - metrics/curves.csv: {template: metrics/curves.vega.json, x: generation, y: value}
 stages:
   embed:
     foreach: ${references}
@@ -44,6 +46,15 @@ stages:
         - src/winnow/util/stats.py
       outs:
         - results/reference/${item}/tables: {cache: false, persist: true}
+  metrics:
+    desc: The main measures of each lineage, for `dvc metrics` and `dvc plots`.
+    cmd: PATH=".venv/bin:$PATH" winnow metrics "${tables}"
+    deps: ["${tables}", src/winnow/results/tables/dvc_metrics.py]
+    metrics:
+      - metrics/summary.json: {cache: false}
+    outs:
+      - metrics/curves.csv: {cache: false}
+      - metrics/curves.vega.json: {cache: false}
   figure_cluster_maps:
     desc: PCA maps of strategies, by lineage and generation.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only cluster_maps

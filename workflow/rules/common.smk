@@ -27,7 +27,12 @@ from winnow.study import connections, gpus
 from winnow.study.fork_server import allow_forks, stop_forks
 from winnow.study.lineages import LineageTree
 from winnow.study.reruns.snakemake_hook import decide_reruns_by_provenance
+from winnow.study.watch.channel import announce_jobs, connect_workflow
+from winnow.util.threads import share_cores
 
+if workflow.is_main_process:
+    connect_workflow()
+share_cores()
 os.environ.update(
     # Jobs run under Snakemake's own Python. With --use-conda, their environment comes before it.
     PATH=os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()]),

@@ -11,6 +11,7 @@ import typer
 from winnow import __version__
 from winnow.cli import archive, check, init, logs, results, retrain, study, using
 from winnow.errors import WinnowError, explain, strip_control_chars
+from winnow.util.threads import share_cores
 
 _MODULES = {
     "retain": ("ribs",),
@@ -30,6 +31,7 @@ _MODULES = {
 _NEEDS = {"retain": "retain", "figures": "figures", "compare": "figures", "retrain": "study"}
 _NEEDS |= dict.fromkeys(("run", "doctor", "fetch", "status", "undo", "restore", "archive"), "study")
 _NEEDS |= dict.fromkeys(("show", "export", "chat"), "study")
+_NEEDS |= {"metrics": "figures"}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -79,11 +81,13 @@ app.command()(using.export)
 app.command()(using.chat)
 app.command()(results.compare)
 app.command()(results.figures)
+app.command()(results.metrics)
 app.command()(retrain.retrain)
 app.add_typer(archive.app, name="archive")
 
 
 def main() -> None:
+    share_cores()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # logs hold more than a terminal may show
     try:

@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import shutil
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
@@ -34,11 +36,33 @@ rehearsal: {prompts: 8, answers: 2}
 training: {steps: 8, learning_rate: 5.0e-4, pack_tokens: 256}  # a longer row is dropped
 evaluation: {hosts_per_niche: 8, attempts: 8, k: 4}  # held-out tasks of each type
 """
+_PIPELINE = """\
+# `dvc repro` runs the study. Then try `dvc metrics show`, `dvc metrics diff` and `dvc plots show`.
+vars:
+  - config.yaml:name
+plots:
+  - metrics/curves.csv: {template: metrics/curves.vega.json, x: generation, y: value}
+stages:
+  study:
+    cmd:
+      - winnow run
+      - winnow metrics results/${name}
+    always_changed: true  # winnow itself decides which jobs run again
+    params:
+      - config.yaml:
+    metrics:
+      - metrics/summary.json: {cache: false, persist: true}
+    outs:
+      - metrics/curves.csv: {cache: false, persist: true}
+      - metrics/curves.vega.json: {cache: false, persist: true}
+"""
+_DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 _IGNORED = """\
 /.snakemake/
 /.dvc/cache/
 /.dvc/tmp/
 /.dvc/config.local
+/dvc_plots/
 __pycache__/
 /results/*/?*
 !/results/*/runs.dvc
@@ -52,11 +76,21 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="It may be n
     if taken := [name for name in files if (folder / name).exists()]:
         raise WinnowError(f"{folder / taken[0]} exists, and is not overwritten. Name a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in (files | {".gitignore": _IGNORED}).items():
+    project = {".gitignore": _IGNORED, "dvc.yaml": _PIPELINE}
+    if not _lies_in(folder, ".dvc"):
+        project[".dvc/config"] = _DVC_CONFIG
+    if not _lies_in(folder, ".git") and shutil.which("git"):  # DVC compares metrics by its commits
+        subprocess.run(["git", "init", "--quiet"], cwd=folder, check=False)
+    for name, text in (files | project).items():
         if not (folder / name).exists():
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
     print(f"Wrote {' and '.join(files)}. Next:\n  cd {shlex.quote(str(folder))}")
     print("  winnow doctor\n  winnow run")
+
+
+def _lies_in(folder: Path, repository: str) -> bool:
+    return any((it / repository).exists() for it in (folder, *folder.resolve().parents))
 
 
 def _tasks() -> Iterator[dict[str, Any]]:

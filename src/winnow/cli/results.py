@@ -1,4 +1,4 @@
-"""The commands that read a study's tables: `winnow compare` and `winnow figures`."""
+"""The commands that read a study's tables: `winnow compare`, `figures` and `metrics`."""
 
 import re
 import sys
@@ -123,6 +123,17 @@ def figures(
             print(file)
         if drawn.note and only:
             print(f"note: {drawn.note} Its files say just that.", file=sys.stderr)
+
+
+def metrics(
+    tables: Annotated[Path, typer.Argument(help="A study's folder, or its tables.")],
+    out: Annotated[Path, typer.Option(help="Where the files go.")] = Path("metrics"),
+) -> None:
+    """Write a study's main measures for `dvc metrics` and `dvc plots`."""
+    from winnow.results.tables.dvc_metrics import write_metrics
+    from winnow.results.tables.io import Tables
+
+    print(*write_metrics(Tables(tables), out), sep="\n")
 
 
 def _studies_and_lineages(names: list[str]) -> tuple[list[Path], list[str]]:

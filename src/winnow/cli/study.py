@@ -56,14 +56,18 @@ def run(
     replace: _Replace = False,
 ) -> None:
     """Run a study into results/, or go on with it. Other options go to Snakemake."""
+    from winnow.study.watch.run import run_and_watch
+    from winnow.study.watch.tracker import Tracker
+
     has_profile = slurm or any(word.partition("=")[0] == "--profile" for word in context.args)
     study = study_of(config, assignments)
     command = snakemake_command(study, cores or (None if has_profile else "all"))
     command += ["--profile", str(ROOT / "profiles" / "slurm")] * slurm
-    command += [*(["--dry-run"] if dry_run else []), *context.args]
     if replace:
         os.environ[REPLACE] = "1"
-    os.execv(command[0], command)
+    if dry_run:
+        os.execv(command[0], [*command, "--dry-run", *context.args])
+    raise typer.Exit(run_and_watch([*command, *context.args], Tracker(study)))
 
 
 def status(config: Configs = None, assignments: Assignments = None) -> None:

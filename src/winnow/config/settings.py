@@ -532,6 +532,13 @@ class Lineage(Overrides):
     """Set by `sweep`: the `lineage` that this one is a copy of, and its `values`."""
 
 
+class WandbSettings(Settings):
+    project: str | None = None
+    """With a project, `winnow run` [sends the measures to W&B](../docs/running.md#curves)."""
+    entity: str | None = None
+    """The W&B team or user. By default, the one that is logged in."""
+
+
 class Study(Settings):
     format: Literal[1] = 1
     """The version of this file's format."""
@@ -542,7 +549,7 @@ class Study(Settings):
     generations: Count = 6
     """Generation 1 is the base model."""
     lineages: dict[Name, Lineage] = Field(min_length=1)
-    """Each lineage by name. It may [override](../docs/sweeps.md) the sections from `model` on."""
+    """Each lineage by name. It may [override](../docs/sweeps.md) `model` to `diversity`, below."""
     sweep: Section = {}
     """Lists of values by setting. Each lineage [runs with each combination](../docs/sweeps.md)."""
     model: ModelSettings = ModelSettings()
@@ -566,6 +573,8 @@ class Study(Settings):
     summariser: SummariserSettings = SummariserSettings()
     embedder: EmbedderSettings = EmbedderSettings()
     diversity: DiversitySettings = DiversitySettings()
+    # It changes no result, so it is left out of what reaches the jobs and their provenance.
+    wandb: WandbSettings = Field(default=WandbSettings(), exclude=True)
 
     @property
     def on_policy(self) -> bool:

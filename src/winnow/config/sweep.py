@@ -36,7 +36,7 @@ def expanded(study: Study, source: str) -> dict[str, Any]:
         if (own_name := _name(name, values)) in lineages:
             raise WinnowError(f"{source}: `sweep` makes `{own_name}` twice. List each value once.")
         lineages[own_name] = lineage
-    return config | {"lineages": lineages, "sweep": {}}
+    return config | {"lineages": lineages, "sweep": {}, "wandb": study.wandb}
 
 
 def _lists(sweep: Mapping[str, Any], prefix: str, source: str) -> Iterator[tuple[str, list[Any]]]:

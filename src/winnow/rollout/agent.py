@@ -4,7 +4,7 @@ Batches have fixed members, so their replies do not depend on how long any comma
 commands of one batch run, the policy writes for another.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, field
 
@@ -16,6 +16,7 @@ from winnow.rollout.dialogue import Dialogue, most_replies
 from winnow.rollout.episode import LiveEpisode, Round, Start, episode_id
 from winnow.rollout.execute import check_errors
 from winnow.rollout.journal import Finished, Journal
+from winnow.util import activity
 from winnow.util.seeds import digest
 from winnow.worlds import Task, World
 
@@ -60,7 +61,13 @@ def attempt_groups(
             if live:
                 yield Batch(world, live, agent.settings)
 
-    finished |= {episode.id: (episode, outcome) for episode, outcome in _play(agent, batches())}
+    with activity.part() as say:
+
+        def count(played: int) -> None:
+            say(f"{len(finished) + played} of {len(members)} attempts")
+
+        count(0)
+        finished |= {it.id: (it, outcome) for it, outcome in _play(agent, batches(), count)}
     return [[finished[episode_id(start, n)] for n in range(attempts)] for start in starts]
 
 
@@ -78,7 +85,7 @@ def judged_groups(
     return [[episode for episode, _ in group if episode.counts] for group in groups]
 
 
-def _play(agent: Agent, batches: Iterator[Batch]) -> list[Finished]:
+def _play(agent: Agent, batches: Iterator[Batch], count: Callable[[int], None]) -> list[Finished]:
     active: list[Batch] = []
     finished: list[Finished] = []
 
@@ -92,6 +99,7 @@ def _play(agent: Agent, batches: Iterator[Batch]) -> list[Finished]:
 
     try:
         while True:
+            count(len(finished) + sum(bool(e.played) for b in active for e in b.episodes))
             busy = [batch.busy for batch in active]
             if ready := next((b for b, steps in zip(active, busy, strict=True) if not steps), None):
                 if not ready.advance(agent.policy):

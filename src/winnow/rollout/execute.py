@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from winnow.errors import InfrastructureError, WinnowError
 from winnow.records import Action, Episode, State, Status
+from winnow.util import activity
 from winnow.util.seeds import digest
 from winnow.util.thoughts import after_thoughts
 from winnow.worlds import Outcome, World
@@ -53,7 +54,7 @@ def play_all(world: World, jobs: Sequence[tuple[State, Sequence[str]]]) -> list[
     distinct = dict(zip(keys, jobs, strict=True))
     with workers() as pool:
         results = pool.map(lambda job: play(world, *job), distinct.values())
-        played = dict(zip(distinct, results, strict=True))
+        played = dict(zip(activity.counted(list(distinct), "replay"), results, strict=True))
     return [played[key] for key in keys]
 
 

@@ -10,6 +10,7 @@ from winnow.records import Episode, State
 from winnow.rollout.agent import Agent, attempt_groups
 from winnow.rollout.episode import Round
 from winnow.rollout.execute import check_errors, play, replies_of, row_count
+from winnow.util import activity
 from winnow.util.seeds import derive_seed
 from winnow.worlds import World
 
@@ -60,7 +61,8 @@ def run_rounds(
 
     while not done:
         at = replace(first, number=rounds)
-        new, states = run_round(agent, world, states, settings.attempts, at, is_last)
+        with activity.part(f"round {rounds + 1}" + ("" if most else f" of {settings.rounds}")):
+            new, states = run_round(agent, world, states, settings.attempts, at, is_last)
         check_errors(new)
         yield new, states
 

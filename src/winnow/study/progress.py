@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
@@ -52,27 +53,54 @@ def describe_progress(plan: Plan) -> Iterator[str]:
     if not seconds:
         yield "There is no estimate until a job of the rules that are left has finished."
         return
-    minutes = max(1, round(seconds / 60))
-    length = f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min"
     besides = f", besides rules that have not run yet: {', '.join(unknown)}" * bool(unknown)
-    yield f"About {length} left at the pace so far{besides}."
+    yield f"About {duration(seconds)} left at the pace so far{besides}."
+
+
+def duration(seconds: float) -> str:
+    minutes = max(1, round(seconds / 60))
+    return f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min"
 
 
 def seconds_left(now: Progress) -> tuple[float | None, list[str]]:
-    """The time left at each rule's pace so far, and the rules that have no pace yet."""
-    spans = defaultdict(list)
+    pace = Pace()
     for job in (*now.done, *now.running, *now.left):
+        pace.add(job.rule, job.log)
+    left = Counter(job.rule for job in (*now.running, *now.left))
+    return pace.time_left(left, [(job.rule, None) for job in now.running])
+
+
+class Pace:
+    """How long each rule's jobs have taken, and how many jobs have run side by side."""
+
+    def __init__(self) -> None:
+        self._spans: dict[str, dict[Path, Span]] = defaultdict(dict)
+
+    def add(self, rule: str, log: Path) -> None:
         with suppress(OSError, ValueError, KeyError, TypeError):
-            spent = json.loads(spent_file(job.log).read_bytes())
-            spans[job.rule].append((spent["started"] - _STARTING, float(spent["ended"])))
-    every, to_do = [span for own in spans.values() for span in own], [*now.running, *now.left]
-    unknown = list(dict.fromkeys(job.rule for job in to_do if job.rule not in spans))
-    if not every:
-        return None, unknown
-    at_once = sum(end - start for start, end in every) / covered(every)
-    paces = {stage: fmean(end - start for start, end in own) for stage, own in spans.items()}
-    whole = sum(paces.get(job.rule, 0) for job in now.left)
-    return (whole + sum(paces.get(job.rule, 0) for job in now.running) / 2) / at_once, unknown
+            spent = json.loads(spent_file(log).read_bytes())
+            span = spent["started"] - _STARTING, float(spent["ended"])
+            self._spans[rule][log] = span
+
+    def time_left(
+        self, left: Counter[str], running: Iterable[tuple[str, float | None]]
+    ) -> tuple[float | None, list[str]]:
+        """The seconds that the unfinished jobs will take, and their rules that have no pace yet.
+
+        Each running job comes with the seconds that it has run. If unknown, it is half done.
+        """
+        unknown = [rule for rule in +left if rule not in self._spans]
+        if not (every := [span for own in self._spans.values() for span in own.values()]):
+            return None, unknown
+        at_once = sum(end - start for start, end in every) / covered(every)
+        paces = {rule: fmean(b - a for a, b in own.values()) for rule, own in self._spans.items()}
+        work = sum(paces.get(rule, 0) * count for rule, count in left.items())
+        longest = 0.0  # one job gains nothing from others beside it
+        for rule, seconds in running:
+            pace = paces.get(rule, 0)
+            spent = pace / 2 if seconds is None else min(seconds, 0.9 * pace)
+            work, longest = work - spent, max(longest, pace - spent)
+        return max(longest, work / at_once), unknown
 
 
 def covered(spans: Iterable[Span]) -> float:

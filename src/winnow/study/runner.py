@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from winnow.errors import FULL_DISK, WinnowError, says_disk_is_full
+from winnow.errors import FULL_DISK, WinnowError, explain, says_disk_is_full
 from winnow.study.gpus import claim_gpu
 from winnow.study.job import Job, job_file, spent_file
 from winnow.study.reruns.format_1 import take_over_journal
@@ -23,6 +23,7 @@ from winnow.study.reruns.provenance import (
     journal_file,
     write_provenance,
 )
+from winnow.study.watch.channel import Reporter
 from winnow.util import timing
 from winnow.util.files import remove_drafts
 
@@ -43,8 +44,9 @@ def main(provenance: str) -> int:
     """Run the job that writes a provenance file, and return its exit code."""
     file, warnings = job_file(Path(provenance)), _Warnings()
     job, planned_at = Job.model_validate_json(file.read_bytes()), file.stat().st_mtime
+    reporter = Reporter(provenance)
     try:
-        _log_to(job, warnings)
+        _log_to(job, warnings, reporter)
         claim_gpu()
         stage = import_module(f"winnow.study.stages.{job.module}")
         started = time.time()
@@ -62,11 +64,13 @@ def main(provenance: str) -> int:
         if _is_a_full_disk(error, job):
             log.error("error: %s", FULL_DISK)
         elif isinstance(error, WinnowError | OSError):
-            log.error("error: %s", error)
+            log.error("error: %s", explain(error))
         else:
             log.exception("error: this is a fault in winnow or in code that the config names")
             return 1
         return 2
+    finally:
+        reporter.close()
     return 0
 
 
@@ -81,12 +85,12 @@ def _finish(job: Job, planned_at: float, facts: dict[str, Any]) -> None:
     journal_file(job).unlink(missing_ok=True)
 
 
-def _log_to(job: Job, warnings: _Warnings) -> None:
+def _log_to(job: Job, *others: logging.Handler) -> None:
     """Log to the terminal and the job's file, whose lock tells `winnow status` that it runs."""
     log.setLevel(logging.INFO)
     log.propagate = logging.raiseExceptions = False
     stored = logging.FileHandler(job.log, "w", "utf-8")
-    for handler in (logging.StreamHandler(), stored, warnings):
+    for handler in (logging.StreamHandler(), stored, *others):
         handler.setFormatter(logging.Formatter(f"%(asctime)s [{job.label}] %(message)s", "%X"))
         log.addHandler(handler)
     with suppress(OSError):  # some network file systems have no locks

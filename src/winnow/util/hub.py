@@ -7,8 +7,8 @@ from pathlib import Path
 import huggingface_hub  # which loads each of its functions on first use
 from huggingface_hub.constants import HF_HUB_CACHE
 
-from winnow.errors import WinnowError
-from winnow.util import timing
+from winnow.errors import WinnowError, unwritable_cache
+from winnow.util import activity, timing
 from winnow.util.files import content_hash, is_documentation
 
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
@@ -55,7 +55,8 @@ def model_file(name: str, commit: str, file: str) -> Path:
         return Path(huggingface_hub.hf_hub_download(name, file, revision=commit))
     except Exception as error:
         raise WinnowError(
-            f"{file} of `{name}` could not be downloaded: {_cause(error)}\n"
+            unwritable_cache(error)
+            or f"{file} of `{name}` could not be downloaded: {_cause(error)}\n"
             "The first run needs to reach Hugging Face. For a machine that cannot, run winnow once "
             "on one that can, and copy its Hugging Face cache (HF_HOME) across."
         ) from error
@@ -84,11 +85,12 @@ def _download(name: str, revision: str, offline: bool) -> Path:
 def explained(name: str, setting: str, expected: str) -> Iterator[None]:
     """Turn the many kinds of error that the hub and the loaders raise into one message."""
     try:
-        with timing.loading():
+        with timing.loading(), activity.part(f"loading {name}"):
             yield
     except Exception as error:
         raise WinnowError(
-            f"`{name}` could not be loaded as {expected}: {_cause(error)}\n"
+            unwritable_cache(error)
+            or f"`{name}` could not be loaded as {expected}: {_cause(error)}\n"
             f"Check {setting}: it is a Hugging Face name or a local folder, with "
             "safetensors weights. A first download needs the network, and a gated model HF_TOKEN."
         ) from error

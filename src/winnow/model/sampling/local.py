@@ -14,6 +14,7 @@ from winnow.model.oom import OomBackoff
 from winnow.model.policy import Choice, Reply, SampleRequest
 from winnow.model.sampling.sampler import PromptGroup, SampledSequence, sample
 from winnow.records import Message, Tokens
+from winnow.util import activity
 
 # Bounds on one batch, and so on memory.
 _BATCH_ATTEMPTS, _BATCH_PROMPT_TOKENS = 512, 4096
@@ -95,7 +96,7 @@ class LocalPolicy:
             for draw, state in begun:
                 draw.rewind(state)
             left = [replace(g, draws=[d for d in g.draws if id(d) not in done]) for g in groups]
-            for batch in self._batches(left):
+            for batch in activity.counted(list(self._batches(left)), "batch"):
                 begun[:] = [(draw, draw.rng.getstate()) for group in batch for draw in group.draws]
                 sample(self.model, batch, self._end_ids, temperature, length(batch))
                 done.update(id(draw) for draw, _ in begun)

@@ -13,6 +13,7 @@ from torch import Tensor
 from winnow.model.loading import supports_tree_attention
 from winnow.model.sampling.padded import PaddedBatch
 from winnow.model.sampling.tree import TreeBatch, tree_attention
+from winnow.util import activity
 
 # Rows of logits in one pass. One row stays in a CPU's cache, but each pass waits for a GPU.
 _ROWS_ON_A_CPU, _ROWS_ON_A_GPU = 1, 256
@@ -60,7 +61,7 @@ def sample(
     prompts = [group.prompt for group in groups]
     with _batch_of(model, prompts) as batch:
         branches = [(group, group.draws) for group in groups]
-        for step in range(max_new_tokens):
+        for step in activity.counted(range(max_new_tokens), "token"):
             _add_tokens(branches, batch.logits, end_ids, temperature)
             children: dict[tuple[int, int], list[SampledSequence]] = {}
             for parent, (_, draws) in enumerate(branches):

@@ -14,6 +14,7 @@ from winnow.model.chat import end_ids, prompt_text, reply_text, token_ids
 from winnow.model.policy import Reply, SampleRequest, Unanswered
 from winnow.model.serving.canary import CanaryPrompt, enough_agree
 from winnow.records import Message, Tokens
+from winnow.util import activity
 from winnow.util.openai_client import Endpoint
 
 # What keeps each server from narrowing the distribution, and from hiding how a reply ended.
@@ -76,6 +77,7 @@ class ServerPolicy:
 
         def ask(index: int) -> None:
             n, seed = draws[index]
+            say(f"{len(answers)} of {len(draws)} replies")
             known = requests[n].stop and self._server.kind in _DIALECTS
             answers[index] = self._complete(
                 prompts[n],
@@ -87,7 +89,8 @@ class ServerPolicy:
 
         error: WinnowError | None = None
         while (missing := [i for i in range(len(draws)) if i not in answers]) and not error:
-            _, error = self._endpoint.each(ask, missing)
+            with activity.part() as say:
+                _, error = self._endpoint.each(ask, missing)
             try:
                 error = None if error and self._revive() else error
             except WinnowError as failed:

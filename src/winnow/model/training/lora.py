@@ -20,7 +20,7 @@ from winnow.model.oom import OomBackoff, training_backoff
 from winnow.model.training.checkpoint import TrainingState
 from winnow.model.training.losses import loss_of
 from winnow.model.training.packing import Pack, TokenizedRow, epoch, packed
-from winnow.util import timing
+from winnow.util import activity, timing
 
 if TYPE_CHECKING:
     from winnow.config.settings import TrainingSettings
@@ -89,9 +89,9 @@ def train(
     state, backoff = TrainingState(weights, optimiser), training_backoff()
     losses = json.loads(state.load(checkpoint)) if checkpoint and checkpoint.exists() else []
     if losses:
-        log.info("%d steps are kept from an earlier try", len(losses))
+        log.info("%d steps are kept from an earlier try", len(losses), extra=activity.PRINTED)
     warmup = max(1, steps // 10)
-    for step in range(steps):
+    for step in activity.counted(range(steps), "step"):
         batch = list(islice(packs, settings.packs_per_step))
         if step == len(losses):
             losses.append(_gradient(model, batch, settings, backoff))

@@ -18,6 +18,7 @@ from winnow.rollout.journal import Journal
 from winnow.study.job import Job
 from winnow.study.reruns.provenance import journal_file
 from winnow.study.stages._model import adapter_of, local_policy, model_of
+from winnow.util.activity import PRINTED
 from winnow.util.files import replacing
 
 if TYPE_CHECKING:
@@ -72,8 +73,9 @@ def scorer_after(policy: Policy, job: Job) -> LocalPolicy:
 def agent_of(job: Job, policy: Policy) -> tuple[Agent, Journal]:
     journal = Journal(journal_file(job), job.input_list("journals"))
     if journal:
-        whence = "its shards" if job.inputs.get("journals") else "an earlier try"
-        log.info("%d episodes are kept from %s", len(journal), whence)
+        gathers = job.inputs.get("journals")
+        whence, extra = ("its shards", None) if gathers else ("an earlier try", PRINTED)
+        log.info("%d episodes are kept from %s", len(journal), whence, extra=extra)
     return Agent(policy, job.settings.agent, journal), journal
 
 

@@ -12,6 +12,7 @@ from winnow.rollout.execute import check_errors
 from winnow.study.job import Job
 from winnow.study.stages._acting import agent_of, hand_over, policy_of, scorer_after, shard_of
 from winnow.study.stages._world import world_of
+from winnow.util.activity import PRINTED
 
 log = logging.getLogger(__name__)
 _MEASURED = 2  # attempts in each world whose entropy is taken afterwards, where a server sampled
@@ -45,6 +46,7 @@ def run(job: Job) -> None:
     result = evaluation(groups, settings.k, dict(world.families), held_out(scorer.score))
     write_records(job.output("evaluation_episodes"), episodes)
     write_record(job.output("evaluation"), result)
-    log.info("success on unseen worlds: %.1f%%", 100 * (result.overall.pass_at_1.value or 0))
+    success = 100 * (result.overall.pass_at_1.value or 0)
+    log.info("success on unseen worlds: %.1f%%", success, extra=PRINTED)
     if result.worlds_below_k:
         log.warning("pass@k leaves out %d worlds with under k attempts", result.worlds_below_k)

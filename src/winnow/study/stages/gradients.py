@@ -11,6 +11,7 @@ from winnow.records import TrainingRow, read_records
 from winnow.retention.success import successes_in
 from winnow.study.job import Job
 from winnow.study.stages._model import model_of
+from winnow.util.activity import counted
 from winnow.util.arrays import write_arrays
 from winnow.util.seeds import derive_seed
 
@@ -35,9 +36,10 @@ def run(job: Job) -> None:
     }
     distinct = {rows: index for index, rows in enumerate(dict.fromkeys(trainable.values()))}
     log.info("%d distinct gradients in %d successes", len(distinct), len(trainable))
+    each = counted(list(distinct), "gradient")
     write_arrays(
         job.output("gradients"),
         sources=np.array(list(trainable), dtype=str),
         rows=np.array([distinct[rows] for rows in trainable.values()], dtype=int),
-        vectors=np.array([sketch(gradient(model, rows)).numpy() for rows in distinct]),
+        vectors=np.array([sketch(gradient(model, rows)).numpy() for rows in each]),
     )

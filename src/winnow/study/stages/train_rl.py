@@ -19,6 +19,7 @@ from winnow.study.job import Job
 from winnow.study.reruns.provenance import journal_file
 from winnow.study.stages._model import adapter_of, model_of
 from winnow.study.stages._world import task_world_of
+from winnow.util import activity
 from winnow.util.seeds import derive_seed
 
 log = logging.getLogger(__name__)
@@ -30,11 +31,11 @@ def run(job: Job) -> None:
     taken = Steps(objective=job.settings.objective.kind, steps=[])
     if journal.exists():
         taken = Steps.model_validate_json(learner.state.load(journal))
-        log.info("%d steps are kept from an earlier try", len(taken.steps))
+        log.info("%d steps are kept from an earlier try", len(taken.steps), extra=activity.PRINTED)
     elif job.inputs["optimiser"]:
         learner.state.load(job.input("optimiser"))
     first = (job.generation - 2) * count
-    for number in range(first + len(taken.steps), first + count):
+    for number in activity.counted(range(first + len(taken.steps), first + count), "step"):
         taken.steps.append(step := trainer.step(number))
         log.info("step %d: %.0f%% succeeded", step.step, 100 * step.success_rate)
         learner.state.save_if_due(journal, taken.model_dump_json())

@@ -1,0 +1,1 @@
+"""What `winnow run` shows and tracks while Snakemake runs a study."""
