@@ -12,6 +12,7 @@ from winnow.cli import app, study
 from winnow.config.load import ROOT
 from winnow.errors import FULL_DISK, WinnowError, explain
 from winnow.study.reruns.plan import Plan
+from winnow.study.watch import run
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +28,7 @@ def test_a_cluster_is_not_held_to_the_cores_of_the_machine_that_submits(
     monkeypatch, options, cores
 ):
     command = []
-    monkeypatch.setattr(os, "execv", lambda program, words: command.extend(words))
+    monkeypatch.setattr(run, "run_and_watch", lambda words, tracker: command.extend(words) or 0)
     CliRunner().invoke(app, f"run --config smoke {options}", catch_exceptions=False)
     assert (command[command.index("--cores") + 1] if "--cores" in command else None) == cores
 

@@ -55,7 +55,7 @@ def test_each_make_target_and_dvc_stage_exists():
     assert {"study", "test"} <= targets
     assert targets <= set(re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.M))
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-    assert set(re.findall(r"\bfigure_\w+", text)) == set(stages) - {"embed", "tables"}
+    assert set(re.findall(r"\bfigure_\w+", text)) == set(stages) - {"embed", "tables", "metrics"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

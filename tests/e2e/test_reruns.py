@@ -64,7 +64,9 @@ def today(tmp_path_factory):
     with (folder / "config.yaml").open("a") as config:
         config.write(f"labeler: {{url: 'http://127.0.0.1:1/{TOKEN}/v1'}}\n")
     subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
-    winnow("run", folder=folder)
+    said = winnow("run", folder=folder)
+    assert "generation 3 evaluate] success" in said and "Building DAG" not in said
+    assert list(folder.glob(f"{RESULTS}/tensorboard/recent/seed_0/*tfevents*"))
     return folder
 
 
@@ -341,7 +343,7 @@ def test_status_a_dry_run_and_a_run_give_the_same_reasons_and_undo_brings_all_ba
     assert contents(RESULTS / "runs") == before
 
     said = winnow("run", str(FIRST / "verification.json"))
-    assert said.index("helper.py has changed") < said.index("winnow undo") < said.index("rollout]")
+    assert said.index("helper.py has changed") < said.index("winnow undo") < said.index("jobs done")
     replacement = contents(RESULTS / "runs")
     assert replacement != before
     assert rules_with(planned(), "they read what other jobs") >= {"train_lora", "tables"}
