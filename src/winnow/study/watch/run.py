@@ -69,7 +69,8 @@ def _watch(
         if signals:  # the jobs that it stopped would be reported as failures
             return
         display.print([*lines, *tracker.take_messages()])
-        if state.jobs:
+        if state.jobs and not tracker.has_started:
+            display.print([f"For the study's curves: tensorboard --logdir {tracker.tensorboard}"])
             tracker.start()
         if has_ended:
             return

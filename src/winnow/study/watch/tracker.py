@@ -42,15 +42,20 @@ class Tracker:
 
     def __init__(self, study: Study) -> None:
         self._study, results = study, Path("results", study.name)
-        self._destinations: list[Destination] = [TensorBoard(results / "tensorboard")]
+        self.tensorboard = results / "tensorboard"
+        self._destinations: list[Destination] = [TensorBoard(self.tensorboard)]
         if study.wandb.project:
             self._destinations.append(WeightsAndBiases(results / "wandb", study))
         self._threads: list[threading.Thread] = []
         self._ended, self._messages = threading.Event(), SimpleQueue[str]()
 
+    @property
+    def has_started(self) -> bool:
+        return bool(self._threads)
+
     def start(self) -> None:
         """Call this once the run has moved away the work that it replaces."""
-        for destination in self._destinations[len(self._threads) :]:
+        for destination in self._destinations:
             self._threads.append(
                 threading.Thread(target=self._feed, args=[destination], daemon=True)
             )
