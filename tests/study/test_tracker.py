@@ -99,6 +99,7 @@ def test_replaced_work_leaves_tensorboard_and_starts_a_new_run_in_wandb(wandb):
 
 def test_wandb_gets_each_measure_once_in_one_run_and_no_token(wandb):
     asked = "wandb.project=mine", "labeler.url=http://127.0.0.1:1/s3cr3t/v1"
+    asked += ("server.arguments=[--api-key, s3cr3t]",)
     track()
     assert not wandb.mock_calls
     for generations in (2, 3, 3):

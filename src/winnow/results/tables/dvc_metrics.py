@@ -20,7 +20,7 @@ _TEMPLATE = {
     "spec": {
         "mark": {"type": "line", "point": True, "tooltip": True},
         "encoding": {
-            "x": {"field": "generation", "type": "quantitative", "axis": {"tickMinStep": 1}},
+            "x": {"field": "generation", "type": "quantitative", "axis": {"format": "d"}},
             "y": {"field": "value", "type": "quantitative", "title": "mean over seeds"},
             "color": {"field": "lineage", "type": "nominal"},
             "strokeDash": {"field": "rev", "type": "nominal", "title": "revision"},

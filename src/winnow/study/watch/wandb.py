@@ -52,6 +52,7 @@ class WeightsAndBiases:
     def _open(self, run: str, version: str) -> Any:
         lineage, _, seed = run.partition("/seed_")
         settings = without_url_paths(settings_of(self._study, lineage).model_dump())
+        del settings["server"]  # its command and arguments may hold a key
         rule = settings.pop("lineages")[lineage]
         opened = self._wandb.init(
             project=self._study.wandb.project,
