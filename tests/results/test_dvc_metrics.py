@@ -57,9 +57,10 @@ def check_dvc(run, change, stage=()):
 def test_dvc_shows_and_compares_the_metrics_of_a_checkout(tmp_path):
     checkout, params = Checkout.fresh(tmp_path), tmp_path / "params.yaml"
 
+    plant(tmp_path / "retention", seeds=(1,))
+
     def change():
-        text = params.read_text().replace("pilot_abrupt/tables", "quick")
-        params.write_text(text)
+        params.write_text(params.read_text().replace("\ntables: ", "\ntables: retention  # "))
 
     check_dvc(checkout.run, change, ["--single-item", "metrics"])
 

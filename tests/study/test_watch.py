@@ -15,6 +15,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from winnow.errors import FULL_DISK, explain
 from winnow.study.job import spent_file
 from winnow.study.progress import Pace
 from winnow.study.watch import channel, run
@@ -78,6 +79,13 @@ def test_snakemakes_own_words_are_shown_only_if_nothing_else_explains_a_failure(
     assert watch(WORKFLOW + "channel.send('first', exit_code=2); sys.exit('error: no room')") == 1
     said = capfd.readouterr().err
     assert "[first] failed" in said and "error: no room" in said and "noise" not in said
+
+
+def test_a_full_disk_is_named_although_no_log_could_say_so(monkeypatch):
+    monkeypatch.setattr(run, "TemporaryFile", lambda dir: Path("/dev/full").open("wb"))  # noqa: SIM115
+    with pytest.raises(OSError) as raised:
+        watch("raise SystemExit(1)")
+    assert explain(raised.value) == FULL_DISK
 
 
 def test_a_terminal_shows_each_job_and_ctrl_c_leaves_one_line():

@@ -9,6 +9,7 @@ from winnow.util.outputs import has_header, require_replaceable
 
 MEASURES = ("pass_at_1", "pass_at_k", "success_rate", "clusters", "variance", "entropy")
 _COLUMNS = ("lineage", "generation", "measure", "value")
+_WHOLE_NUMBERS = {"labelExpr": "datum.value % 1 ? '' : datum.value"}
 # DVC's own templates colour by revision, and so would join all lineages in one line.
 _TEMPLATE = {
     "$schema": "https://vega.github.io/schema/vega-lite/v5.json",
@@ -20,7 +21,7 @@ _TEMPLATE = {
     "spec": {
         "mark": {"type": "line", "point": True, "tooltip": True},
         "encoding": {
-            "x": {"field": "generation", "type": "quantitative", "axis": {"format": "d"}},
+            "x": {"field": "generation", "type": "quantitative", "axis": _WHOLE_NUMBERS},
             "y": {"field": "value", "type": "quantitative", "title": "mean over seeds"},
             "color": {"field": "lineage", "type": "nominal"},
             "strokeDash": {"field": "rev", "type": "nominal", "title": "revision"},

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 from winnow.errors import strip_control_chars
 from winnow.study.watch import channel
@@ -41,20 +41,27 @@ def run_and_watch(command: list[str], tracker: Tracker) -> int:
             _watch(child, state, display, tracker, signals)
         finally:
             _wait_for_the_end(child)
-        last_lines = strip_control_chars(log.read_text("utf-8", "replace")).splitlines()
-        if not (signals or child.returncode or state.jobs):  # also after an option such as --report
-            display.print(last_lines[-1:])
-            if last_lines and last_lines[-1].startswith(_NOTHING_TO_DO):
-                tracker.start()
-        tracker.finish()
-        display.print(tracker.take_messages())
+    *earlier, last = ["", *strip_control_chars(log.read_text("utf-8", "replace")).splitlines()]
+    if not (signals or child.returncode or state.jobs):  # also after an option such as --report
+        print(last, file=sys.stderr)
+        if last.startswith(_NOTHING_TO_DO):
+            tracker.start()
+    tracker.finish()  # Ctrl-C works as usual again, in case W&B hangs
+    display.print(tracker.take_messages())
     if signals:
         print("\r" * sys.stderr.isatty() + INTERRUPTED, file=sys.stderr)
         return 128 + signals[0]
     if child.returncode and not state.has_explained_an_error:
+        _require_room(log.parent)
         stopped = f"error: the run failed. Those are the last lines of {log}."
-        print(*last_lines[-_LAST_LINES:], stopped, sep="\n", file=sys.stderr)
+        print(*filter(None, earlier[-_LAST_LINES:]), last, stopped, sep="\n", file=sys.stderr)
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
+
+
+def _require_room(folder: Path) -> None:
+    """Raise the error of a full disk, which nobody could write to a log."""
+    with TemporaryFile(dir=folder) as probe:
+        probe.write(bytes(1 << 20))
 
 
 def _watch(
