@@ -15,6 +15,7 @@ from winnow.model.chat import end_ids, prompt_text, reply_text, stop_condition, 
 from winnow.model.policy import Reply, SampleRequest, Unanswered
 from winnow.model.serving.canary import CanaryPrompt, enough_agree
 from winnow.records import Message, Tokens
+from winnow.util import activity
 from winnow.util.openai_client import Endpoint
 from winnow.util.thoughts import has_stopped
 
@@ -79,6 +80,7 @@ class ServerPolicy:
 
         def ask(index: int) -> None:
             n, seed = draws[index]
+            say(f"{len(answers)} of {len(draws)} replies")
             options = {
                 "temperature": self.sampling.temperature,
                 "max_tokens": self.sampling.max_new_tokens,
@@ -93,7 +95,8 @@ class ServerPolicy:
 
         error: WinnowError | None = None
         while (missing := [i for i in range(len(draws)) if i not in answers]) and not error:
-            _, error = self._endpoint.each(ask, missing)
+            with activity.part() as say:
+                _, error = self._endpoint.each(ask, missing)
             try:
                 error = None if error and self._revive() else error
             except WinnowError as failed:
