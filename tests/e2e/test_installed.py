@@ -68,7 +68,7 @@ def test_set_up_succeeds_with_no_sandbox_and_a_study_does_not(tmp_path):
 
 @pytest.mark.slow
 def test_the_world_in_the_docs_runs(winnow, installed, tmp_path):
-    manual = (ROOT / "docs/own-task.md").read_text().partition("## A class of your own")[2]
+    manual = (ROOT / "docs/guides/own-task.md").read_text().partition("## A class of your own")[2]
     source, config = (
         re.search(f"```{kind}\n(.*?)```", manual, re.S)[1] for kind in ("python", "yaml")
     )

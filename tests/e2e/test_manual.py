@@ -14,7 +14,7 @@ from winnow.config.layers import read_study
 from winnow.config.load import ROOT
 from winnow.study.lineages import LineageTree
 
-PAGES = [*ROOT.glob("*.md"), ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*ROOT.glob("*.md"), ROOT / "config/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def commands(program):
