@@ -85,8 +85,9 @@ images: .venv/installed ## Copy the reference figures into the manual
 	.venv/bin/dvc repro --quiet
 	cp figures/*.png docs/images/
 
-schema: .venv/installed ## After a change to src/winnow/config/settings.py
+schema: .venv/installed ## After a change to a setting or a command: write their references again
 	.venv/bin/python scripts/config_reference.py
+	.venv/bin/python scripts/command_reference.py
 
 versions: .venv/installed ## After a change to the code of a stage: record it as released
 	.venv/bin/python scripts/record_released_code.py

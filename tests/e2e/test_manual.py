@@ -1,6 +1,7 @@
 """The manual's links and commands. Those that take long are parsed and checked, but not run."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -67,3 +68,35 @@ def test_each_link_leads_somewhere(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert heading in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+def test_the_reference_for_commands_is_current():
+    script = runpy.run_path(ROOT / "scripts/command_reference.py")
+    assert script["PAGE"].read_text() == script["reference"](), "run `make schema`"
+
+
+def test_the_training_set_guide_prints_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("results").symlink_to(ROOT / "results")
+    guide = (ROOT / "docs/guides/training-set.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", guide, re.S)[1], {})
+    assert_prints_what_it_shows(guide, "retain")
+
+
+def test_the_elite_replay_guide_prints_what_it_shows(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert_prints_what_it_shows((ROOT / "docs/guides/elite-replay.md").read_text(), "compare")
+
+
+def test_the_own_task_guide_prints_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    guide = (ROOT / "docs/guides/own-task.md").read_text()
+    tasks, replies = re.findall(r"```json\n(.*?)```", guide, re.S)
+    Path("tasks.jsonl").write_text(tasks)
+    Path("replies.jsonl").write_text(replies)
+    assert_prints_what_it_shows(guide, "check")
+
+
+def assert_prints_what_it_shows(page, command):
+    line, shown = re.search(rf"\$ winnow ({command} .*?)\n(.*?)```", page, re.S).groups()
+    assert CliRunner().invoke(app, shlex.split(line)).stdout.split() == shown.split()

@@ -15,12 +15,12 @@ from winnow.util.text import aligned
 
 _FILE = "archive.json"
 _WIDTH = 60
-app = typer.Typer(no_args_is_help=True, help="Archives of strategies: a lineage's, or a search's.")
+app = typer.Typer(no_args_is_help=True, help="Build or list an archive of diverse solutions.")
 
 
 @app.command()
 def build(config: Configs = None, assignments: Assignments = None, cores: Cores = None) -> None:
-    """Search a study's world for diverse solutions, and train nothing but its warm start."""
+    """Run only EliteReplay's search for diverse solutions, after any warm start that it needs."""
     study = study_of(config, assignments)
     if study.world.kind in ("disk", "math", "tasks"):
         raise WinnowError(
@@ -39,10 +39,13 @@ def build(config: Configs = None, assignments: Assignments = None, cores: Cores 
 @app.command()
 def show(
     path: Annotated[
-        Path, typer.Argument(help="A study's folder, a lineage's, a generation's, or an archive.")
+        Path,
+        typer.Argument(
+            help="An archive file, or the folder of a study, a lineage or a generation."
+        ),
     ] = Path("results/quick"),
 ) -> None:
-    """List the elites: the best episode of each cell. A lineage shows its last archive."""
+    """List the episodes in an archive. For a lineage, it lists the latest archive."""
     _print(latest_archives(path), elites=True)
 
 

@@ -23,13 +23,16 @@ _Replies = Annotated[
     Path | None,
     typer.Argument(
         metavar="[REPLIES]",
-        help='A JSONL file of {"task": its id, "reply": text}. By default, their `solutions`.',
+        help='A JSONL file with a line {"task": ID, "reply": TEXT} for each reply. Without it, '
+        "the tasks' own `solutions` are checked.",
     ),
 ]
 _Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write each outcome as JSONL.")]
 _Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as sandbox.seconds=2."),
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Override one setting, as in sandbox.seconds=2."
+    ),
 ]
 
 
@@ -43,7 +46,10 @@ class _Reply(NamedTuple):
 def check(
     tasks: _Tasks, replies: _Replies = None, out: _Out = None, settings: _Settings = None
 ) -> None:
-    """Judge replies as a study would. Exit 1 if a solution fails, or `should_pass` is not met."""
+    """Judge replies to tasks, as a study would.
+
+    It exits with 1 if a task's solution fails, or if an outcome contradicts `should_pass`.
+    """
     if out:
         require_replaceable(out, "check", lambda it: _is_outcome(json.loads(first_line(it))))
     sandbox = dict(map(_sandbox_setting, settings or ()))

@@ -45,8 +45,10 @@ __pycache__/
 """
 
 
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="It may be new.")]) -> None:
-    """Write a small study on a file of tasks, to run as it is and then make your own."""
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or existing folder.")],
+) -> None:
+    """Write a small example study, which you can run and then adapt to your own tasks."""
     tasks = "".join(f"{json.dumps(task)}\n" for task in _tasks())
     files = {"config.yaml": _CONFIG, "tasks.jsonl": tasks}
     if taken := [name for name in files if (folder / name).exists()]:

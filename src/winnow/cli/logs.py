@@ -38,7 +38,10 @@ def diagnose(
     ] = Path("diagnosis"),
     success: Success = None,
     fail_on: Annotated[
-        Alarm | None, typer.Option(help="Exit 1 on this verdict or a worse one, 3 if inconclusive.")
+        Alarm | None,
+        typer.Option(
+            help="Exit with 1 on this verdict or a worse one, and with 3 if it is inconclusive."
+        ),
     ] = None,
     details: Annotated[
         bool,
@@ -47,21 +50,27 @@ def diagnose(
     evaluation: Annotated[
         list[Path] | None,
         typer.Option(
-            "--eval", metavar="PATH", help="Runs on fixed prompts.", rich_help_panel=_MORE
+            "--eval",
+            metavar="PATH",
+            help="Logs of evaluation runs on a fixed set of prompts.",
+            rich_help_panel=_MORE,
         ),
     ] = None,
     signals: Annotated[
         list[Path] | None,
         typer.Option(
             metavar="FILE",
-            help="Entropy and a benchmark: a CSV file, a W&B export or trainer_state.json.",
+            help="Metrics such as entropy and a validation score, in a CSV file, a W&B export or "
+            "trainer_state.json.",
             rich_help_panel=_MORE,
         ),
     ] = None,
     task_types: Annotated[
         int | None,
         typer.Option(
-            min=1, help="How many task types each generation poses.", rich_help_panel=_MORE
+            min=1,
+            help="The number of task types, if the logs have no column for the type.",
+            rich_help_panel=_MORE,
         ),
     ] = None,
     generation_column: Column = None,
@@ -75,10 +84,16 @@ def diagnose(
     benchmark_column: Column = None,
     in_order: InOrder = False,
     pool: Annotated[
-        int | None, typer.Option(min=1, help="Steps in a generation. 1 pools none.")
+        int | None,
+        typer.Option(min=1, help="The number of logged steps to pool into one generation."),
     ] = None,
     k: Annotated[int | None, typer.Option("--k", min=1, help="The k of pass@k.")] = None,
-    loop: Annotated[Loop | None, typer.Option(help="The kind of training, for the advice.")] = None,
+    loop: Annotated[
+        Loop | None,
+        typer.Option(
+            help="Rejection sampling or reinforcement learning. The advice depends on it."
+        ),
+    ] = None,
     embedder: EmbedderName = EMBEDDER,
     summariser_url: Annotated[
         str | None,
@@ -131,7 +146,11 @@ def retain(
     context: typer.Context,
     paths: Logs,
     rule: Annotated[
-        str, typer.Option(help="all, window:N, top:N, timescales:N, a YAML file, or module.name.")
+        str,
+        typer.Option(
+            help="The retention rule: all, window:N, top:N, timescales:N, a YAML file, or your own "
+            "module.function."
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The training set, as JSONL.")],
     success: Success = None,
@@ -141,7 +160,7 @@ def retain(
     rehearsal: Annotated[
         Path | None, typer.Option(metavar="PATH", help="General chat rows to mix in.")
     ] = None,
-    seed: Annotated[int, typer.Option(help="For the steps that draw at random.")] = 0,
+    seed: Annotated[int, typer.Option(help="The seed for the rule's random draws.")] = 0,
     generation_column: Column = None,
     task_column: Column = None,
     task_type_column: Column = None,

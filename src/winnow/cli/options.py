@@ -8,12 +8,15 @@ import typer
 from winnow.config.settings import EmbedderSettings
 
 EMBEDDER = EmbedderSettings().name
-_COLUMNS = "Columns (each is guessed; `none` means that there is none)"
+_COLUMNS = "Column names. winnow guesses each one; give `none` if there is no such column"
 Logs = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Log files or folders.")]
 Column = Annotated[str | None, typer.Option(metavar="NAME", rich_help_panel=_COLUMNS)]
 Success = Annotated[
     str | None,
-    typer.Option(metavar="RULE", help="What succeeded: 'accuracy>=1', a column, all or none."),
+    typer.Option(
+        metavar="RULE",
+        help="What counts as a success: a test such as 'accuracy>=1', a column, all or none.",
+    ),
 ]
 InOrder = Annotated[
     bool, typer.Option("--in-order", help="Each PATH is one generation, in the order given.")
@@ -21,7 +24,9 @@ InOrder = Annotated[
 EmbedderName = Annotated[
     str,
     typer.Option(
-        metavar="NAME", help="A sentence-transformers model or folder. Needs the extra `embedders`."
+        metavar="NAME",
+        help="The sentence-transformers model or folder that embeds the strategies. Any but the "
+        "default needs the extra `embedders`.",
     ),
 ]
 Configs = Annotated[
@@ -30,12 +35,17 @@ Configs = Annotated[
         "--config",
         "--configfile",
         metavar="FILE",
-        help="A study's YAML, the published harness's TOML, or the name of a study that comes with "
-        "winnow. Each overrides those before it. By default config.yaml or config/config.yaml.",
+        help="A study's YAML file, the name of a study that comes with winnow, or a TOML file of "
+        "the retention paper's harness. If you give several, each overrides those before it. The "
+        "default is config.yaml, or else config/config.yaml.",
     ),
 ]
 Assignments = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="One setting, as in sandbox.kind=bubblewrap."),
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Override one setting, as in sandbox.kind=bubblewrap."
+    ),
 ]
-Cores = Annotated[int | None, typer.Option(min=1, help="All of them by default.")]
+Cores = Annotated[
+    int | None, typer.Option(min=1, help="The number of CPU cores to use. By default, all.")
+]

@@ -19,24 +19,31 @@ def compare(
         list[str],
         typer.Argument(
             metavar=_STUDIES_AND_LINEAGES,
-            help="Studies' folders, then lineages: `a b` gives a - b. By default, all. Among "
-            "several studies a lineage is called STUDY/LINEAGE.",
+            help="The folders of one or more studies, and then the lineages to compare. `a b` "
+            "gives a - b, and the default is all lineages. With several studies, write a lineage "
+            "as STUDY/LINEAGE.",
         ),
     ],
     baseline: Annotated[
         str | None,
-        typer.Option(help="What is subtracted: by default the last named, or the study's first."),
+        typer.Option(
+            help="The lineage to subtract. The default is the last one that you named, or else the "
+            "study's first."
+        ),
     ] = None,
     generation: Annotated[
         list[str] | None,
-        typer.Option(help="By default the last. Repeat it, or give 9-13, to average several."),
+        typer.Option(
+            help="The generation to compare, by default the last. Give a range such as 9-13 to "
+            "average several."
+        ),
     ] = None,
     measure: Annotated[
         list[str] | None, typer.Option(help="A column of generations.csv. Repeat it for more.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a CSV file too.")] = None,
 ) -> None:
-    """Give paired differences between lineages, with 95% intervals over seeds."""
+    """Compare lineages seed by seed, with 95% confidence intervals over seeds."""
     from winnow.results.tables.compare import Difference
     from winnow.results.tables.compare import compare as run
     from winnow.results.tables.io import write_table
@@ -86,7 +93,9 @@ def figures(
     names: Annotated[
         list[str],
         typer.Argument(
-            metavar=_STUDIES_AND_LINEAGES, help="Studies' folders, then lineages: by default, all."
+            metavar=_STUDIES_AND_LINEAGES,
+            help="The folders of one or more studies, and then the lineages to draw. The default "
+            "is all lineages.",
         ),
     ],
     out: Annotated[Path, typer.Option(help="Where the files go.")] = Path("figures"),
@@ -95,7 +104,9 @@ def figures(
     ] = None,
     seed: Annotated[
         list[int] | None,
-        typer.Option(help="Draw just this seed. Repeat it for more. Maps take the first."),
+        typer.Option(
+            help="Draw just this seed. Repeat it for more. Cluster maps show only the first."
+        ),
     ] = None,
     generation: Annotated[
         list[str] | None,
@@ -104,7 +115,9 @@ def figures(
     published: Annotated[
         bool, typer.Option("--published", help="Add panels with the papers' published values.")
     ] = False,
-    width: Annotated[float, typer.Option(help="In inches: 3.5 suits one column.")] = PAGE_WIDTH,
+    width: Annotated[
+        float, typer.Option(help="The width in inches. 3.5 suits one column of a paper.")
+    ] = PAGE_WIDTH,
 ) -> None:
     """Draw figures as PDF and PNG, with their numbers as CSV. No model is loaded."""
     from winnow.results.figures.draw import Look, draw_all

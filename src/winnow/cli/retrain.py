@@ -17,21 +17,31 @@ def retrain(
     reference: Annotated[Path, typer.Argument(help="A packed study in results/reference/.")],
     seed: Annotated[int, typer.Option(help="One of the study's seeds.")],
     lineage: Annotated[str, typer.Option(help="One of its lineages.")],
-    generation: Annotated[int, typer.Option(help="Generation 1 is the warm start alone.")],
+    generation: Annotated[
+        int,
+        typer.Option(
+            help="The generation to train. For generation 1, only the warm start is trained."
+        ),
+    ],
     out: Annotated[Path, typer.Option(help="A new folder, for the adapter and its rows.")],
     warm_start: Annotated[
         Path | None,
-        typer.Option(help="The seed's warm start. By default it is trained once, and cached."),
+        typer.Option(
+            help="The folder of the seed's warm start. By default, winnow trains and caches it."
+        ),
     ] = None,
     evaluate: Annotated[
-        bool, typer.Option("--evaluate", help="Score it, and compare with the study's table.")
+        bool,
+        typer.Option(
+            "--evaluate", help="Evaluate the adapter, and compare its scores with the study's."
+        ),
     ] = False,
     dtype: Annotated[
         Literal["float32", "bfloat16"] | None,
-        typer.Option(help="By default, the one in which the seed ran."),
+        typer.Option(help="The dtype to train in. By default, the one in which the seed ran."),
     ] = None,
 ) -> None:
-    """Train an adapter of a reference study again from its rows, and compare their hashes."""
+    """Train an adapter of a reference study again, and compare its hash with the original's."""
     from winnow.study.reference.retraining import Retraining
     from winnow.util.text import aligned
 

@@ -28,7 +28,10 @@ _Replace = Annotated[
     typer.Option("--replace", help="Replace finished work even where the run would stop to ask."),
 ]
 _Kept = Annotated[
-    Path | None, typer.Argument(help="Such as results/quick/replaced/1. By default, the latest.")
+    Path | None,
+    typer.Argument(
+        help="A folder of replaced work, such as results/quick/replaced/1. By default, the latest."
+    ),
 ]
 _Conda = Annotated[bool, typer.Option("--use-conda", help="Also build the conda environments.")]
 
@@ -55,7 +58,7 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="List what would run.")] = False,
     replace: _Replace = False,
 ) -> None:
-    """Run a study into results/, or go on with it. Other options go to Snakemake."""
+    """Run or resume a study, and write it to results/. Unknown options are passed to Snakemake."""
     has_profile = slurm or any(word.partition("=")[0] == "--profile" for word in context.args)
     study = study_of(config, assignments)
     command = snakemake_command(study, cores or (None if has_profile else "all"))
@@ -67,12 +70,12 @@ def run(
 
 
 def status(config: Configs = None, assignments: Assignments = None) -> None:
-    """Show what of a study is done, running and left, and what a run would replace, and why."""
+    """Count a study's finished, running and remaining jobs, and say what a run would replace."""
     print(*describe_progress(plan_of(study_of(config, assignments))), sep="\n")
 
 
 def undo(folder: _Kept = None, config: Configs = None, assignments: Assignments = None) -> None:
-    """Put back the finished work that a run replaced. The work in its way is kept in turn."""
+    """Put back the finished work that a run replaced. The newer work is set aside, not deleted."""
     if folder is None:
         results = Path("results", study_of(config, assignments).name)
         if not (folders := kept_folders(results)):
@@ -108,7 +111,7 @@ def restore(config: Configs = None, assignments: Assignments = None) -> None:
 def fetch(
     config: Configs = None, assignments: Assignments = None, use_conda: _Conda = False
 ) -> None:
-    """Pin and download a study's models and data, so that it can run with no network."""
+    """Download a study's models and data, so that it can run with no network."""
     from winnow.records import read_record
     from winnow.records.study import Pin
     from winnow.util import datasets
@@ -139,7 +142,10 @@ def fetch(
 
 
 def doctor(config: Configs = None, assignments: Assignments = None) -> None:
-    """Check a study's sandbox, tasks, models, device, server, data and disk. Exit 1 on a fault."""
+    """Check a study's sandbox, tasks, models, device, server, data and disk.
+
+    It exits with 1 if a check fails.
+    """
     study, failed = study_of(config, assignments), False
     from winnow.study.doctor import CHECKS
 

@@ -20,10 +20,14 @@ if TYPE_CHECKING:
 
 _FOLDER = "A study's folder, such as results/quick. By default, that of the config."
 _Results = Annotated[Path | None, typer.Argument(metavar="[STUDY]", help=_FOLDER)]
-_REPEAT = "By default, all. Repeat it for several."
-_Seed = Annotated[int | None, typer.Option(help="By default, the first.")]
-_Lineage = Annotated[str | None, typer.Option(help="Needed if the study has several.")]
-_Generation = Annotated[int | None, typer.Option(help="By default, the last.")]
+_REPEAT = "Show only the episodes of this one. Repeat it for several."
+_Seed = Annotated[int | None, typer.Option(help="The model's seed. By default, the first.")]
+_Lineage = Annotated[
+    str | None, typer.Option(help="The model's lineage, if the study has several.")
+]
+_Generation = Annotated[
+    int | None, typer.Option(help="The model's generation. By default, the last.")
+]
 _Best = Annotated[
     str | None,
     typer.Option(
@@ -55,23 +59,35 @@ def show(
     generation: Annotated[list[int] | None, typer.Option(help=_REPEAT)] = None,
     worlds: Annotated[
         Literal["unseen", "live"] | None,
-        typer.Option(help="Only the evaluation's attempts, or only the rollouts."),
+        typer.Option(help="Show only the evaluation (unseen), or only the rollouts (live)."),
     ] = None,
-    task: Annotated[str | None, typer.Option(help="A task's id, or a type of task.")] = None,
+    task: Annotated[str | None, typer.Option(help="Show only this task id or task type.")] = None,
     outcome: Annotated[
         Literal["success", "failure", "truncated", "error"] | None,
-        typer.Option(help="A truncated attempt is a failure too."),
+        typer.Option(help="Show only this outcome. A truncated attempt also counts as a failure."),
     ] = None,
-    reason: Annotated[str | None, typer.Option(help="Part of the reason for failure.")] = None,
-    basin: Annotated[str | None, typer.Option(help="Part of the name of a basin.")] = None,
-    text: Annotated[str | None, typer.Option(help="Part of any message.")] = None,
+    reason: Annotated[
+        str | None, typer.Option(help="Show only failures whose reason contains this text.")
+    ] = None,
+    basin: Annotated[
+        str | None, typer.Option(help="Show only strategy clusters whose name contains this text.")
+    ] = None,
+    text: Annotated[
+        str | None, typer.Option(help="Show only episodes with this text in a message.")
+    ] = None,
     full: Annotated[bool, typer.Option("--full", help="Print whole conversations.")] = False,
-    reasons: Annotated[bool, typer.Option("--reasons", help="Count why they failed.")] = False,
+    reasons: Annotated[
+        bool, typer.Option("--reasons", help="Count the reasons for failure.")
+    ] = False,
     follow: Annotated[
         str | None, typer.Option(metavar="TASK", help="Follow one task across generations.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, an episode a line.")] = False,
-    limit: Annotated[int, typer.Option(min=0, help="The most that are shown, or 0 for all.")] = 20,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each episode as a line of JSON.")
+    ] = False,
+    limit: Annotated[
+        int, typer.Option(min=0, help="The most episodes to show, or 0 for all.")
+    ] = 20,
     config: Configs = None,
     assignments: Assignments = None,
 ) -> None:
@@ -118,7 +134,7 @@ def export(
     config: Configs = None,
     assignments: Assignments = None,
 ) -> None:
-    """Write a generation as a model that transformers and vLLM load, with its card."""
+    """Write a generation as a model that transformers and vLLM load, with a model card."""
     from winnow.study.using.choice import choose
     from winnow.study.using.export import export_model
     from winnow.study.using.stored import label
@@ -140,8 +156,10 @@ def chat(
     generation: _Generation = None,
     best: _Best = None,
     system: Annotated[str | None, typer.Option(help="A system message.")] = None,
-    temperature: Annotated[float | None, typer.Option(help="By default, the study's.")] = None,
-    max_new_tokens: Annotated[int, typer.Option(min=1, help="The longest reply.")] = 256,
+    temperature: Annotated[
+        float | None, typer.Option(help="The sampling temperature. By default, the study's.")
+    ] = None,
+    max_new_tokens: Annotated[int, typer.Option(min=1, help="The most tokens in a reply.")] = 256,
     config: Configs = None,
     assignments: Assignments = None,
 ) -> None:
