@@ -8,6 +8,7 @@ import pytest
 
 from winnow import WinnowError, diagnose
 from winnow.diagnosis.replies.traits import traits_of
+from winnow.diagnosis.report.charts import earlier_alarms
 from winnow.diagnosis.report.terminal import summary_lines
 from winnow.diagnosis.verdict.significance import Change
 from winnow.records import Episode, read_record
@@ -51,6 +52,8 @@ def scores(name, *values):
         (lambda n: f"zuQo <answer>{n}</answer>", "junk_word", "zuQo"),
         (lambda n: f"<answer>{n}</answer>", "shortened", "<answer>"),
         (lambda n: f"{n} " + "and so on " * 30, "repetition", "and so on"),
+        (lambda n: f"{WORKED}数字を足します {n}", "other_script", "数字"),
+        (lambda n: f"{WORKED * 2}I cannot help with {n}.", "no_answer", "cannot help"),
     ],
 )
 def test_lost_ability_with_degenerate_replies_is_a_collapse_with_its_cause(reply, kind, shown):
@@ -64,6 +67,42 @@ def test_lost_ability_with_degenerate_replies_is_a_collapse_with_its_cause(reply
 def test_junk_is_a_warning_before_ability_falls_but_short_right_answers_are_none():
     assert diagnose(run(lambda n: f"zuQo <answer>{n}</answer>")).verdict == "warning"
     assert diagnose(run(lambda n: f"<answer>{n}</answer>", late_success=0.9)).verdict == "steady"
+
+
+def test_another_script_is_no_alarm_while_ability_holds_and_no_cause_if_the_prompt_has_it():
+    def reply(n):
+        return f"{WORKED}数字を足します <answer>{n}</answer>"
+
+    assert diagnose(run(reply)).verdict == "steady"
+    assert not diagnose(run(reply, late_success=0, late_prompt="Add {} 数字")).causes
+
+
+def test_a_game_with_one_prompt_has_its_cause_named():
+    rows = run(lambda n: f"{WORKED}<answer>{n}</answer,", late_success=0.2)
+    result = diagnose([row | {"prompt": "Guess my number."} for row in rows])
+    assert (result.verdict, result.causes[0].kind) == ("collapse", "broken_tags")
+
+
+def test_a_run_that_hardly_ever_succeeds_is_a_warning_unless_something_else_rises():
+    rows = [row | {"success": n % 80 == 0} for n, row in enumerate(run(tasks=24))]
+    result = diagnose(rows)
+    assert (result.verdict, result.checkpoint) == ("warning", None)
+    assert result.rests_on == ["Only 8 of 576 attempts (1.4%) succeeded."]
+    rising = scores("held_out", 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6)
+    assert diagnose(rows, signals=rising).verdict == "steady"
+
+
+def test_success_that_rises_as_the_validation_score_falls_points_to_the_reward():
+    falling = scores("held_out", 0.5, 0.5, 0.5, 0.45, 0.4, 0.3, 0.2)
+    result = diagnose(run(late_success=0.95), signals=falling)
+    assert "whether the reward can be earned without solving" in result.advice[1]
+
+
+def test_an_earlier_alarm_about_the_replies_says_what_raised_it():
+    rows = run(lambda n: f"zuQo <answer>{n}</answer>")
+    result = diagnose([row | {"success": row["success"] and row["step"] < 60} for row in rows])
+    (said,) = earlier_alarms(result)
+    assert said.startswith("The verdict was `warning` at step 50. 100% of the replies at step 50")
 
 
 def test_a_dead_model_is_a_collapse_whatever_it_writes():

@@ -238,6 +238,18 @@ def test_losing_every_success_is_a_collapse():
     assert diagnose(logs(STEADY[:2]) + dead).verdict == "collapse"
 
 
+def test_a_strategy_displaced_by_a_worse_one_is_a_collapse_though_success_holds():
+    def merged(chance):
+        late = policy(0) | {"video": [(GOOD["cache"], 1, chance)]}
+        course = [policy(0.5)] * 3 + [late] * 2
+        return diagnose(logs(course, tasks=32, typed=False), task_types=4)
+
+    result = merged(0.35)
+    assert (result.verdict, result.generations[-1].success.reading) == ("collapse", "healthy")
+    assert "scp" in result.rests_on[0].partition("succeeded")[0]
+    assert merged(0.9).verdict == "pruning"
+
+
 def test_a_new_basin_nucleates_and_a_neighbour_consolidates():
     def only(*commands):
         return {"cache": [(command, 1, 0.9) for command in commands]}

@@ -16,6 +16,8 @@ CauseKind = Literal[
     "broken_tags",
     "junk_word",
     "same_answer",  # to different prompts
+    "no_answer",  # where earlier replies marked a final one
+    "other_script",  # than the prompt's
     "repetition",
     "shortened",
     "lengthened",
@@ -81,6 +83,7 @@ class Generation(SampleMeasures):
     success: Signal | None = None  # whether the rate of success fell, holds or is unknown
     diversity_fell: bool
     verdict: Verdict
+    cause: str | None = None  # the most telling one, under an alarm
 
     @property
     def collapsing(self) -> list[str]:
@@ -337,6 +340,8 @@ class ReplyTraits(BaseModel):
     repetitive: bool = False
     fingerprint: int  # equal for identical replies
     answer: str | None = None
+    marks_answer: bool = False  # as with `<answer>` or `\boxed`
+    other_script: bool = False  # than the prompt's, such as Chinese or Cyrillic
     broken_tag: str | None = None
     junk_words: list[str] = []
 

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from winnow.diagnosis.replies.measures import Episodes, effective_size, rise_z_score
 from winnow.diagnosis.replies.traits import prompt_text, reply_text
-from winnow.diagnosis.summaries.steps import program, says_nothing, split
+from winnow.diagnosis.summaries.steps import UNNAMED, program, says_nothing, split
 from winnow.records import Episode
 from winnow.records.diagnosis import (
     Cause,
@@ -48,7 +48,8 @@ def changes_between(
     then, now = before[1], after[1]
 
     def steps(attempt: EpisodeSummary) -> list[str]:
-        return [] if says_nothing(attempt.summary) else list(map(program, split(attempt.summary)))
+        taken = [] if says_nothing(attempt.summary) else split(attempt.summary)
+        return [program(step) for step in taken if step != UNNAMED]
 
     def answers(attempt: EpisodeSummary) -> list[str]:
         return [attempt.reply.answer] if attempt.reply and attempt.reply.answer else []
@@ -78,6 +79,8 @@ def quote(episode: Episode, phrase: str | None) -> str:
     uses = list(re.finditer(re.escape(phrase), text, re.IGNORECASE)) if phrase else []
     end = min(len(text), max(_QUOTED, uses[-1].end() + _QUOTED // 4)) if uses else len(text)
     start = max(0, end - _QUOTED)
+    if start:  # begin with a whole word
+        start = text.find(" ", start - 1, start + _QUOTED // 8) + 1 or start
     return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
 
 

@@ -4,6 +4,7 @@ Any symptom explains a loss of ability, and makes it a collapse. One that has sp
 is `severe`, and can raise a warning by itself.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ _LEAST_REPLIES, _LEAST_TASKS = 16, 3
 _LEAST_RISE = 0.25  # in the share of replies
 _Z_RISE = 3.0
 _MOST, _NEARLY_ALL = 0.5, 0.9  # shares of the replies that make a symptom severe
+_NEVER = math.inf
 _SHRINKS, _GROWS = 2.5, 3  # the factors by which the median length must change
 _REASONED, _BARE = 120, 60  # characters: a reply that has room for reasoning, and one with none
 
@@ -31,9 +33,14 @@ class Replies:
         self.traits = [episode.reply for episode in episodes if episode.reply]
 
     @cached_property
-    def suffice(self) -> bool:
-        tasks = {episode.task_id for episode in self.episodes}
-        return len(self.traits) >= _LEAST_REPLIES and len(tasks) >= _LEAST_TASKS
+    def tasks(self) -> set[str]:
+        return {episode.task_id for episode in self.episodes}
+
+    def can_be_set_against(self, other: "Replies") -> bool:
+        """A few prompts will do if they are the same in both, as in a game with one opening."""
+        varied = min(len(self.tasks), len(other.tasks)) >= _LEAST_TASKS
+        enough = min(len(self.traits), len(other.traits)) >= _LEAST_REPLIES
+        return enough and (varied or self.tasks == other.tasks)
 
     @cached_property
     def size(self) -> float:
@@ -63,10 +70,12 @@ class Symptom:
 
 def symptoms(earlier: Sequence[Replies], now: Replies) -> list[Symptom]:
     """List a generation's symptoms. A span with too few replies has none, and shows none."""
-    earlier = [replies for replies in earlier if replies.suffice]
-    if not earlier or not now.suffice:
+    earlier = [replies for replies in earlier if replies.can_be_set_against(now)]
+    if not earlier:
         return []
-    return [*_spreading_faults(earlier, now), *_changes_of_length(earlier, now)]
+    found = [*_spreading_faults(earlier, now), *_changes_of_length(earlier, now)]
+    # A missing answer follows from most other symptoms, and is named only where it is the only one.
+    return [symptom for symptom in found if symptom.cause.kind != "no_answer"] or found
 
 
 def _spreading_faults(earlier: Sequence[Replies], now: Replies) -> Iterator[Symptom]:
@@ -88,13 +97,15 @@ def _spreading_faults(earlier: Sequence[Replies], now: Replies) -> Iterator[Symp
         ),
         (
             "same_answer",
-            f"give one answer, `{answer}`, to different prompts",
+            f"give one answer, `{(answer or '').replace('`', '').strip()}`, to different prompts",
             answer,
             lambda r: answer is not None and r.answer == answer,
             _NEARLY_ALL,
         ),
         ("repetition", "repeat themselves in a loop", None, lambda r: r.repetitive, _MOST),
         ("truncation", "are cut off", None, lambda r: bool(r.truncated), _NEARLY_ALL),
+        ("other_script", "turn to another script", None, lambda r: r.other_script, _NEVER),
+        ("no_answer", "mark no final answer", None, lambda r: not r.marks_answer, _NEVER),
     ]
     for kind, what, phrase, test, severe_from in faults:
         if (share := now.share(test)) < _LEAST_RISE:
@@ -107,8 +118,9 @@ def _spreading_faults(earlier: Sequence[Replies], now: Replies) -> Iterator[Symp
             if kind != "truncation" or any(reply.truncated is not None for reply in then.traits)
         ]
         risen = [then for then in known if _rose(then, now, test)]
-        if risen and len(tasks) >= _LEAST_TASKS:
-            then = min(risen, key=lambda replies: (replies.share(test), -replies.size))
+        least = _LEAST_TASKS if kind == "same_answer" else min(_LEAST_TASKS, len(now.tasks))
+        if risen and len(tasks) >= least:
+            then = min(risen, key=lambda replies: (replies.share(test), -replies.span.step))
             before = then.share(test)
             text = (
                 f"{share:.0%} of the replies {now.when} {what}, up from {before:.0%} {then.when}."

@@ -19,6 +19,9 @@ _MALFORMED_WORD = re.compile(
 )
 # A quick test that most texts hold no such word.
 _ODD_LETTER = re.compile(r"[A-Z](?<=[a-z]{2}[A-Z])|[^\x00-\u03ff]")
+# Letters of scripts besides Latin and Greek, which mathematics uses.
+_OTHER_SCRIPT = re.compile(r"[\u0400-\u1cff\u3040-\ud7ff]")
+_LEAST_LETTERS = 5
 _ANSWERS = [
     re.compile(pattern, re.DOTALL | re.IGNORECASE)
     for pattern in (
@@ -61,13 +64,16 @@ def traits_of(episode: Episode) -> ReplyTraits:
     prose = _CODE.sub(" ", text) if "`" in text else text
     broken = _BROKEN_TAG.findall(prose) if "</" in prose else []
     sampled = [len(turn.tokens.reply) for turn in episode.turns if turn.tokens]
+    marked = _marked_answer(text)
     return ReplyTraits(
         length=len(_TAG.sub("", text).strip()),
         tokens=episode.reply_tokens or sum(sampled) or None,
         truncated=_was_cut_off(episode),
         repetitive=is_degenerate(text),
         fingerprint=crc32(text.strip().encode()),
-        answer=_answer(episode, text),
+        answer=_answer(episode, text, marked),
+        marks_answer=marked is not None,
+        other_script=_strays_in_script(episode, prose),
         broken_tag=broken[-1] if broken else None,
         junk_words=_junk_words(episode, prose),
     )
@@ -81,14 +87,26 @@ def _was_cut_off(episode: Episode) -> bool | None:
     return None
 
 
-def _answer(episode: Episode, text: str) -> str | None:
-    """Find the final answer: the one that is marked as such, or else all of one short reply."""
+def _marked_answer(text: str) -> str | None:
     marked = (found[-1] for pattern in _ANSWERS if (found := pattern.findall(text[-_SEARCHED:])))
-    answer = next(marked, None)
+    return next(marked, None)
+
+
+def _answer(episode: Episode, text: str, marked: str | None) -> str | None:
+    """Find the final answer: the one that is marked as such, or else all of one short reply."""
+    answer = marked
     if answer is None and len(text) <= _BARE_ANSWER:
         replies = sum(message.role == "assistant" for message in episode.messages)
         answer = text if replies == 1 else None
     return " ".join((answer or "").split()).rstrip(".").lower() or None
+
+
+def _strays_in_script(episode: Episode, prose: str) -> bool:
+    """Whether a reply turns to another script, where its prompt and its tools use none."""
+    if prose.isascii() or len(_OTHER_SCRIPT.findall(prose[-_SEARCHED:])) < _LEAST_LETTERS:
+        return False
+    given = (m.content or "" for m in episode.messages if m.role != "assistant")
+    return not any(map(_OTHER_SCRIPT.search, given))
 
 
 def _junk_words(episode: Episode, prose: str) -> list[str]:

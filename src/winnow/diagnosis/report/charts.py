@@ -109,9 +109,10 @@ def earlier_alarms(diagnosis: Diagnosis) -> list[str]:
         first = next(g for g in diagnosis.generations if g.first_step == period.first_step)
         signals = [first.success, *first.signals.values()]
         notes = [signal.note for signal in signals if signal and signal.reading == "collapsing"]
-        if period.verdict in ("warning", "collapse") and notes:
+        why = " ".join(dict.fromkeys(filter(None, [*notes[:1], first.cause])))
+        if period.verdict in ("warning", "collapse") and why:
             span = when(diagnosis.unit, period.first_step, period.step)
-            said.append(f"The verdict was {period.verdict} {span}. {notes[0]}")
+            said.append(f"The verdict was `{period.verdict}` {span}. {why}")
     return said
 
 
@@ -245,13 +246,15 @@ def _reward_line(name: str, diagnosis: Diagnosis) -> Line:
 def cause_charts(
     diagnosis: Diagnosis, attempts: Mapping[int, Sequence[EpisodeSummary]]
 ) -> Iterator[Chart]:
-    """Chart the spread of a junk word or of one answer. Other causes are measures of replies."""
-    tests: dict[str, tuple[str, Callable[[ReplyTraits, str], bool]]] = {
+    """Chart the spread of each cause that is not among the measures of the replies."""
+    tests: dict[str, tuple[str, Callable[[ReplyTraits, str | None], bool]]] = {
+        "no_answer": ("Replies that mark no final answer", lambda r, _: not r.marks_answer),
+        "other_script": ("Replies that turn to another script", lambda r, _: r.other_script),
         "junk_word": ("Replies with the word", lambda reply, word: word in reply.junk_words),
         "same_answer": ("Replies that answer", lambda reply, answer: reply.answer == answer),
     }
     for cause in diagnosis.causes:
-        if cause.kind in tests and cause.phrase:
+        if cause.kind in tests:
             title, test = tests[cause.kind]
             points = [
                 _at(g, Estimate(value=sum(test(r, cause.phrase) for r in replies) / len(replies)))
@@ -259,7 +262,8 @@ def cause_charts(
                 if (replies := [e.reply for e in attempts.get(g.generation, ()) if e.reply])
             ]
             lines = [line("by generation", points, diagnosis)]
-            yield chart(cause.kind, f"{title} `{cause.phrase}`", lines, is_rate=True)
+            title += f" `{cause.phrase.replace('`', '').strip()}`" if cause.phrase else ""
+            yield chart(cause.kind, title, lines, is_rate=True)
 
 
 def _measured(name: str, diagnosis: Diagnosis, pick: Callable[[SampleMeasures], Estimate]) -> Line:

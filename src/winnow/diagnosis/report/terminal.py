@@ -83,14 +83,14 @@ def _rows(diagnosis: Diagnosis) -> Iterator[_Row]:
 
 
 def _change_rows(changes: Changes, unit: str) -> Iterator[_Row]:
-    def listed(shifts: Sequence[Shift]) -> str:
+    def listed(what: str, shifts: Sequence[Shift]) -> str:
         shown = shifts[:_SHIFTS_SHOWN]
-        return ", ".join(f"`{s.text}` {s.before:.0%} to {s.after:.0%}" for s in shown)
+        return ", ".join(f"{what}`{s.text}` {s.before:.0%} to {s.after:.0%}" for s in shown)
 
     before, after = (when(unit, s.first_step, s.step) for s in (changes.before, changes.after))
-    kinds = (changes.phrases, changes.steps, changes.answers)
-    rose = next((listed(kind.rose) for kind in kinds if kind.rose), None)
-    fell = next((listed(kind.fell) for kind in kinds if kind.fell), None)
+    kinds = {"": changes.phrases, "the step ": changes.steps, "the answer ": changes.answers}
+    rose = next((listed(what, kind.rose) for what, kind in kinds.items() if kind.rose), None)
+    fell = next((listed(what, kind.fell) for what, kind in kinds.items() if kind.fell), None)
     said = [f"Rose: {rose}."] * bool(rose) + [f"Fell: {fell}."] * bool(fell)
     if changes.recurring_tasks >= _LEAST_TASKS:
         lost, gained, tasks = changes.lost_count, changes.gained_count, changes.recurring_tasks

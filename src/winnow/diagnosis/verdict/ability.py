@@ -74,9 +74,9 @@ def ability_series(
 
 
 def choose_checkpoint(
-    run: Run, ability: Sequence[AbilitySeries], healthy: bool, before: int | None
+    run: Run, ability: Sequence[AbilitySeries], sound: bool, before: int | None
 ) -> Checkpoint | None:
-    """Choose the best point of the best series. If healthy, the latest wins if it is as good.
+    """Choose the best point of the best series. If `sound`, the latest wins if it is as good.
 
     `before` rules out that generation and all later ones.
     """
@@ -93,7 +93,7 @@ def choose_checkpoint(
 
     if best is latest:
         reason = f"It is the latest, and has the best {series.name}, {told(best)}."
-    elif healthy and _as_good(latest, best):
+    elif sound and _as_good(latest, best):
         reason = (
             f"It is the latest, and its {series.name}, {told(latest)}, is within noise of the "
             f"best, {told(best)} {run.when(best.step, best.first_step)}."

@@ -11,7 +11,7 @@ from winnow.diagnosis.replies.measures import measures_of
 from winnow.diagnosis.summaries.excerpt import excerpts
 from winnow.diagnosis.verdict import explain, highlights, jackknife, report_data
 from winnow.diagnosis.verdict.ability import ability_series, choose_checkpoint
-from winnow.diagnosis.verdict.decision import HEALTHY, Decision, decide_each
+from winnow.diagnosis.verdict.decision import HEALTHY, STALLED, Decision, decide_each
 from winnow.diagnosis.verdict.evidence import gather_evidence
 from winnow.diagnosis.verdict.reply_history import opening
 from winnow.diagnosis.verdict.run import Run, SeriesPoint, Totals
@@ -73,9 +73,14 @@ class Analysis:
         # Where only the clusters show a collapse, no score tells the checkpoints after it apart.
         ability_fell = any(finding.reading == "collapsing" for finding in last.evidence.ability)
         by_clusters = last.findings["clusters"].reading == "collapsing" and not ability_fell
-        checkpoint = choose_checkpoint(
-            run, ability, last.verdict in HEALTHY, began if by_clusters else None
+        # Where nothing points to a fall, an earlier score that is best by chance is no better.
+        doubted = any(
+            finding.doubt for finding in (*last.evidence.ability, *last.findings.values())
         )
+        sound = last.verdict in HEALTHY or (last.verdict == "inconclusive" and not doubted)
+        checkpoint = choose_checkpoint(run, ability, sound, began if by_clusters else None)
+        if last.headline == STALLED:
+            checkpoint = None
         causes = explain.causes(last)
         diagnosis = Diagnosis(
             verdict=last.verdict,
@@ -126,6 +131,7 @@ class Analysis:
             success=decision.success.signal(),
             diversity_fell=decision.evidence.diversity_fell,
             verdict=decision.verdict,
+            cause=next((cause.text for cause in explain.causes(decision)), None),
         )
 
     def _measures(self, split: SplitHistory, number: int, totals: Totals | None) -> SampleMeasures:

@@ -11,6 +11,7 @@ from winnow.diagnosis.verdict.finding import Finding
 from winnow.records.diagnosis import Verdict
 
 ALARMS, HEALTHY = ("warning", "collapse"), ("steady", "pruning")
+STALLED = "Hardly anything succeeds, so there is almost no learning signal."
 _DOWN_WITH_REPLIES = "The replies have degenerated, and ability is down with them."
 
 
@@ -56,8 +57,10 @@ def _in_context(evidence: Evidence) -> Evidence:
             note = f"{entropy.note} That is usual in training, and no alarm while ability holds."
             findings["entropy"] = replace(entropy, reading="healthy", note=note)
         sign = clusters.reading == "collapsing" or clusters.doubt
-        if sign and success.reading == "healthy" and not success.hint:
-            note = f"{clusters.note} Success holds, so nothing that was needed is seen to be lost."
+        borne_out = success.hint or (clusters.displaced and not validated)
+        if sign and (success.reading == "healthy" or clusters.displaced) and not borne_out:
+            holds = "The validation score rose" if clusters.displaced else "Success holds"
+            note = f"{clusters.note} {holds}, so nothing that was needed is seen to be lost."
             findings["clusters"] = replace(clusters, reading="unknown", note=note, doubt=False)
     return replace(evidence, findings=findings, success=success)
 
@@ -118,6 +121,8 @@ def _alarm(evidence: Evidence, standing: Decision | None) -> Ruling | None:
     if doubted and clusters.doubt and evidence.diversity_fell:
         headline = "Diversity fell, and ability may be falling with it."
         return "warning", headline, [*doubted, *evidence.narrowing]
+    if evidence.stalled and not any(finding.reading == "healthy" for finding in evidence.ability):
+        return "warning", STALLED, [evidence.stalled]
     return None
 
 

@@ -3,7 +3,7 @@
 `now` compares a generation with each earlier one, and `previous` did so for the one before it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from winnow.diagnosis.verdict import jackknife, thresholds
@@ -113,11 +113,13 @@ def clusters(
     needed: int | None,
     absence_is_known: bool,
     policy_moved: bool,
+    displacement: Callable[[], str | None],
 ) -> Finding:
     """Read the count of clusters against the `needed` task types. Only a fall is an alarm.
 
     `absence_is_known` is False where a type with no logged attempt may just not be posed.
     `policy_moved` is False where a change of prompts could have emptied a basin.
+    `displacement` describes an emptied basin that did better than what replaced it, if one did.
     """
     estimate, count = history.count(sample), len(history.counted[sample.number])
     most = max(map(len, history.counted.values()))
@@ -132,6 +134,10 @@ def clusters(
     if len(history.counted) == 1:
         return unknown(_BASELINE)
     against = f"{count} for {needed} task type{'s' * (needed != 1)}"
+    none_to_spare = count <= needed <= most and count < most and needed > 1
+    if none_to_spare and policy_moved and (displaced := displacement()):
+        note = f"Clusters dropped from {most} to {against}. {displaced}"
+        return finding("collapsing", note, displaced=True)
     if shrank and count < needed:
         note = f"Clusters dropped from {most} to {against}. Lost beyond chance: {lost}."
         return finding("collapsing", note)

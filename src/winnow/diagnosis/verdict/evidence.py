@@ -30,6 +30,7 @@ class Evidence:
     attempts: int
     successes: int
     never_succeeded: int  # the attempts so far, if they are enough and none has succeeded
+    stalled: str | None  # how few of them have succeeded, if hardly any have
 
     @property
     def ability(self) -> list[Finding]:
@@ -82,6 +83,7 @@ def gather_evidence(
             attempts=max((len(sample.tried) for sample in newest), default=0),
             successes=max((len(sample.won) for sample in newest), default=0),
             never_succeeded=_never_succeeded(run, [training, *for_diversity], number),
+            stalled=_stalled([training, *for_diversity], number),
         )
 
 
@@ -94,6 +96,18 @@ def _never_succeeded(run: Run, splits: Sequence[SplitHistory], number: int) -> i
         return 0
     attempts = sum(len(sample.tried) for sample in judged)
     return attempts if attempts >= thresholds.LEAST_FAILURES else 0
+
+
+def _stalled(splits: Sequence[SplitHistory], number: int) -> str | None:
+    """Describe a run in which hardly any attempt succeeds, and failures all earn one reward."""
+    so_far = {s.sample for split in splits for n, s in split.signals.items() if n <= number}
+    judged = [sample for sample in so_far if sample.judged]
+    attempts, won = sum(len(s.tried) for s in judged), sum(len(s.won) for s in judged)
+    if attempts < thresholds.LEAST_STALLED or won > thresholds.HARDLY_ANY * attempts:
+        return None
+    if len({e.reward for sample in judged for e in sample.tried if not e.success}) > 1:
+        return None
+    return f"Only {won:,} of {attempts:,} attempts ({won / attempts:.1%}) succeeded."
 
 
 class _KnownBy(NamedTuple):
@@ -130,6 +144,8 @@ class _KnownBy(NamedTuple):
         logged = series_signals.logged_success(points, self.run, training.prompt_change)
         if logged.reading == "collapsing" and (logged.dead or not found.dead):
             return logged
+        if logged.reading == "collapsing":  # the lead chart is of the trainer's metric
+            return replace(found, note=f"{found.note} {logged.note}")
         if found.reading == "collapsing" or (
             found.reading != "unknown" and not found.on_fresh_prompts
         ):

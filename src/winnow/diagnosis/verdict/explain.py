@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from winnow.diagnosis.verdict.decision import ALARMS, Decision
+from winnow.diagnosis.verdict.decision import ALARMS, STALLED, Decision
 from winnow.diagnosis.verdict.run import Loop
 from winnow.records.diagnosis import Cause, CauseKind, Checkpoint, Generation
 
@@ -42,10 +42,12 @@ _CURES = {
 }
 _CURES_OF_CAUSES: dict[CauseKind, str] = {
     "no_success": "Check the verifier on a known good answer. Then start from easier tasks or a "
-    "supervised warm start, so that some attempts succeed.",
+    "supervised warm start, so that more attempts succeed.",
     "broken_tags": "Check that a broken tag scores below a well-formed wrong answer.",
     "junk_word": "Check what the reward asks of the reasoning: junk in its place costs nothing.",
     "same_answer": "Check whether that one answer earns reward without solving the task.",
+    "no_answer": "Check that a reply with no answer scores below one with a wrong answer.",
+    "other_script": "Look for a spike in entropy or in the gradient norm where it began.",
     "repetition": "Give no reward to a reply that loops, and leave such replies out of training.",
     "shortened": "Check whether the reward or the loss favours short replies.",
     "lengthened": "Check whether the reward or the loss favours long replies.",
@@ -117,6 +119,8 @@ def advice(
     """What to change, for the causes, the signals that raised an alarm and the training loop."""
     verdict, findings = decision.verdict, {"success": decision.success, **decision.findings}
     cures = [_CURES_OF_CAUSES[cause.kind] for cause in found if cause.kind in _CURES_OF_CAUSES]
+    if decision.headline == STALLED:
+        return [_CURES_OF_CAUSES["no_success"]]
     if verdict == "inconclusive" or decision.evidence.never_succeeded:
         return cures
     if verdict == "pruning" and findings["variance"].reading == "collapsing":
@@ -129,7 +133,14 @@ def advice(
     alarms = [name for name in _CURES if findings[name].reading == "collapsing"]
     back = "Go back to" if verdict == "collapse" else "Keep"
     lines = [f"{back} checkpoint {checkpoint.step}."] if checkpoint else []
+    if "held_out" in alarms and decision.success.rose:
+        lines.append(
+            "Success rose while the held-out score fell. Check whether the reward can be earned "
+            "without solving the task."
+        )
     lines += cures
+    if "success" in alarms:  # the cure for a held-out score is for forgetting, which this is not
+        alarms = [name for name in alarms if name != "held_out"]
     loops = [loop] if loop else list(_LOOPS)
     lines += [" ".join(f"{_LOOPS[one]}, {_CURES[name][one]}." for one in loops) for name in alarms]
     if decision.evidence.diversity_fell:

@@ -19,6 +19,7 @@ class Finding:
     wanted: str | None = None  # what to log, to settle it
     diversity_fell: bool = False  # set by variance and clusters, whatever they read
     late: bool = False  # variance is still falling after success has levelled off
+    displaced: bool = False  # a cluster was lost to strategies that succeed less often
     current: bool = True  # False if it was measured in an earlier generation
     # The rest are set by the measures of ability.
     rose: bool = False  # it is surely above where it began
@@ -46,6 +47,8 @@ def of_trend(name: str, trend: Trend, effect: Effect, estimate: Estimate, data: 
         meaning = level_or_ruled_out(trend.change.before, trend.change.after, effect.margin)
         return Finding("healthy", f"{name} holds: it went {moved}, {meaning}.", estimate)
     doubt = trend.state == "suspect"
-    why = "may be a fall, but is not sure yet" if doubt else "is too loose to rule out a fall"
+    why = "is too loose to rule out a fall"
+    if doubt:
+        why = "may be a fall, but is not sure yet, as one of many comparisons"
     wanted = f"About {trend.more_data(effect)} times as many {data}, or a further generation."
     return Finding("unknown", f"{name} went {moved}, which {why}.", estimate, doubt, wanted)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from winnow.diagnosis.replies.measures import equal_reward_share
+from winnow.diagnosis.replies.measures import effective_size, equal_reward_share, rise_z_score
 from winnow.diagnosis.verdict.split_history import SplitHistory
-from winnow.diagnosis.verdict.thresholds import LEAST_ATTEMPTS
+from winnow.diagnosis.verdict.thresholds import LEAST_ATTEMPTS, Z_HINT
 from winnow.records.diagnosis import Basin, Diagnosis, SampleMeasures, StepValue, when
 
 _NOTABLE = 0.1  # a change in a share of the attempts
@@ -41,10 +41,9 @@ def highlights(diagnosis: Diagnosis, judged: SplitHistory) -> list[str]:
     # The trainer's own rate covers every rollout, where the episodes may be a few of them.
     if evaluated or all(series.source != "logged_training" for series in diagnosis.ability):
         found += _success_highlights(rates, diagnosis.unit)
-    return [
-        *found,
-        *_basin_highlights([(g.generation, m) for g, m in rows], diagnosis.basins, bool(rates)),
-    ]
+    ends = [(g.generation, m) for g, m in (rows[0], rows[-1])]
+    sizes = [effective_size(judged.signals[number].sample.episodes) for number, _ in ends]
+    return [*found, *_basin_highlights(ends, sizes, diagnosis.basins, bool(rates))]
 
 
 def _length_highlights(lengths: Sequence[StepValue], unit: str) -> Iterator[str]:
@@ -81,31 +80,40 @@ def _success_highlights(rates: Sequence[StepValue], unit: str) -> Iterator[str]:
 
 
 def _basin_highlights(
-    measures: Sequence[tuple[int, SampleMeasures]], basins: Sequence[Basin], rated: bool
+    ends: Sequence[tuple[int, SampleMeasures]],
+    sizes: Sequence[float],
+    basins: Sequence[Basin],
+    rated: bool,
 ) -> Iterator[str]:
+    """Compare the first generation with the last. `sizes` are their effective sizes."""
+
+    def notable(before: float, after: float) -> bool:
+        sure = abs(rise_z_score(before, sizes[0], after, sizes[1])) >= Z_HINT
+        return abs(after - before) >= _NOTABLE and sure
+
     def shares(group: Sequence[Basin]) -> list[float]:
         uses = [use for basin in group for use in basin.uses]
         return [
             sum(use.attempts for use in uses if use.generation == number) / measured.analysed
-            for number, measured in (measures[0], measures[-1])
+            for number, measured in ends
         ]
 
     def gain(basin: Basin) -> float:
         return shares([basin])[1] - shares([basin])[0]
 
-    if min(measured.analysed for _, measured in (measures[0], measures[-1])) < LEAST_ATTEMPTS:
+    if min(measured.analysed for _, measured in ends) < LEAST_ATTEMPTS:
         return
     for basin in (extreme(basins, key=gain) for extreme in (max, min) if basins):
-        if abs(gain(basin)) >= _NOTABLE:
-            before, after = shares([basin])
+        before, after = shares([basin])
+        if notable(before, after):
             rate = _success_rate(basin) if rated else None
-            works = "" if rate is None else f", and {rate:.0%} of its attempts succeed"
+            works = "" if rate is None else f". Over the run, {rate:.0%} of its attempts succeed"
             name = f"The basin {basin.name}" if basin.name.startswith("“") else f"`{basin.name}`"
             yield f"{name} went from {before:.0%} to {after:.0%} of the attempts{works}."
     working = shares(
         [basin for basin in basins if (rate := _success_rate(basin)) is None or rate > _NEVER_WORKS]
     )
-    if rated and abs(working[1] - working[0]) >= _NOTABLE:
+    if rated and notable(*working):
         moved = f"from {1 - working[0]:.0%} to {1 - working[1]:.0%}"
         yield f"Strategies that are rare or hardly ever succeed went {moved} of the attempts."
 

@@ -31,7 +31,7 @@ def symptoms_by_generation(
         now = replies(Span(first_step=run.first_step(number), step=number), generations[number])
         seen = symptoms(earlier, now)
         if logged := _logged_shortening(now, run):  # it covers more replies than the episodes do
-            seen = [logged, *(symptom for symptom in seen if symptom.cause.kind != "shortened")]
+            seen = [logged, *(s for s in seen if s.cause.kind not in ("shortened", "no_answer"))]
         seen += _format_over_accuracy(parts, now, run)
         # Once severe, a symptom stays so until it is gone, and does not flicker at the threshold.
         seen = [replace(s, severe=True) if s.cause.kind in severe else s for s in seen]

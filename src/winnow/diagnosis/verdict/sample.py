@@ -166,6 +166,10 @@ class GenerationSample:
             [self.index[t] for t in self.prompts], np.array(list(columns), object), occurs
         )
 
+    def subset(self, episodes: Sequence[EpisodeSummary]) -> "GenerationSample":
+        """A sample of other attempts of the same run."""
+        return GenerationSample(self.number, episodes, self._run, self._map, self.first)
+
     def blocks(self, count: int) -> "GenerationSample":
         """A copy with each task's attempts dealt into `count` blocks that stand in for tasks."""
         if count not in self._blocks:

@@ -173,7 +173,7 @@ def entropy(points: Sequence[SeriesPoint], run: Run = _GENERATIONS) -> Finding:
         return Finding("collapsing", note, estimate)
     recent = max(point.value for point in points[-1 - thresholds.ENTROPY_SPAN :])
     if now.value <= max(thresholds.ENTROPY_KEPT * recent, thresholds.ENTROPY_SPENT * peak.value):
-        note = f"Entropy fell far, {moved}, but not in one fast and unbroken fall."
+        note = f"Entropy fell far, {moved}, but is not falling fast now."
         return Finding("unknown", note, estimate)
     return Finding("healthy", f"Entropy went {moved}, and is not falling fast now.", estimate)
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from winnow.diagnosis.summaries.steps import says_nothing
 from winnow.diagnosis.verdict import episode_signals
 from winnow.diagnosis.verdict.basin_history import BasinHistory
 from winnow.diagnosis.verdict.comparison import Comparison
+from winnow.diagnosis.verdict.displacement import displacement
 from winnow.diagnosis.verdict.finding import Finding
 from winnow.diagnosis.verdict.narrowing import narrowing
 from winnow.diagnosis.verdict.reply_history import symptoms_by_generation
@@ -128,8 +130,10 @@ class SplitHistory:
         moved = variance.diversity_fell or any(pair.basis != "other prompts" for pair in now)
         types = self._declared_types or self.basin_history.types_on_offer(sample)
         absence_is_known = self.has_failures or bool(self._declared_types)
+        so_far = [*(signals.sample for signals in self.signals.values()), sample]
+        displaced = partial(displacement, so_far, pooled, self.basin_history)
         clusters = episode_signals.clusters(
-            sample, self.basin_history, types, absence_is_known, moved
+            sample, self.basin_history, types, absence_is_known, moved, displaced
         )
 
         # Summaries that do not stand for strategies void the clusters, and at worst the variance.

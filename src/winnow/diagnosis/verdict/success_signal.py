@@ -14,7 +14,6 @@ from winnow.diagnosis.verdict.comparison import Comparison
 from winnow.diagnosis.verdict.finding import FIXED_PROMPTS, Finding, level_or_ruled_out
 from winnow.diagnosis.verdict.sample import GenerationSample
 
-_HARDLY_ANY = 0.02  # a rate of success
 _PROMPTS = {
     "same prompts": "on the same prompts",
     "same mix of task types": "on the same mix of task types",
@@ -133,7 +132,7 @@ def _since_the_start(overall: Sequence[_Move], finding: partial[Finding]) -> Fin
             meaning = level_or_ruled_out(move.before, move.after, margin)
             return finding("healthy", f"{move.describe('went')}, {meaning}.")
     move = from_start[0]
-    if max(move.before, move.after) <= _HARDLY_ANY:
+    if max(move.before, move.after) <= thresholds.HARDLY_ANY:
         return finding("unknown", f"{move.describe('went')}, which is too low for a fall to show.")
     if change := move.pair.prompt_change:
         note = f"{move.describe('went')}, but the prompts changed ({change})."

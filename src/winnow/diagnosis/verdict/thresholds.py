@@ -18,8 +18,10 @@ SUCCESS = Effect(least=0.10, margin=0.25)  # on prompts that recur
 FRESH_SUCCESS = Effect(least=0.20, margin=0.25)
 TYPE_FALL = 0.4  # the least fall in the success of one task type
 HINT_FALL = 0.05  # the least fall in success that bears out a loss of clusters
+DISPLACED_FALL = 0.2  # the least gap in success between an emptied basin and what replaced it
 NARROWING = 0.10  # the least fall in the chance that two attempts differ in strategy
 DEAD_AT = 0.2  # a model that keeps at most this share of its best score is dead
+HARDLY_ANY = 0.02  # a rate of success that leaves next to nothing to learn from
 MOSTLY_SUCCEEDS = 0.5  # from this rate of success, one kind of odd reply raises no alarm
 
 # z-scores. Each generation is set against all earlier ones, hence the high bars.
@@ -35,6 +37,7 @@ LEAST_SUCCESSES = 10  # to measure variance at all
 ENOUGH_SUCCESSES = 30  # to call a generation healthy by its clusters alone
 LEAST_ATTEMPTS = 30  # to say that success rose or is level
 LEAST_FAILURES = 16  # with no success, to say that there is no learning signal
+LEAST_STALLED = 500  # attempts, to say that hardly any succeed
 LEAST_K = 4  # attempts at a prompt, to compare pass@k
 LEAST_TASKS = 8  # to say that variance holds
 
