@@ -60,7 +60,8 @@ def released(tmp_path_factory):
     before = unpack("finished", tmp_path_factory.mktemp("before")) / RESULTS
     winnow("run", folder=folder)
     assert samples_and_weights(folder / RESULTS) == samples_and_weights(before)
-    assert_same_tables(folder / RESULTS, before, without="_(low|high)$|truncated|failure")
+    judged_anew = "_(low|high|reading)$|^verdict$|truncated|failure"
+    assert_same_tables(folder / RESULTS, before, without=judged_anew)
     return folder
 
 

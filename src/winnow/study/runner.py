@@ -90,7 +90,8 @@ def _log_to(job: Job, *others: logging.Handler) -> None:
     log.setLevel(logging.INFO)
     log.propagate = logging.raiseExceptions = False
     stored = logging.FileHandler(job.log, "w", "utf-8")
-    for handler in (logging.StreamHandler(), stored, *others):
+    handlers: list[logging.Handler] = [logging.StreamHandler(), stored, *others]
+    for handler in handlers:
         handler.setFormatter(logging.Formatter(f"%(asctime)s [{job.label}] %(message)s", "%X"))
         log.addHandler(handler)
     with suppress(OSError):  # some network file systems have no locks
