@@ -60,8 +60,13 @@ def released(tmp_path_factory):
     before = unpack("finished", tmp_path_factory.mktemp("before")) / RESULTS
     winnow("run", folder=folder)
     assert samples_and_weights(folder / RESULTS) == samples_and_weights(before)
-    judged_anew = "_(low|high|reading)$|^verdict$|truncated|failure"
-    assert_same_tables(folder / RESULTS, before, without=judged_anew)
+    for name in ("basins", "strategies"):  # replies that were cut off now have their own summary
+        old, new = (pd.read_csv(it / f"tables/{name}.csv") for it in (before, folder / RESULTS))
+        counts = (it.groupby("generation")[["attempts", "successes"]].sum() for it in (old, new))
+        pd.testing.assert_frame_equal(*counts)
+        (before / f"tables/{name}.csv").unlink()
+    judged_anew = "_(low|high)$|^(verdict|notes)$|truncated|failure"
+    assert_same_tables(folder / RESULTS, before, without=judged_anew, at_least=3)
     return folder
 
 
@@ -161,7 +166,8 @@ def test_an_upgrade_stops_before_it_trains_a_lineage_that_read_the_old_basins(to
 
 def test_a_diagnosis_of_the_first_release_opens_whole(untouched):
     stored = Path("diagnosis.json")
-    assert read_record(stored, Diagnosis).model_dump(mode="json") == json.loads(stored.read_text())
+    opened = read_record(stored, Diagnosis).model_dump(mode="json", exclude_unset=True)
+    assert opened == json.loads(stored.read_text())
 
 
 def test_what_the_first_release_recorded_of_a_users_files_is_still_checked(untouched):

@@ -20,10 +20,10 @@ def unpack(name, folder):
     return folder
 
 
-def assert_same_tables(one, other, without=r"^(hours|composite)$", **tolerance):
+def assert_same_tables(one, other, without=r"^(hours|composite)$", at_least=5, **tolerance):
     """Compare the tables that `other` has, by default apart from their timings."""
     names = [file.name for file in other.glob("tables/*.csv")]
-    assert len(names) >= 5
+    assert len(names) >= at_least
     for name in names:
         tables = (pd.read_csv(results / "tables" / name) for results in (one, other))
         kept = (table.drop(columns=table.filter(regex=without).columns) for table in tables)
