@@ -74,6 +74,8 @@ def test_expert_iteration_on_fresh_prompts(judge):
     result, said = judge("runs/math_expert_iteration")
     assert result.verdict in HEALTHY
     assert "10,240 episodes, 4,786 successes" in said
+    logged, counted = result.ability[:2]
+    assert (logged.source, logged.points) == ("logged_training", counted.points)
 
 
 def test_nothing_ever_succeeded(judge):

@@ -1,5 +1,6 @@
 """List a run's evidence of ability by step, and choose the checkpoint to keep from the best."""
 
+import math
 from collections.abc import Sequence
 from statistics import median_low
 
@@ -12,6 +13,7 @@ from winnow.records.diagnosis import AbilitySeries, AbilitySource, Checkpoint, S
 from winnow.util.stats import Estimate
 
 _CURRENT = 3  # a series is out of date if it ends before the last so many generations
+_ROUNDING = 0.001  # of a logged rate
 _SAME_SCORE = 0.02  # of the best score, where there is no interval to compare by
 
 
@@ -49,7 +51,7 @@ def ability_series(
         series(
             "logged_training",
             "mean reward" if run.success_is_reward else "logged training success",
-            series_signals.estimates(run.logged_success),
+            _logged_estimates(run, success_of(training)),
         ),
         series("training", "success rate", {} if run.live_worlds else success_of(training)),
         series("pass_at_k", f"pass@{passes.k}", pass_at_k if (passes.k or 0) >= LEAST_K else {}),
@@ -71,6 +73,17 @@ def ability_series(
         return not fallen[one.source], too_little, off_task
 
     return sorted((one for one in found if one.points), key=rank)
+
+
+def _logged_estimates(run: Run, counted: dict[int, Estimate]) -> dict[int, Estimate]:
+    """Where the trainer's rate is that of the episodes throughout, take their exact intervals."""
+    logged = series_signals.estimates(run.logged_success)
+    rates = {number: rate.value for number, rate in counted.items() if rate.value is not None}
+    same = all(
+        abs(rates.get(point.generation, math.inf) - point.value) <= _ROUNDING
+        for point in run.logged_success
+    )
+    return {number: counted[number] for number in logged} if same else logged
 
 
 def choose_checkpoint(

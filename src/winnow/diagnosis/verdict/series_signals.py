@@ -164,7 +164,8 @@ def entropy(points: Sequence[SeriesPoint], run: Run = _GENERATIONS) -> Finding:
     origin = start or (peak if now.value < max(points[0].value, peak.value / 2) else points[0])
     moved = f"from {origin.value:.3g} {run.when(origin.generation)} to {now.value:.3g}"
     if start:
-        return Finding("collapsing", f"Entropy is falling fast, {moved}.", estimate)
+        note = f"Entropy fell by half or more, {moved}, and is still falling."
+        return Finding("collapsing", note, estimate)
     since_peak = [point.value for point in points[points.index(peak) :]]
     unbroken = len(since_peak) > 2 and since_peak == sorted(set(since_peak), reverse=True)
     fell_fast = unbroken or any(_fast_fall(points[:end]) for end in range(3, len(points)))
