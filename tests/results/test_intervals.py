@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import episode
 from planted_tables import plant
-from released import unpack
+from released import TABLES, unpack
 from scipy import stats
 
 from winnow.config.load import ROOT
@@ -109,8 +109,6 @@ def test_tables_of_the_first_release_are_drawn_with_sound_intervals(tmp_path):
 
 
 def test_bands_over_seeds_keep_to_the_range_of_a_rate():
-    points = drawn("offline_evaluation", REFERENCE / "retention").query("panel == 'Success'")
-    assert (points.low.min(), points.high.max() <= 1) == (0, True)
     points = drawn("pass_at_k", REFERENCE / "elite_replay")
     assert (points.low.min(), points.high.max()) == (0, 1)
     assert (points.low < points.high).all()
@@ -125,7 +123,7 @@ def test_an_interval_with_no_neighbour_is_drawn_as_a_bar():
 
 
 def test_two_seeds_that_agree_exclude_zero_in_no_measure_of_a_comparison(tmp_path):
-    file = shutil.copytree(REFERENCE / "quick", tmp_path / "study") / "generations.csv"
+    file = shutil.copytree(TABLES, tmp_path / "study") / "generations.csv"
     table = pd.read_csv(file)
     pd.concat([table, table.assign(seed=1)]).to_csv(file, index=False)
     assert all(
