@@ -94,6 +94,13 @@ def test_the_callback_reports_diversity_and_the_verdict_also_after_a_restart(tmp
     assert (tmp_path / "out/winnow/report.html").exists()
 
 
+def test_elites_are_encoded_with_the_trainers_template_arguments(tmp_path, archive):
+    trainer = trainer_of(tmp_path, archive=archive)
+    trainer.processing_class.chat_template += "{% if enable_thinking is false %}e {% endif %}"
+    trainer.args.chat_template_kwargs = {"enable_thinking": False}
+    assert trainer._encoded(trainer._elites[0].rows[0])[0] == [*ENCODED[0].prompt, 6]
+
+
 def test_a_missing_archive_is_explained(tmp_path):
     with pytest.raises(WinnowError, match="winnow archive build"):
         trainer_of(tmp_path, archive=tmp_path / "none.json")
