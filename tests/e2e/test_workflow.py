@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import yaml
 from browser import click_a_point, opened
-from checkout import CONFIG, RESULTS, RUN, Checkout
+from checkout import RESULTS, RUN, Checkout
 
 import winnow
 from winnow.config.load import ROOT
@@ -287,6 +287,4 @@ def test_a_missing_sandbox_stops_the_study_and_runs_nothing_on_the_host(study, t
     output = study.study("--force", export, exits=1, PATH=str(bare))
     assert "apt-get install bubblewrap" in output
     assert "Traceback" not in output
-    assert not (study.folder / export).exists()
-    study.run("winnow", "undo", "--config", CONFIG)
-    assert study.pending() == set()
+    assert study.pending() == set()  # so it stopped before it had set any work aside

@@ -82,7 +82,16 @@ inputflags:
     ancient
 
 
-decide_reruns_by_provenance(workflow, study)
+def check_needs(jobs):
+    """Make the quick checks of `winnow doctor`. A cluster's nodes may differ from this machine."""
+    if not on_a_cluster():
+        from winnow.study.quick_checks import check_jobs
+
+        methods = {str(method) for method in workflow.deployment_settings.deployment_method}
+        check_jobs(study, jobs, uses_conda="conda" in methods)
+
+
+decide_reruns_by_provenance(workflow, study, check_needs)
 
 # This calls `run(job)` in winnow/study/stages/<rule>.py, or in the `module` of the rule's params.
 # The job holds the rule's inputs, outputs and params, by their names.

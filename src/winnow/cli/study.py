@@ -118,6 +118,7 @@ def fetch(
     """Download a study's models and data, so that it can run with no network."""
     from winnow.records import read_record
     from winnow.records.study import Pin
+    from winnow.study.quick_checks import require_data
     from winnow.util import datasets
     from winnow.util.hub import model_folder
     from winnow.worlds.sql.published import LOADERS
@@ -136,8 +137,8 @@ def fetch(
         print(f"{name} is at hand.")
     of_worlds = [own.world.options for own in each if own.world.kind == "sql"]
     for wanted in (*of_worlds, *({"data": name} for own in each for name in own.benchmarks)):
-        if wanted.get("data") in LOADERS and not (folder := datasets.sql_folder(wanted)).is_dir():
-            raise WinnowError(f"{folder} is missing, and is yours to download: see docs/sql.md.")
+        if wanted.get("data") in LOADERS:
+            require_data(datasets.sql_folder(wanted))
     if any(own.sandbox.kind == "docker" for own in each):
         print("Docker's image is not fetched. Run `winnow doctor` where it can still be built.")
     else:

@@ -6,7 +6,6 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ import psutil
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from winnow.config.settings import Connection, ModelSettings, Study
+from winnow.config.settings import ModelSettings, Study
 from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.errors import WinnowError
 from winnow.model import loading
@@ -24,11 +23,11 @@ from winnow.rollout.dialogue import most_replies
 from winnow.rollout.execute import play, play_all
 from winnow.sandbox.python_tests import failure_of
 from winnow.sandbox.registry import sandbox_of
+from winnow.study import quick_checks
 from winnow.study.gpus import visible_gpus
 from winnow.study.lineages import LineageTree
 from winnow.util import datasets
 from winnow.util.hub import explained, model_folder
-from winnow.util.openai_client import Endpoint, origin_of
 from winnow.worlds import TaskWorld, World
 from winnow.worlds.registry import benchmark_world, build_world
 from winnow.worlds.task_world import Row, messages_of
@@ -165,29 +164,6 @@ def _device(study: Study) -> str:
     return found
 
 
-def _server(study: Study) -> str:
-    server = study.server
-    if server.kind == "none":
-        return "none: winnow samples by itself"
-    if server.url:
-        body = {"model": server.model or study.model.name, "prompt": "Hello", "max_tokens": 1}
-        Endpoint(server.url, server).choice("completions", body, lambda choice: choice["text"])
-        return f"{origin_of(server.url)} answers"
-    program = server.command[0] if server.command else server.kind
-    if not _is_installed(program):
-        if program == "vllm" and shutil.which("conda"):
-            return "vllm is not on the PATH, so run with --use-conda"
-        raise WinnowError(f"`{program}` is not on the PATH. Install it; see docs/servers.md.")
-    if program == "transformers" and not all(map(find_spec, ("fastapi", "openai", "uvicorn"))):
-        raise WinnowError("`transformers serve` needs more: pip install fastapi openai uvicorn")
-    return f"{program} is installed, and is started for each job"
-
-
-def _is_installed(program: str) -> bool:
-    beside_python = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    return bool(shutil.which(program, path=beside_python))
-
-
 def _labeler(study: Study) -> str:
     labeler = study.labeler
     if not study.archives:
@@ -195,29 +171,18 @@ def _labeler(study: Study) -> str:
     _built(study).features("")
     if labeler.kind == "parse_tree":
         TreeLabeler(_built(study))
-        return "the parse tree, with no model"
-    if labeler.url:
-        return _greeted(labeler.url, labeler.name, labeler)
-    model = ModelSettings(name=labeler.name, revision=labeler.revision)
-    model_folder(model.name, model.revision, "labeler.name")
-    loading.load_tokenizer(model)
-    if labeler.kind != "vllm":
-        return f"{labeler.name}, by likelihood"
-    if not (_is_installed("vllm") or (study.server.kind == "vllm" and not study.server.url)):
-        raise WinnowError("`vllm` is not on the PATH. Install it; see docs/servers.md.")
-    return f"{labeler.name}, on a vLLM server that each search starts"
+    elif not labeler.url:
+        model_folder(labeler.name, labeler.revision, "labeler.name")
+        loading.load_tokenizer(ModelSettings(name=labeler.name, revision=labeler.revision))
+    return quick_checks.labeler(study, _can_use_conda(study))
 
 
-def _summariser(study: Study) -> str:
-    if not (url := study.summariser.url):
-        return "winnow's parsers"
-    return _greeted(url, study.summariser.model, study.summariser)
+def _server(study: Study) -> str:
+    return quick_checks.server(study, _can_use_conda(study))
 
 
-def _greeted(url: str, model: str | None, connection: Connection) -> str:
-    body = {"model": model, "messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
-    Endpoint(url, connection).choice("chat/completions", body, lambda c: c["message"])
-    return f"{origin_of(url)} answers"
+def _can_use_conda(study: Study) -> bool:
+    return study.server.kind == "vllm" and not study.server.url and bool(shutil.which("conda"))
 
 
 def _data(study: Study) -> str:
@@ -262,7 +227,7 @@ CHECKS: dict[str, Callable[[Study], str]] = {
     "embedder": _embedder,
     "device": _device,
     "server": _server,
-    "summariser": _summariser,
+    "summariser": quick_checks.summariser,
     "labeler": _labeler,
     "data": _data,
     "disk": _disk,

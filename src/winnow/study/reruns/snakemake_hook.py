@@ -6,7 +6,7 @@ Snakemake has no public hook there, so this wraps `Workflow._build_dag` and `_on
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -28,8 +28,13 @@ from winnow.study.reruns.replaced import set_aside
 from winnow.util.files import replacing
 
 
-def decide_reruns_by_provenance(workflow: Any, study: Study) -> None:
-    """Have Snakemake run just the jobs that are unfinished, or whose provenance is out of date."""
+def decide_reruns_by_provenance(
+    workflow: Any, study: Study, check: Callable[[list[Job]], None]
+) -> None:
+    """Have Snakemake run just the jobs that are unfinished, or whose provenance is out of date.
+
+    `check` gets those jobs before any work is replaced, and stops the run by raising.
+    """
     build_dag = workflow._build_dag
 
     def build_dag_and_decide() -> None:
@@ -37,7 +42,7 @@ def decide_reruns_by_provenance(workflow: Any, study: Study) -> None:
         workflow.dag.ignore_incomplete = True
         build_dag()
         if workflow.executor_plugin and not workflow.touch:  # --rulegraph and the like run nothing
-            _decide(workflow, study)
+            _decide(workflow, study, check)
 
     if workflow.is_main_process:  # on a cluster's node, Snakemake runs the job that it is given
         workflow._build_dag = build_dag_and_decide
@@ -53,7 +58,7 @@ def _errors_end_the_run() -> Iterator[None]:
 
 
 @_errors_end_the_run()
-def _decide(workflow: Any, study: Study) -> None:
+def _decide(workflow: Any, study: Study, check: Callable[[list[Job]], None]) -> None:
     results = Path("results", study.name)
     if not workflow.dryrun:
         lock_study(results)
@@ -75,6 +80,7 @@ def _decide(workflow: Any, study: Study) -> None:
         return
     if obstacles := plan.obstacles(consented):
         raise WinnowError("\n".join(obstacles))
+    check(plan.due)
     if workflow.execution_settings.no_hooks:
         workflow.iocache.deactivate()
         _begin(plan)
