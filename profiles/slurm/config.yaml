@@ -8,7 +8,7 @@ keep-going: true
 retries: 2  # a retry goes on from the job's journal, with more memory and time
 
 default-resources:
-  runtime: 240 * attempt  # minutes
+  runtime: 240 * attempt  # minutes, for the rules that load no model
 
 # Short jobs that always follow one another share a place in the queue.
 groups:

@@ -28,6 +28,7 @@ from winnow.study.fork_server import allow_forks, stop_forks
 from winnow.study.lineages import LineageTree
 from winnow.study.reruns.snakemake_hook import decide_reruns_by_provenance
 from winnow.study.watch.channel import announce_jobs, connect_workflow
+from winnow.study.workload import Workload, stored_trial
 from winnow.util.threads import share_cores
 
 if workflow.is_main_process:
@@ -104,6 +105,7 @@ SAMPLING_ENV = f"../../envs/{'vllm' if STARTS_VLLM else 'model'}.yaml"
 STARTED = time.time()
 
 MOST_THREADS = 8
+MARGIN = 2  # how many times its estimate a job asks of a cluster
 # Episodes of one reply are run again in seconds, beside the model's jobs.
 SANDBOX_THREADS = MOST_THREADS if any(len(it.agent.phases) > 1 for it in OF_EACH_LINEAGE) else 1
 DEVICES = {it.model.device for it in OF_EACH_LINEAGE}
@@ -140,10 +142,30 @@ def model_threads(shards_of=None, alone=False):
     return threads
 
 
+def estimated(rule, wildcards):
+    """A job's work and the trial that prices it, once `winnow doctor` has stored one."""
+    own = settings_at(wildcards)
+    trial = stored_trial(own)
+    return trial and Workload(trial, own, rule, int(wildcards.get("generation", 0))), trial
+
+
 def memory(megabytes, for_a_model=False):
     """What a rule takes in the default study. A cluster is asked for more, and again on a retry."""
-    asked = 32000 if for_a_model and MODEL_GPUS else 4000
-    return lambda wildcards, attempt: asked * attempt if on_a_cluster() else megabytes
+
+    def asked(wildcards, attempt, rulename):
+        if not on_a_cluster():
+            return megabytes
+        work, _ = estimated(rulename, wildcards) if for_a_model else (None, None)
+        usual = 32000 if for_a_model and MODEL_GPUS else 4000
+        return attempt * (max(4000, round(MARGIN * work.memory_mb)) if work else usual)
+
+    return asked
+
+
+def minutes(wildcards, attempt, rulename):
+    """The time limit of a job that loads the model."""
+    work, trial = estimated(rulename, wildcards) if on_a_cluster() else (None, None)
+    return attempt * (30 + round(MARGIN * work.seconds(trial.wall) / 60) if work else 240)
 
 
 def print_summary():

@@ -69,6 +69,7 @@ rule gradients:
     threads: model_threads()
     resources:
         mem_mb=memory(3000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,

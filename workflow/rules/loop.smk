@@ -51,6 +51,7 @@ rule train_lora:
     threads: model_threads(alone=True)
     resources:
         mem_mb=memory(3000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,
@@ -81,6 +82,7 @@ rule rollout:
     threads: model_threads()
     resources:
         mem_mb=memory(2500, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,

@@ -19,6 +19,7 @@ rule evaluate:
     threads: model_threads()
     resources:
         mem_mb=memory(2500, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,

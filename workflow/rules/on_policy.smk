@@ -17,6 +17,7 @@ rule preserve:
     threads: model_threads()
     resources:
         mem_mb=memory(3000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,
@@ -55,6 +56,7 @@ rule train_rl:
     threads: model_threads()
     resources:
         mem_mb=memory(3000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,
@@ -110,6 +112,7 @@ rule transfer:
     threads: model_threads()
     resources:
         mem_mb=memory(3000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,

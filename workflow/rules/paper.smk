@@ -18,6 +18,7 @@ rule offline:
     threads: model_threads()
     resources:
         mem_mb=memory(2500, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,
@@ -48,6 +49,7 @@ rule humaneval:
     threads: model_threads()
     resources:
         mem_mb=memory(2500, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,

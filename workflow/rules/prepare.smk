@@ -59,6 +59,7 @@ rule warm_start:
     threads: MOST_THREADS
     resources:
         mem_mb=memory(3000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,
@@ -88,6 +89,7 @@ rule rehearse:
     threads: model_threads()
     resources:
         mem_mb=memory(2500, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,

@@ -40,6 +40,7 @@ rule search:
     threads: model_threads()
     resources:
         mem_mb=memory(4000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,
@@ -74,6 +75,7 @@ rule sample_archive:
     threads: model_threads()
     resources:
         mem_mb=memory(4000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,

@@ -18,6 +18,7 @@ rule rollout_shard:
     threads: model_threads(shards_of="rollout")
     resources:
         mem_mb=memory(2500, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,
@@ -49,6 +50,7 @@ rule evaluate_shard:
     threads: model_threads(shards_of="evaluation")
     resources:
         mem_mb=memory(2500, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,

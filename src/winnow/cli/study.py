@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 from traceback import format_exception
@@ -147,23 +148,29 @@ def fetch(
 
 
 def doctor(config: Configs = None, assignments: Assignments = None) -> None:
-    """Check a study's sandbox, tasks, models, device, server, data and disk.
+    """Check a study's sandbox, tasks, models, device, server, data and disk, and estimate its time.
 
     It exits with 1 if a check fails.
     """
-    study, failed = study_of(config, assignments), False
-    from winnow.study.doctor import CHECKS
+    study, passed = study_of(config, assignments), True
+    from winnow.study.doctor import CHECKS, estimate
 
     for (lineage, own), (name, check) in product(distinct_needs(study).items(), CHECKS.items()):
         if lineage and name == next(iter(CHECKS)):
             print(f"\nWith the settings of the lineage {lineage}:")
-        try:
-            word, finding = "ok", check(own)
-        except Exception as error:  # an unexpected one is most likely in a user's own class
-            is_expected = isinstance(error, WinnowError | OSError)
-            finding = str(error) if is_expected else "".join(format_exception(error, limit=-2))
-            word, failed = "FAILED", True
-        indented = strip_control_chars(finding.strip()).replace("\n", "\n" + " " * 20)
-        print(f"{word:<8}{name:<12}{indented}", flush=True)
-    if failed:
+        passed &= _passes(name, check, own)
+    if not (passed and _passes("estimate", estimate, study)):
         raise typer.Exit(1)
+
+
+def _passes(name: str, check: Callable[[Study], str], study: Study) -> bool:
+    """Make a check, and print what it found."""
+    try:
+        word, finding = "ok", check(study)
+    except Exception as error:  # an unexpected one is most likely in a user's own class
+        is_expected = isinstance(error, WinnowError | OSError)
+        finding = str(error) if is_expected else "".join(format_exception(error, limit=-2))
+        word = "FAILED"
+    indented = strip_control_chars(finding.strip()).replace("\n", "\n" + " " * 20)
+    print(f"{word:<8}{name:<12}{indented}", flush=True)
+    return word == "ok"

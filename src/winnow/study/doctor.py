@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -25,8 +26,13 @@ from winnow.sandbox.python_tests import failure_of
 from winnow.sandbox.registry import sandbox_of
 from winnow.study import quick_checks
 from winnow.study.gpus import visible_gpus
+from winnow.study.launch import plan_of
 from winnow.study.lineages import LineageTree
+from winnow.study.progress import duration
+from winnow.study.trial import run_trial
+from winnow.study.workload import Trial, Workload, trial_file
 from winnow.util import datasets
+from winnow.util.files import replacing
 from winnow.util.hub import explained, model_folder
 from winnow.worlds import TaskWorld, World
 from winnow.worlds.registry import benchmark_world, build_world
@@ -217,6 +223,35 @@ def _disk(study: Study) -> str:
         found.append(f"{folder} has {free / _GB:.1f} GB free, and needs about {needed / _GB:.1f}")
         if free < needed or not os.access(folder, os.W_OK):
             raise WinnowError(f"{found[-1]}. Use a folder with room that you may write to.")
+    return "\n".join(found)
+
+
+def estimate(study: Study) -> str:
+    """Time a short trial, store it for a cluster's requests, and price the jobs that are due."""
+    if not (jobs := plan_of(study).due):
+        return "the study is finished"
+    tree, trials = LineageTree(study), dict[Path, Trial]()
+    seconds, cpu_seconds = defaultdict[str, float](float), 0.0
+    for job in jobs:
+        lineage = tree.maker(job.lineage, job.generation) or job.variant.removeprefix(".")
+        own = tree.settings(lineage)
+        if (file := trial_file(own)) not in trials:
+            trials[file] = run_trial(own)
+            with replacing(file) as draft:
+                draft.write_text(trials[file].model_dump_json(), encoding="utf-8")
+        work = Workload(trials[file], own, job.rule, job.generation)
+        seconds[job.rule] += work.seconds(trials[file].wall)
+        cpu_seconds += work.seconds(trials[file].cpu)
+    total, longest = sum(seconds.values()), sorted(seconds, key=lambda rule: -seconds[rule])[:3]
+    shares = ", ".join(f"{rule} {seconds[rule] / total:.0%}" for rule in longest)
+    found = [f"about {duration(total)} for {len(jobs)} jobs, one at a time: {shares}"]
+    if on_the_gpu := max(trial.gpu_memory_mb for trial in trials.values()):
+        found.append(f"a training step takes {on_the_gpu / 1000:.1f} GB of GPU memory")
+    else:
+        memory = max(trial.memory_mb for trial in trials.values()) / 1000
+        found.append(f"that is {duration(cpu_seconds)} of CPU time, and {memory:.1f} GB for a job")
+    if study.server.kind != "none":
+        found.append("this is at the speed of winnow's own sampler, not of the server")
     return "\n".join(found)
 
 
