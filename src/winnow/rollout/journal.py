@@ -27,6 +27,7 @@ class Journal:
     def __init__(self, file: Path, shards: Sequence[Path] = ()) -> None:
         self.file = file
         self._entries: dict[tuple[str, str | None], Finished] = {}
+        self._finished_at: dict[str, float] = {}
         self._shard_seconds = sum(map(self._read, shards))
         self._earlier_seconds, self._started = self._read(file), time.monotonic()
 
@@ -37,6 +38,11 @@ class Journal:
     @property
     def seconds(self) -> float:
         return self._shard_seconds + self._earlier_seconds + time.monotonic() - self._started
+
+    def seconds_until(self, episodes: Iterable[Episode]) -> float:
+        """The time spent when the last of some episodes finished. For a new one, that is now."""
+        now = self.seconds
+        return max((self._finished_at.get(episode.id, now) for episode in episodes), default=now)
 
     def find(self, name: str, state_id: str) -> Finished | None:
         return self._entries.get((name, state_id))
@@ -57,4 +63,5 @@ class Journal:
                     entry = _Entry.model_validate_json(line)
                     self._entries |= {(e.id, e.state_id): (e, o) for e, o in entry.finished}
                     seconds = entry.seconds
+                    self._finished_at |= {episode.id: seconds for episode, _ in entry.finished}
         return seconds

@@ -78,6 +78,7 @@ class Job(BaseModel):
     code: dict[str, str] = {}
     data_files: dict[str, str] = {}
     local_models: dict[str, str] = {}  # where the config says that each now lies, by its section
+    companions: list[Path] = []  # the provenance files of the jobs that can share its server
     facts: dict[str, Any] = {}
     # The wildcards. A job for a whole seed or study leaves the rest as they are here.
     seed: int = 0

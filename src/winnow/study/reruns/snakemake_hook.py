@@ -17,6 +17,7 @@ from winnow.config.overrides import settings_of
 from winnow.config.plugins import dotted_paths_in
 from winnow.config.settings import Study
 from winnow.errors import WinnowError, explain
+from winnow.study.companions import introduce
 from winnow.study.gitignore import keep_out_of_git
 from winnow.study.job import Job, job_file
 from winnow.study.locks import lock_study
@@ -81,6 +82,8 @@ def _decide(workflow: Any, study: Study, check: Callable[[list[Job]], None]) -> 
     if obstacles := plan.obstacles(consented):
         raise WinnowError("\n".join(obstacles))
     check(plan.due)
+    if not (workflow.non_local_exec or study.server.url):  # a cluster's job has a time limit
+        introduce(plan.due)
     if workflow.execution_settings.no_hooks:
         workflow.iocache.deactivate()
         _begin(plan)

@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,10 @@ from winnow.records import Message, State
 from winnow.rollout.agent import Agent
 from winnow.rollout.episode import Round
 from winnow.rollout.journal import Journal
+from winnow.study import companions
 from winnow.study.job import Job
 from winnow.study.reruns.provenance import journal_file
-from winnow.study.stages._model import adapter_of, local_policy, model_of
+from winnow.study.stages._model import adapter_of, local_policy, model_of, sampling_of
 from winnow.util.activity import PRINTED
 from winnow.util.files import replacing
 
@@ -28,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class _OnDemand:
-    """A policy that loads on first use, so a job whose shards did all the work starts no server."""
+    """A policy that loads on first use, so a job whose sampling is done starts no server."""
 
     def __init__(self, job: Job, cleanup: ExitStack) -> None:
         self._job, self._cleanup = job, cleanup
@@ -52,8 +54,19 @@ class _OnDemand:
 def policy_of(job: Job) -> Iterator[Policy]:
     with ExitStack() as cleanup:
         model_of(job)  # for the provenance, even if no model is loaded
-        gathers = bool(job.inputs.get("journals"))
-        yield _OnDemand(job, cleanup) if gathers else cleanup.enter_context(open_policy(job))
+        if job.companions:
+            companions.claim(job)
+        if job.inputs.get("journals") or (job.companions and journal_file(job).exists()):
+            yield _OnDemand(job, cleanup)
+            return
+        policy = cleanup.enter_context(open_policy(job))
+        yield policy
+        companions.for_each_waiting(job, partial(_play_ahead, policy))
+
+
+def _play_ahead(policy: "LocalPolicy | ServerPolicy", job: Job) -> None:
+    policy.sampling = sampling_of(job)
+    import_module(f"winnow.study.stages.{job.module}").play(job, policy)
 
 
 def open_policy(job: Job) -> AbstractContextManager["LocalPolicy | ServerPolicy"]:
@@ -62,7 +75,7 @@ def open_policy(job: Job) -> AbstractContextManager["LocalPolicy | ServerPolicy"
         return nullcontext(local_policy(job))
     from winnow.model.serving.launch import served
 
-    return served(model_of(job), adapter_of(job), server, job.settings.sampling)
+    return served(model_of(job), adapter_of(job), server, sampling_of(job))
 
 
 def scorer_after(policy: Policy, job: Job) -> LocalPolicy:
@@ -73,8 +86,9 @@ def scorer_after(policy: Policy, job: Job) -> LocalPolicy:
 def agent_of(job: Job, policy: Policy) -> tuple[Agent, Journal]:
     journal = Journal(journal_file(job), job.input_list("journals"))
     if journal:
-        gathers = job.inputs.get("journals")
-        whence, extra = ("its shards", None) if gathers else ("an earlier try", PRINTED)
+        gathers = job.inputs.get("journals") or job.companions
+        whence, extra = ("earlier jobs", None) if gathers else ("an earlier try", PRINTED)
+        whence = "its shards" if job.inputs.get("journals") else whence
         log.info("%d episodes are kept from %s", len(journal), whence, extra=extra)
     return Agent(policy, job.settings.agent, journal), journal
 

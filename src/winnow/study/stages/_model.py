@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from winnow.config.settings import StartedModel
+from winnow.config.settings import SamplingSettings, StartedModel
 from winnow.model.loading import pick_device, pick_dtype, why_no_gpu
 from winnow.model.sampling.local import LocalPolicy
 from winnow.study.dtype import settle_dtype
@@ -33,5 +33,12 @@ def adapter_of(job: Job) -> Path | None:
     return job.input("adapter").parent if "adapter" in job.inputs else None
 
 
+def sampling_of(job: Job) -> SamplingSettings:
+    if job.rule != "humaneval":
+        return job.settings.sampling
+    asked = job.settings.humaneval
+    return SamplingSettings(temperature=asked.temperature, max_new_tokens=asked.max_new_tokens)
+
+
 def local_policy(job: Job) -> LocalPolicy:
-    return LocalPolicy.load(model_of(job), job.settings.sampling, adapter_of(job))
+    return LocalPolicy.load(model_of(job), sampling_of(job), adapter_of(job))
