@@ -55,6 +55,7 @@ rl:
   warmup_steps: 5
   weight_decay: 0.01
   weights: full
+  sampler: server
 search: {questions: 1000, seeds: 8, rounds: 8, targets: 8, attempts: 1}
 
 rollout: {rounds: 1, attempts: 8, first_attempts: 8}

@@ -1,5 +1,8 @@
 """The workflow against a mock of vLLM, with a model of random weights."""
 
+import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from mock_vllm import mock_vllm
@@ -36,3 +39,19 @@ def test_one_server_samples_for_all_of_a_generations_jobs(tmp_path, monkeypatch,
     assert server.calls.count("completions") == canaries + sum(attempts.values())
     assert all((tmp_path / folder / name).exists() for name in names)
     assert not list(tmp_path.glob(".snakemake/journals/*"))
+
+
+def test_the_search_training_and_transfer_all_sample_from_vllm(tmp_path, monkeypatch):
+    (home := tmp_path / "data/spider/database/shop").mkdir(parents=True)
+    with closing(sqlite3.connect(home / "shop.sqlite")) as database:
+        database.executescript("CREATE TABLE t (a); INSERT INTO t VALUES (1);")
+    planted = [{"db_id": "shop", "question": "Which a?", "query": "SELECT a FROM t"}]
+    (tmp_path / "data/spider/dev.json").write_text(json.dumps(planted))
+    monkeypatch.setenv("WINNOW_DATA", str(tmp_path / "data"))
+    study = small_checkout(tmp_path, STUDY)
+    benchmarks = {"spider": {"attempts": 3, "max_new_tokens": 2}}
+    study.configure(rl={"sampler": "server", "weights": "full"}, benchmarks=benchmarks)
+    with mock_vllm(tmp_path, monkeypatch) as servers:
+        study.study("--", f"{SEED}/own/generation_02/transfer.json")
+    search, training, transfer = (it.calls.count("completions") for it in servers.values())
+    assert (search, training, transfer) == (24 + 4 * (4 + 2), 2 * (24 + 2 * 4), 24 + 3)

@@ -28,7 +28,7 @@ from winnow.model.loading import load_model, load_tokenizer
 from winnow.model.policy import SampleRequest, Unanswered
 from winnow.model.serving.canary import CanaryPrompt, choose_canaries, enough_agree
 from winnow.model.serving.client import ServerPolicy
-from winnow.model.serving.launch import _vllm_command, served
+from winnow.model.serving.launch import served, vllm_command
 from winnow.model.serving.process import ServerProcess
 from winnow.records import Message
 from winnow.rollout.agent import Agent, attempt_groups
@@ -176,7 +176,8 @@ def test_vllm_is_started_on_a_copy_of_a_model_that_is_no_adapter_on_the_base(
 def test_vllm_asks_only_for_the_memory_that_a_labeler_has_left(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (16, 80))
-    assert _vllm_command(Path("model"))[-2:] == ["--gpu-memory-utilization", "0.18"]
+    assert vllm_command(Path("model"))[-2:] == ["--gpu-memory-utilization", "0.18"]
+    assert vllm_command(Path("model"), reserved_bytes=8)[-1] == "0.09"
 
 
 @pytest.mark.parametrize(
@@ -223,6 +224,7 @@ def test_a_reply_ends_as_in_winnows_own_sampler(tokenizer, answer, text, finishe
         ((reply,),) = policy_at(url, tokenizer).sample([SampleRequest(HELLO, [1], "Run `", "`")])
     assert (reply.text, reply.finished) == (text, finished)
     assert (reply.tokens.reply[-1] == tokenizer.eos_token_id) == finished
+    assert reply.tokens.forced_end == text.endswith("`")
 
 
 def test_ids_that_a_server_gives_are_kept(tokenizer):

@@ -18,6 +18,7 @@ ALL_GENERATIONS = range(1, study.generations + 1)
 RETAINED = [] if study.on_policy else ALL_GENERATIONS[1:]  # made by retain and train_lora
 STEPPED = ALL_GENERATIONS[1:] if study.on_policy else []  # made by train_rl
 FIGURES = figures_of(study)
+TRAINS_WITH_A_SERVER = any(it.rl.sampler == "server" for it in OF_EACH_LINEAGE)
 PEFT_PREFIX = "" if study.rl.weights == "full" else "adapter_"
 
 
@@ -48,6 +49,10 @@ def setting_without(section, *keys):
 
 def endpoint(section):
     return lambda wildcards: without_connection(getattr(settings_at(wildcards), section))
+
+
+def server_of_training(wildcards):
+    return endpoint("server")(wildcards) if settings_at(wildcards).rl.sampler == "server" else {}
 
 
 def of_warm_start(param):

@@ -52,7 +52,7 @@ rule train_rl:
     log:
         f"{GENERATION_LOGS}/train_rl.log",
     conda:
-        "../../envs/model.yaml"
+        SAMPLING_ENV if TRAINS_WITH_A_SERVER else "../../envs/model.yaml"
     threads: model_threads()
     resources:
         mem_mb=memory(3000, for_a_model=True),
@@ -66,6 +66,7 @@ rule train_rl:
         sandbox=setting("sandbox"),
         world=setting("world"),
         rl=setting("rl"),
+        server=server_of_training,
         objective=of_lineage(tree.objective),
         training=setting("training", *RL_TRAINING),
     shell:

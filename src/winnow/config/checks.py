@@ -183,6 +183,10 @@ def _of_objectives(study: Study) -> Iterable[str]:
             yield f"`{place}.guard` adjusts a retention rule, and this lineage has none. Remove it."
         if objective.kind == "setpo" and rl.attempts < 3:
             yield "`rl.attempts` must be at least 3 for `setpo`. Raise it."
+    if rl.sampler == "server" and (study.server.kind != "vllm" or study.server.url):
+        yield "`rl.sampler: server` needs `server.kind: vllm`, with no `url`. Or set it to own."
+    if rl.sampler == "server" and study.training.four_bit:
+        yield "`rl.sampler: server` cannot serve the base of `training.four_bit`. Change one."
     if rl.updates > rl.prompts:
         yield "`rl.updates` leaves some updates with none of `rl.prompts`. Lower it."
     if rl.weights == "full" and study.training.four_bit:

@@ -320,6 +320,8 @@ class RlSettings(Settings):
     """And how far above."""
     weights: Literal["lora", "full"] = "lora"
     """`lora`, with the rank and alpha of `training`, or `full`."""
+    sampler: Literal["own", "server"] = "own"
+    """What samples a step's attempts: winnow's `own` sampler, or a vLLM `server`."""
     warm_start: int = Field(default=0, ge=0)
     """Supervised steps on the tasks' `solutions`. Their result is generation 1 of every lineage."""
 

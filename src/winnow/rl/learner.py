@@ -16,7 +16,7 @@ from winnow.model.loading import load_model
 from winnow.model.oom import T, training_backoff
 from winnow.model.training.checkpoint import TrainingState
 from winnow.model.training.lora import fresh_adapter, recompute_activations, save_adapter
-from winnow.model.training.losses import row_logprobs
+from winnow.model.training.losses import mean_entropy, row_logprobs
 from winnow.model.training.packing import TokenizedRow, packed
 from winnow.rl.losses import LossTerm, summed_loss
 from winnow.util.files import replacing
@@ -78,6 +78,16 @@ class Learner:
             return found
 
         return self._with_backoff(work, rows)
+
+    @torch.no_grad()
+    def entropy(self, row: TokenizedRow) -> float:
+        with self.precision():
+            return mean_entropy(self.model, row)
+
+    @property
+    def bytes_to_come(self) -> int:
+        """The memory of the optimiser's two moments, until its first step has allocated them."""
+        return 0 if self._optimiser.state else 2 * sum(weight.nbytes for weight in self._weights)
 
     def update(self, terms: Sequence[LossTerm], share_of_rate: float = 1.0) -> float:
         """Take one optimiser step, even with no terms, and return the loss."""

@@ -1,6 +1,7 @@
 """The on-policy loop: attempt some tasks, weigh the attempts, and update."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
@@ -21,7 +22,7 @@ from winnow.worlds import World
 
 @dataclass(frozen=True)
 class RlTrainer:
-    """The steps of on-policy training. The agent's policy samples from the learner's own model."""
+    """The steps of on-policy training. Within `sampling`, the policy has the learner's weights."""
 
     learner: Learner
     agent: Agent
@@ -31,14 +32,16 @@ class RlTrainer:
     settings: RlSettings
     temperature: float
     seed: int
+    sampling: Callable[[], AbstractContextManager[None]] = nullcontext
 
     def step(self, number: int) -> Step:
         """Take step `number`, counted from 0. All its randomness derives from that and the seed."""
         states, settings = self.states_of(number), self.settings
         at = Round(self.seed, 0, "rollout", number)
-        with self.learner.precision():
+        with self.sampling(), self.learner.precision():
             groups = judged_groups(self.agent, self.world, states, settings.attempts, at)
         by_group = [list(self._rows_with_advantages(group)) for group in groups if group]
+        entropy = self._entropy(groups, [own[0][0] for own in by_group if own])
         updates = range(settings.updates)
         batches = [[pair for own in by_group[n :: len(updates)] for pair in own] for n in updates]
         later = [row for batch in batches[1:] for row, advantage in batch if advantage]
@@ -50,7 +53,13 @@ class RlTrainer:
             terms = policy_terms(rows, advantages, clip, share, self.temperature, old.get)
             terms += self.objective.stored(number, update, len(updates))
             losses.append(self.learner.update(terms, warmed_up))
-        return _step_record(number, groups, fmean(losses))
+        return _step_record(number, groups, entropy, fmean(losses))
+
+    def _entropy(self, groups: Sequence[Group], firsts: Sequence[TokenizedRow]) -> float:
+        """A server reports no entropy, so it is then measured on the first reply of each group."""
+        replies = (turn.tokens for group in groups for it in group for turn in it.turns)
+        known = [it.entropy for it in replies if it and it.entropy is not None]
+        return fmean(known or map(self.learner.entropy, firsts))
 
     def states_of(self, step: int) -> list[State]:
         states = [s for s in self.states if self.world.task(s).id not in self.objective.skipped]
@@ -67,7 +76,9 @@ class RlTrainer:
                 yield TokenizedRow(tuple(tokens.prompt), tuple(sampled)), float(advantage)
 
 
-def _step_record(number: int, groups: Sequence[Sequence[Episode]], loss: float) -> Step:
+def _step_record(
+    number: int, groups: Sequence[Sequence[Episode]], entropy: float, loss: float
+) -> Step:
     episodes = [episode for group in groups for episode in group]
     replies = [turn.tokens for episode in episodes for turn in episode.turns if turn.tokens]
     return Step(
@@ -75,7 +86,7 @@ def _step_record(number: int, groups: Sequence[Sequence[Episode]], loss: float) 
         episodes=len(episodes),
         success_rate=fmean(episode.success for episode in episodes),
         flat_groups=sum(len({episode.reward for episode in group}) < 2 for group in groups),
-        entropy=fmean(tokens.entropy or 0.0 for tokens in replies),
+        entropy=entropy,
         reply_tokens=fmean(len(tokens.reply) for tokens in replies),
         loss=loss,
     )

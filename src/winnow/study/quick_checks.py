@@ -56,7 +56,7 @@ def _checks_of(job: Job, own: Study, conda: bool) -> Iterator[tuple[str, Callabl
     if runs_code and own.sandbox.kind in ("bubblewrap", "docker") and not conda:
         yield str(params["sandbox"]), partial(sandbox_of, own.sandbox)
     for name, check in (("server", server), ("labeler", labeler)):
-        if name in params:
+        if params.get(name):
             yield f"{name} {params[name]}", partial(check, own, conda)
     if "summariser" in params:
         yield str(params["summariser"]), partial(summariser, own)

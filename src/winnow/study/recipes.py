@@ -170,6 +170,7 @@ class Recipes:
             prepared = objective.kind in reads and self.recipe(reads[objective.kind], maker)
             before = self.recipe("train", name, generation - 1)
             playing = [own.sampling, own.agent, own.sandbox, own.world]
+            playing += [own.server] * (own.rl.sampler == "server")
             return [before, objective, prepared, *playing, own.rl, only(own.training, *RL_TRAINING)]
         guard = self.guard(name, generation)
         rule = rule_in_effect(self.retention(name, generation), guard, generation)

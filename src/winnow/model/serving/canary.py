@@ -22,6 +22,7 @@ _TEXTS, _WORDS, _CANARIES = 12, 32, 24
 _AGREEMENT = 0.85
 # The least gap between the top two logits. bfloat16 is off by up to about half the coarse one.
 COARSE_MARGIN, FINE_MARGIN = 0.3, 0.01
+_Top = dict[int, tuple[int, float]]
 
 
 class CanaryPrompt(NamedTuple):
@@ -53,6 +54,26 @@ def choose_canaries(
     before = [_top_tokens(base, ids) for ids in texts]
     model = merge_adapter(base, adapter)
     after = [_top_tokens(model, ids) for ids in texts] if adapter else before
+    return _closest_calls(tokenizer, texts, before, after, least_margin), model
+
+
+def canaries_in_training(model: Any, tokenizer: Any, least_margin: float) -> list[CanaryPrompt]:
+    """Return canaries for a model with full weights, or with an adapter that is not merged."""
+    texts = [token_ids(tokenizer, text) for text in _random_chats(tokenizer)]
+    before = after = [_top_tokens(model, ids) for ids in texts]
+    if hasattr(model, "peft_config"):
+        with model.disable_adapter():
+            before = [_top_tokens(model, ids) for ids in texts]
+    return _closest_calls(tokenizer, texts, before, after, least_margin)
+
+
+def _closest_calls(
+    tokenizer: Any,
+    texts: list[list[int]],
+    before: list[_Top],
+    after: list[_Top],
+    least_margin: float,
+) -> list[CanaryPrompt]:
     candidates = set()
     for ids, old, new in zip(texts, before, after, strict=True):
         for end, (token, margin) in new.items():
@@ -64,7 +85,7 @@ def choose_canaries(
     closest = list({canary.prompt: canary for canary in sorted(candidates)}.values())
     chosen = [canary for canary in closest if canary.unlike_base][: _CANARIES // 2]
     chosen += [canary for canary in closest if canary not in chosen][: _CANARIES - len(chosen)]
-    return chosen, model
+    return chosen
 
 
 def _trained_on(adapter: Path | None) -> list[list[int]]:
@@ -92,7 +113,7 @@ def _random_chats(tokenizer: Any) -> list[str]:
 
 
 @torch.inference_mode()
-def _top_tokens(model: Any, ids: list[int]) -> dict[int, tuple[int, float]]:
+def _top_tokens(model: Any, ids: list[int]) -> _Top:
     """Map the length of each of the last prefixes to its likeliest next token and its margin."""
     logits = model(torch.tensor([ids], device=model.device), logits_to_keep=_WORDS).logits[0]
     values, tokens = logits.float().topk(2)

@@ -40,7 +40,7 @@ class ServerPolicy:
         adapter_hash: str | None,
         revive: Callable[[], bool] = lambda: False,
     ) -> None:
-        self._endpoint, self._name, self._tokenizer = endpoint, name, tokenizer
+        self._endpoint, self.name, self._tokenizer = endpoint, name, tokenizer
         self._server, self.sampling = settings
         self.adapter_hash, self._revive = adapter_hash, revive
         self._end_ids = end_ids(tokenizer)
@@ -59,9 +59,9 @@ class ServerPolicy:
             raise error
         agreed = sum(agreement := list(map(bool, answers)))
         if not enough_agree(canaries, agreement):
-            wanted = f"adapter {self.adapter_hash[:12]}" if self.adapter_hash else "base model"
+            wanted = f"adapter {self.adapter_hash[:12]}" if self.adapter_hash else "wanted model"
             raise WinnowError(
-                f"{self._endpoint.origin} does not serve the {wanted} as `{self._name}`: it gave "
+                f"{self._endpoint.origin} does not serve the {wanted} as `{self.name}`: it gave "
                 f"{agreed} of that model's {len(canaries)} answers. It may hold a stale "
                 "adapter, another model, or a coarsely quantised one. Restart it on the right one."
             )
@@ -113,7 +113,7 @@ class ServerPolicy:
 
     def _complete(self, prompt: str, **options: Any) -> tuple[str, bool, list[int] | None]:
         """Return the text, whether it ended before the limit, and any ids that the server gives."""
-        body = {"model": self._name, "prompt": prompt.removeprefix(self._added), "top_p": 1.0}
+        body = {"model": self.name, "prompt": prompt.removeprefix(self._added), "top_p": 1.0}
         if self._server.kind == "vllm":
             body["stop_token_ids"] = self._end_ids
         body |= _DIALECTS.get(self._server.kind, {}) | self._server.extra | options
@@ -139,10 +139,10 @@ class ServerPolicy:
         if ended and ids and ids[-1] in (*self._end_ids, *self._tokenizer.all_special_ids):
             end = ids.pop()
         is_complete = stop_condition(self._tokenizer, prompt, request.prefill, request.stop)
-        if is_complete(ids):
+        if forced := is_complete(ids):
             length = bisect_left(range(len(ids)), True, key=lambda n: is_complete(ids[:n]))
             ids, ended, end = ids[:length], True, self._tokenizer.eos_token_id
-        tokens = Tokens(prompt=prompt, reply=[*ids, end] if ended else ids)
+        tokens = Tokens(prompt=prompt, reply=[*ids, end] if ended else ids, forced_end=forced)
         return Reply(
             reply_text(self._tokenizer, prompt, request.prefill, decode(ids)), ended, tokens
         )

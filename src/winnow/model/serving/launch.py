@@ -89,7 +89,7 @@ def served(
 def chat_server(settings: LabelerSettings) -> Iterator[Endpoint]:
     """Start vLLM on a labeler, which it serves under the labeler's name."""
     folder = model_folder(settings.name, settings.revision, "labeler.name")
-    command = [*_vllm_command(folder), "--served-model-name", settings.name, *settings.arguments]
+    command = [*vllm_command(folder), "--served-model-name", settings.name, *settings.arguments]
     with tempfile.TemporaryDirectory(prefix="winnow-") as scratch:
         process = ServerProcess(command, settings, Path(scratch, "log"))
         try:
@@ -116,29 +116,34 @@ def _command_for_merged(model: ModelSettings, folder: Path, server: ServerSettin
     if server.kind == "other":
         return [part.replace("{model}", str(folder)) for part in server.command]
     if server.kind == "vllm":
-        return [*_vllm_command(folder), "--dtype", pick_dtype(model)]
+        return [*vllm_command(folder), "--dtype", pick_dtype(model)]
     options = f"--host {HOST} --port {{port}} --device {pick_device(model)}"
     return ["transformers", "serve", str(folder), *options.split(), "--dtype", pick_dtype(model)]
 
 
-def _vllm_command(folder: Path) -> list[str]:
+def vllm_command(folder: Path, reserved_bytes: int = 0) -> list[str]:
     """vLLM's own share of memory is of the whole GPU, which fails beside a labeler's server."""
     options = f"--host {HOST} --port {{port}} --generation-config vllm"
     if torch.cuda.is_available():
         free, total = torch.cuda.mem_get_info()
-        options += f" --gpu-memory-utilization {_VLLM_SHARE_OF_FREE_MEMORY * free / total:.2f}"
+        share = _VLLM_SHARE_OF_FREE_MEMORY * (free - reserved_bytes) / total
+        options += f" --gpu-memory-utilization {share:.2f}"
     return ["vllm", "serve", str(folder), *options.split()]
 
 
 def _vllm_on_the_base(model: ModelSettings, adapter: Path | None, name: str) -> list[str]:
     folder = model_folder(model.name, model.revision)
-    command = [*_vllm_command(folder), "--dtype", pick_dtype(model)]
+    command = [*vllm_command(folder), "--dtype", pick_dtype(model)]
     if adapter is None:
         return [*command, "--served-model-name", name]
     rank = json.loads((adapter / "adapter_config.json").read_bytes())["r"]
-    allowed = next((size for size in _VLLM_RANKS if size >= rank), rank)
     module = json.dumps({"name": name, "path": str(adapter.absolute())})
-    return [*command, "--enable-lora", "--max-lora-rank", str(allowed), "--lora-modules", module]
+    return [*command, *lora_options(rank), "--lora-modules", module]
+
+
+def lora_options(rank: int) -> list[str]:
+    allowed = next((size for size in _VLLM_RANKS if size >= rank), rank)
+    return ["--enable-lora", "--max-lora-rank", str(allowed)]
 
 
 def _load_adapter(endpoint: Endpoint, name: str, adapter: Path) -> None:

@@ -5,7 +5,7 @@ import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,9 +23,13 @@ class ServerProcess:
     """A server process that ends when winnow does. `command` has `{port}` where the port goes."""
 
     def __init__(
-        self, command: Sequence[str], settings: ServerSettings | LabelerSettings, log: Path
+        self,
+        command: Sequence[str],
+        settings: ServerSettings | LabelerSettings,
+        log: Path,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
-        self._settings, self._log = settings, log
+        self._settings, self._log, self._variables = settings, log, variables or {}
         self._section = "labeler" if isinstance(settings, LabelerSettings) else "server"
         if not shutil.which(command[0]):
             raise WinnowError(
@@ -40,14 +44,14 @@ class ServerProcess:
 
     def start(self) -> None:
         self.stop()
-        secret = self._settings.key_variable
+        secret, variables = self._settings.key_variable, {**os.environ, **self._variables}
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 ["sh", "-c", _TETHERED, "sh", *self._command],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
-                env={name: value for name, value in os.environ.items() if name != secret},
+                env={name: value for name, value in variables.items() if name != secret},
                 start_new_session=True,
             )
         deadline = time.monotonic() + self._settings.startup_seconds

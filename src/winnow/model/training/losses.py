@@ -60,6 +60,12 @@ def row_logprobs(
     ]
 
 
+def mean_entropy(model: Any, row: TokenizedRow) -> float:
+    """Return the mean entropy of the distributions from which a reply's tokens were drawn."""
+    logprobs = _distributions(model, Pack.of([row]))[0]
+    return float(-torch.linalg.vecdot(logprobs.exp(), logprobs).mean())
+
+
 def dft(logprobs: Tensor) -> Tensor:
     """Return the DFT loss: each token's loss times its own probability, which is held constant."""
     return -logprobs.detach().exp() * logprobs

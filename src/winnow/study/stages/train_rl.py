@@ -1,6 +1,8 @@
 """Take a lineage's on-policy steps from one checkpoint to the next."""
 
 import logging
+from contextlib import ExitStack
+from dataclasses import replace
 
 from winnow.config.settings import (
     EmbedderSettings,
@@ -8,6 +10,7 @@ from winnow.config.settings import (
 from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.model.loading import load_tokenizer
 from winnow.model.sampling.local import LocalPolicy
+from winnow.model.serving.during_training import TrainingServer
 from winnow.records import read_record, read_records, write_record
 from winnow.records.archive import Archive
 from winnow.records.training import Steps, Surveyed
@@ -35,10 +38,13 @@ def run(job: Job) -> None:
     elif job.inputs["optimiser"]:
         learner.state.load(job.input("optimiser"))
     first = (job.generation - 2) * count
-    for number in activity.counted(range(first + len(taken.steps), first + count), "step"):
-        taken.steps.append(step := trainer.step(number))
-        log.info("step %d: %.0f%% succeeded", step.step, 100 * step.success_rate)
-        learner.state.save_if_due(journal, taken.model_dump_json())
+    with ExitStack() as cleanup:
+        if trainer.settings.sampler == "server":
+            trainer = _with_a_server(trainer, job, cleanup)
+        for number in activity.counted(range(first + len(taken.steps), first + count), "step"):
+            taken.steps.append(step := trainer.step(number))
+            log.info("step %d: %.0f%% succeeded", step.step, 100 * step.success_rate)
+            learner.state.save_if_due(journal, taken.model_dump_json())
     learner.save_model(job.output("checkpoint").parent, model_of(job))
     learner.state.save(job.output("optimiser"))
     write_record(job.output("steps"), taken)
@@ -56,6 +62,12 @@ def trainer_of(job: Job) -> RlTrainer:
     agent = Agent(policy, job.settings.agent)
     states = world.training_states(seed, rl.questions)
     return RlTrainer(learner, agent, world, states, objective, rl, sampling.temperature, seed)
+
+
+def _with_a_server(trainer: RlTrainer, job: Job, cleanup: ExitStack) -> RlTrainer:
+    learner, settings = trainer.learner, (job.settings.server, job.settings.sampling)
+    server = TrainingServer(learner.model, model_of(job), settings, learner.bytes_to_come, cleanup)
+    return replace(trainer, agent=Agent(server.policy, job.settings.agent), sampling=server.awake)
 
 
 def _objective(job: Job) -> objectives.RlObjective:
