@@ -80,7 +80,7 @@ def _timed(work: Callable[..., object], *arguments: Any) -> Array:
     """Return the wall time and the CPU time of a call, with that of its child processes."""
 
     def clocks() -> Array:
-        if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        if torch.cuda.is_initialized():
             torch.cuda.synchronize()
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         return np.array([time.monotonic(), time.process_time() + sum(children[:2])])

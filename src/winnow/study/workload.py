@@ -17,7 +17,7 @@ from winnow.util.seeds import digest
 _SUCCESS = 0.5  # the share of attempts that succeed
 _UNSHARED = 0.6  # the share of a group's reply tokens that follow no other attempt's
 _OUTPUT_TOKENS = 50  # that a command adds to a conversation
-_PROBE_TOKENS = 1000
+_PROBE_TOKENS, _MOST_REPLAYS = 1000, 4096
 _HUMANEVAL_TOKENS = (170, 128)  # of a prompt, and at most of a reply
 _STARTING = 1.5  # seconds, for any job
 _BATCH, _BATCH_OF_DIALOGUES = 512, 32
@@ -80,10 +80,11 @@ class Workload:
         attempts = own.rollout.first_attempts if self._generation == 1 else own.rollout.attempts
         episodes, unseen = self._episodes(attempts), trial.niches * own.evaluation.hosts_per_niche
         match rule:
-            case "verify" | "replay" if own.world.kind == "disk" or rule == "verify":
-                units["episode"] += (
-                    _SUCCESS * episodes * (self._generation if rule == "replay" else 1)
-                )
+            case "verify":
+                units["episode"] += _SUCCESS * episodes
+                return
+            case "replay" if own.world.kind == "disk":
+                units["episode"] += min(_SUCCESS * episodes * self._generation, _MOST_REPLAYS)
                 return
             case "rollout" | "rollout_shard":
                 shards = own.rollout.shards
@@ -107,8 +108,8 @@ class Workload:
             case "transfer":
                 for name, it in own.benchmarks.items():
                     questions = min(it.questions or math.inf, trial.benchmarks[name])
-                    reply = min(it.max_new_tokens, 2 * trial.reply_tokens)
-                    self._sample(questions, it.attempts, trial.prompt_tokens, reply)
+                    length = min(it.max_new_tokens, 2 * trial.reply_tokens)
+                    self._sample(questions, it.attempts, trial.prompt_tokens, length)
                     units["episode"] += questions * it.attempts
             case "preserve":
                 self._play(min(own.rl.questions or math.inf, trial.tasks), own.rl.attempts)

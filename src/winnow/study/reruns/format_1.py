@@ -101,6 +101,8 @@ def take_over_journal(job: Job) -> None:
 def _without_later_settings(job: Job) -> dict[str, Any]:
     """A job's params, less the settings that format 1 lacked and that have their defaults."""
     params = dict(job.params)
+    if job.rule == "train_rl" and not params["server"]:
+        del params["server"]
     for section in params.keys() & _released()["settings"].keys():
         chosen = getattr(job.settings, section).model_dump(exclude_defaults=True)
         kept = {*_released()["settings"][section].split(), *chosen}

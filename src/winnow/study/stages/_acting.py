@@ -86,9 +86,10 @@ def scorer_after(policy: Policy, job: Job) -> LocalPolicy:
 def agent_of(job: Job, policy: Policy) -> tuple[Agent, Journal]:
     journal = Journal(journal_file(job), job.input_list("journals"))
     if journal:
-        gathers = job.inputs.get("journals") or job.companions
-        whence, extra = ("earlier jobs", None) if gathers else ("an earlier try", PRINTED)
-        whence = "its shards" if job.inputs.get("journals") else whence
+        gathers = job.inputs.get("journals")
+        whence, extra = ("its shards", None) if gathers else ("an earlier try", PRINTED)
+        if job.companions:
+            whence, extra = "an earlier job", None
         log.info("%d episodes are kept from %s", len(journal), whence, extra=extra)
     return Agent(policy, job.settings.agent, journal), journal
 
