@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from winnow.cli.options import EMBEDDER, Column, EmbedderName, InOrder, Logs, Success
+from winnow.cli.options import (
+    EMBEDDER,
+    Column,
+    EmbedderName,
+    InOrder,
+    Logs,
+    PackedLineage,
+    PackedSeed,
+    Success,
+)
 from winnow.errors import strip_control_chars
 from winnow.util.garbage import collecting_rarely
 
@@ -38,7 +47,10 @@ def diagnose(
     ] = Path("diagnosis"),
     against: Annotated[
         list[Path] | None,
-        typer.Option(metavar="PATH", help="Another run's logs, to set beside these."),
+        typer.Option(
+            metavar="PATH",
+            help="Another run's logs, to set beside these. With --lineage, it may name another lineage.",
+        ),
     ] = None,
     success: Success = None,
     fail_on: Annotated[
@@ -110,19 +122,22 @@ def diagnose(
     summariser_model: Annotated[
         str | None, typer.Option(metavar="NAME", help="The model at that endpoint.")
     ] = None,
+    lineage: PackedLineage = None,
+    seed: PackedSeed = None,
 ) -> None:
     """Say whether a training run is pruning its strategies or collapsing, from its logs."""
     from winnow.diagnosis.report.terminal import print_diagnosis
     from winnow.diagnosis.report.terminal_comparison import print_comparison
     from winnow.logs.diagnose import diagnose as run
+    from winnow.study.reference.lineage_logs import other_run, with_packs_opened
 
     columns = chosen_columns(context)
     if signals and entropy_column:
         columns["signal_entropy"] = columns.pop("entropy")
     result = run(
-        paths,
+        with_packs_opened(paths, lineage, seed),
         out=out,
-        against=against or None,
+        against=other_run(against, paths, lineage, seed) if against else None,
         evaluation=evaluation or None,
         signals=signals or None,
         success=success,

@@ -18,6 +18,15 @@ Success = Annotated[
         help="What counts as a success: a test such as 'accuracy>=1', a column, all or none.",
     ),
 ]
+_PACKED = "For a packed study, such as those in results/reference/"
+PackedLineage = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The lineage to read.", rich_help_panel=_PACKED),
+]
+PackedSeed = Annotated[
+    int | None,
+    typer.Option(help="The seed to read. By default, the first.", rich_help_panel=_PACKED),
+]
 InOrder = Annotated[
     bool, typer.Option("--in-order", help="Each PATH is one generation, in the order given.")
 ]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from winnow.errors import WinnowError
-from winnow.results.tables.io import KEY, Tables, require_known
+from winnow.results.tables.io import KEY, Tables
 from winnow.results.tables.scales import scale_in
 from winnow.results.tables.words import listed
+from winnow.util.choices import require_known
 from winnow.util.intervals import Scale
 from winnow.util.stats import mean_over_repeats
 

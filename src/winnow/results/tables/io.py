@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from io import StringIO
 from itertools import product
@@ -111,14 +111,6 @@ class Tables:
         if (cells := self._cells(self.path(name))).empty:
             raise WinnowError(f"{self.path(name)} has no rows. {_CURE}")
         return cells
-
-
-def require_known(path: Path, kind: str, asked: Iterable[Any], known: Sequence[Any]) -> None:
-    """Refuse a lineage, generation or measure that a table lacks, and list those that it has."""
-    for name in asked:
-        if name not in known:
-            choices = ", ".join(map(str, known))
-            raise WinnowError(f"{path} has no {kind} `{name}`. Choose from: {choices}.")
 
 
 def read_cells(path: Path) -> pd.DataFrame:

@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from winnow.results.tables.io import Tables, require_known
+from winnow.results.tables.io import Tables
 from winnow.results.tables.words import listed, words_for, world_kind
+from winnow.util.choices import require_known
 
 
 class Selection(Tables):

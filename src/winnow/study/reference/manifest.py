@@ -12,7 +12,7 @@ from winnow.config.settings import Study
 from winnow.errors import RECOVERY, WinnowError
 from winnow.records import Record, read_record
 from winnow.records.study import Pin
-from winnow.results.tables.io import require_known
+from winnow.util.choices import require_known
 
 PACKS, EMBEDDINGS, TABLES = "packs", "embeddings", "tables"
 MANIFEST = "manifest.json"

@@ -11,7 +11,7 @@ from winnow.errors import WinnowError
 from winnow.model.loading import adapter_hash
 from winnow.records import Record, read_record, write_record, write_records
 from winnow.records.evaluation import Evaluation
-from winnow.results.tables.io import Tables, require_known
+from winnow.results.tables.io import Tables
 from winnow.study.job import Job
 from winnow.study.lineages import LineageTree
 from winnow.study.reference.jobs import Files, job_of
@@ -21,6 +21,7 @@ from winnow.study.reference.unpacking import training_set
 from winnow.study.reruns.provenance import journal_file
 from winnow.study.stages import evaluate, train_lora, warm_start
 from winnow.util.cache import cache_folder
+from winnow.util.choices import require_known
 from winnow.util.seeds import digest
 from winnow.util.stats import Estimate
 

@@ -7,10 +7,11 @@ from winnow.config.settings import StartedModel
 from winnow.errors import WinnowError
 from winnow.records import read_record
 from winnow.records.study import Pin
-from winnow.results.tables.io import Tables, require_known
+from winnow.results.tables.io import Tables
 from winnow.study.reruns.provenance import Provenance, check_inputs_undamaged, input_digests
 from winnow.study.stage_files import GenerationFolder
 from winnow.study.using.stored import StoredStudy, label
+from winnow.util.choices import require_known
 from winnow.util.files import content_hash, is_documentation, known_hash
 
 _LOWER_IS_BETTER = ("harm_rate", "truncated", "live_truncated", "drift", "hours")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from winnow.config.settings import Study
 from winnow.errors import WinnowError
-from winnow.results.tables.io import require_known
 from winnow.study.lineages import LineageTree
 from winnow.study.stage_files import GenerationFolder
+from winnow.util.choices import require_known
 
 
 class StoredStudy:
