@@ -49,7 +49,7 @@ def diagnose(
         list[Path] | None,
         typer.Option(
             metavar="PATH",
-            help="Another run's logs, to set beside these. With --lineage, it may name another lineage.",
+            help="Another run's logs, to set beside these, or another lineage of a packed study.",
         ),
     ] = None,
     success: Success = None,
