@@ -1,10 +1,12 @@
 """The manual's links and commands. Those that take long are parsed and checked, but not run."""
 
+import json
 import re
 import runpy
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer.main
 import yaml
@@ -13,9 +15,12 @@ from typer.testing import CliRunner
 from winnow.cli import app
 from winnow.config.layers import read_study
 from winnow.config.load import ROOT
+from winnow.results.tables.io import Tables
+from winnow.results.tables.summary import summary
 from winnow.study.lineages import LineageTree
 
 PAGES = [*ROOT.glob("*.md"), ROOT / "config/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+GUIDES = ROOT / "docs/guides"
 
 
 def commands(program):
@@ -30,7 +35,20 @@ def commands(program):
     return sorted(line.strip() for line in found)
 
 
-@pytest.mark.parametrize("line", commands("winnow"))
+def case(line, *values):
+    """Comparing two shipped lineages takes several seconds, so it is a slow test."""
+    is_slow = "--against" in line and "results/reference" in line
+    return pytest.param(line, *values, id=line, marks=[pytest.mark.slow] * is_slow)
+
+
+def shown_on_shipped_studies():
+    """The commands that the first pages show with their output, and that need no other input."""
+    text = "".join(page.read_text() for page in [ROOT / "README.md", *sorted(GUIDES.glob("*.md"))])
+    shown = re.findall(r"^\$ winnow ([^\n]*results/reference[^\n]*)\n(.*?)```", text, re.S | re.M)
+    return [case(*pair) for pair in shown]
+
+
+@pytest.mark.parametrize("line", [case(line) for line in commands("winnow")])
 def test_each_winnow_command_is_understood(line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("results").symlink_to(ROOT / "results")
@@ -78,19 +96,72 @@ def test_the_reference_for_commands_is_current():
 def test_the_training_set_guide_prints_what_it_shows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("results").symlink_to(ROOT / "results")
-    guide = (ROOT / "docs/guides/training-set.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", guide, re.S)[1], {})
+    guide = (GUIDES / "training-set.md").read_text()
+    exec(block(guide, "python"), {})
     assert_prints_what_it_shows(guide, "retain")
 
 
-def test_the_elite_replay_guide_prints_what_it_shows(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    assert_prints_what_it_shows((ROOT / "docs/guides/elite-replay.md").read_text(), "compare")
+@pytest.mark.parametrize(("line", "shown"), shown_on_shipped_studies())
+def test_a_command_on_a_shipped_study_prints_what_is_shown(line, shown, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("results").symlink_to(ROOT / "results")
+    assert_shows(shown, CliRunner().invoke(app, shlex.split(line)).stdout)
+
+
+def test_the_diagnose_guide_reads_logs_of_the_shape_that_it_shows(tmp_path, monkeypatch):
+    """In this scripted run, every attempt succeeds for two steps, and then none does."""
+    monkeypatch.chdir(tmp_path)
+    guide = (GUIDES / "diagnose.md").read_text()
+    row = json.loads(block(guide, "json"))
+    rows = [
+        row | {"step": step, "task_id": f"t{task}", "success": step < 2}
+        for step in range(4)
+        for task in range(50)
+    ]
+    Path("path/to/run").mkdir(parents=True)
+    Path("path/to/run/log.jsonl").write_text("
+".join(map(json.dumps, rows)))
+    (line,) = re.findall(r"^winnow (.*--fail-on.*)", guide, re.M)
+    result = CliRunner().invoke(app, shlex.split(line))
+    assert (result.exit_code, "Verdict: collapse" in result.stdout) == (1, True)
+    with pytest.raises(SystemExit):
+        exec(block(guide, "python"), {})
+
+
+def test_the_study_guide_shows_the_summary_of_a_shipped_study():
+    guide = (GUIDES / "run-the-study.md").read_text()
+    folder = ROOT / "results/reference" / re.search(r"table is from `(\w+)`", guide)[1] / "tables"
+    table = pd.read_csv(folder / "generations.csv")
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    assert block(guide, "text") in summary(rows, "", Tables(folder))
+
+
+def test_the_fork_in_the_study_guide_adds_only_its_own_generations(tmp_path):
+    default, edited = ROOT / "config/config.yaml", tmp_path / "config.yaml"
+    fork = block((GUIDES / "run-the-study.md").read_text(), "yaml")
+    edited.write_text(default.read_text().replace("\n\nmodel:", f"\n{fork}\nmodel:"))
+    before, after = (
+        {str(it) for it in LineageTree(read_study([config], []).study).folders()}
+        for config in (default, edited)
+    )
+    assert before < after
+    assert len(after - before) == len(range(7, 11))
+
+
+def test_the_guides_and_concepts_can_be_read_in_one_sitting():
+    pages = [ROOT / "docs/concepts.md", *GUIDES.glob("*.md")]
+    assert sum(len(page.read_text().split()) for page in pages) < 8000
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / link for link in re.findall(r"\]\((.*?)\)", index.read_text())}
+    assert set(index.parent.rglob("*.md")) - listed == {index}
 
 
 def test_the_own_task_guide_prints_what_it_shows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    guide = (ROOT / "docs/guides/own-task.md").read_text()
+    guide = (GUIDES / "own-task.md").read_text()
     tasks, replies = re.findall(r"```json\n(.*?)```", guide, re.S)
     Path("tasks.jsonl").write_text(tasks)
     Path("replies.jsonl").write_text(replies)
@@ -99,4 +170,14 @@ def test_the_own_task_guide_prints_what_it_shows(tmp_path, monkeypatch):
 
 def assert_prints_what_it_shows(page, command):
     line, shown = re.search(rf"\$ winnow ({command} .*?)\n(.*?)```", page, re.S).groups()
-    assert CliRunner().invoke(app, shlex.split(line)).stdout.split() == shown.split()
+    assert_shows(shown, CliRunner().invoke(app, shlex.split(line)).stdout)
+
+
+def assert_shows(shown, printed):
+    """Compare word by word. A line of three dots stands for any lines that are left out."""
+    parts = (" ".join(part.split()) for part in re.split(r"^\.\.\.$", shown, flags=re.M))
+    assert re.fullmatch(".*".join(map(re.escape, parts)), " ".join(printed.split())), printed
+
+
+def block(page, language):
+    return re.search(f"```{language}\n(.*?)```", page, re.S)[1]
