@@ -119,8 +119,7 @@ def test_the_diagnose_guide_reads_logs_of_the_shape_that_it_shows(tmp_path, monk
         for task in range(50)
     ]
     Path("path/to/run").mkdir(parents=True)
-    Path("path/to/run/log.jsonl").write_text("
-".join(map(json.dumps, rows)))
+    Path("path/to/run/log.jsonl").write_text("\n".join(map(json.dumps, rows)))
     (line,) = re.findall(r"^winnow (.*--fail-on.*)", guide, re.M)
     result = CliRunner().invoke(app, shlex.split(line))
     assert (result.exit_code, "Verdict: collapse" in result.stdout) == (1, True)
@@ -141,7 +140,7 @@ def test_the_fork_in_the_study_guide_adds_only_its_own_generations(tmp_path):
     fork = block((GUIDES / "run-the-study.md").read_text(), "yaml")
     edited.write_text(default.read_text().replace("\n\nmodel:", f"\n{fork}\nmodel:"))
     before, after = (
-        {str(it) for it in LineageTree(read_study([config], []).study).folders()}
+        {it.folder for it in LineageTree(read_study([config], []).study).folders()}
         for config in (default, edited)
     )
     assert before < after
