@@ -54,6 +54,7 @@ def test_each_winnow_command_is_understood(line, tmp_path, monkeypatch):
     Path("results").symlink_to(ROOT / "results")
     Path("config").symlink_to(ROOT / "config")
     Path("experiment.toml").write_text("[orchestration]\nnum_generations=2\ntraining_window_size=1")
+    Path("mine.yaml").write_text(block((GUIDES / "elite-replay.md").read_text(), "yaml"))
     command, words = typer.main.get_command(app), shlex.split(line)
     while hasattr(command, "commands"):
         command = command.commands[words.pop(0)]

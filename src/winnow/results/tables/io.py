@@ -77,7 +77,7 @@ class Tables:
         if not any(self.path(name).is_file() for name in ("generations", "niches")):
             raise WinnowError(
                 f"{folder} holds no generations.csv. Name a study's tables, such as "
-                "results/reference/quick or results/quick/tables."
+                "results/quick/tables or results/reference/pilot_abrupt."
             )
         info = self._folder / "study.json"  # reading it refuses a newer format
         about = read_record(info, StudyInfo) if info.exists() else None

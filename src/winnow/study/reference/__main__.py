@@ -18,7 +18,7 @@ from winnow.study.reference.tables import rebuild_tables
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 Results = Annotated[Path, typer.Argument(help="A study's folder, such as results/quick.")]
-Reference = Annotated[Path, typer.Argument(help="Such as results/reference/quick.")]
+Reference = Annotated[Path, typer.Argument(help="Such as results/reference/retention.")]
 Config = Annotated[
     Path | None, typer.Option(help="The study's config, if it has not yet written its tables.")
 ]
