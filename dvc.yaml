@@ -55,6 +55,14 @@ stages:
     outs:
       - metrics/curves.csv: {cache: false}
       - metrics/curves.vega.json: {cache: false}
+  figure_when_rules_fail:
+    desc: Live success and pass@k of each retention rule, by generation.
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only when_rules_fail
+    deps: ["${tables}", src/winnow/results/figures]
+    outs:
+      - figures/when_rules_fail.pdf: {cache: false}
+      - figures/when_rules_fail.png: {cache: false}
+      - figures/when_rules_fail.csv: {cache: false}
   figure_cluster_maps:
     desc: PCA maps of strategies, by lineage and generation.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only cluster_maps

@@ -172,7 +172,7 @@ def test_objectives_share_their_start():
 
 def test_the_interventions_share_their_narrowed_trunk():
     tree = LineageTree(read_study([Path("interventions")]).study)
-    assert len({generation.folder for generation in tree.folders()}) == 3 * (7 + 5 + 7 * 3)
+    assert len({generation.folder for generation in tree.folders()}) == 5 * (8 + 6 * 4)
 
 
 def test_a_users_own_snakemake_rule_can_read_a_studys_tables():
