@@ -12,6 +12,7 @@ _ONE_FOR_THE_STUDY = (
         for key in Connection.model_fields
     ),
     "server.startup_seconds",
+    "labeler.startup_seconds",
     "rl.weights",
 )
 # A fork goes on from its parent's model and worlds, and its verdict spans both lineages.
