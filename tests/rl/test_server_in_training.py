@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 from mock_vllm import Server, mock_vllm
+from safetensors.torch import load_file
 from small_world import Openings, small_model
 
 from winnow.config import settings
@@ -18,6 +19,7 @@ from winnow.model.serving.during_training import TrainingServer
 from winnow.model.training.packing import TokenizedRow
 from winnow.records import Tokens
 from winnow.rl.learner import Learner, trainable
+from winnow.rl.losses import elite_replay_terms
 from winnow.rl.objectives import RlObjective
 from winnow.rl.trainer import RlTrainer
 from winnow.rollout.agent import Agent
@@ -48,7 +50,7 @@ def started(base, tmp_path, monkeypatch):
     monkeypatch.setattr("winnow.model.serving.canary._TEXTS", 2)
     monkeypatch.setattr("winnow.model.serving.during_training._give_back_memory", lambda: None)
 
-    def start(weights):
+    def start(weights, base=base):
         learner, world = learner_of(base, weights), Opening(settings.WorldSettings(), None)
         both = settings.ServerSettings(kind="vllm"), SAMPLING
         server = TrainingServer(learner.model, base, both, 0, cleanup)
@@ -73,6 +75,28 @@ def test_each_step_samples_from_the_weights_that_the_last_one_left(started, weig
         served = server.models[trainer.agent.policy.name](probe).logits
     torch.testing.assert_close(served, model(probe).logits)
     assert (served - untrained).abs().max() > 0.1 and len(server.models) == 1
+
+
+@pytest.mark.slow
+def test_an_adapter_is_served_on_the_warm_start_that_it_is_trained_on(started, base, tmp_path):
+    taught = learner_of(base, "lora")
+    taught.update(elite_replay_terms([TokenizedRow((2, 7), (4, 0))], 1.0))
+    taught.save_model(tmp_path / "start", base)
+    trainer, server = started("lora", base.model_copy(update={"start": tmp_path / "start"}))
+    probe = torch.tensor([[2, 3, 7]])
+    with trainer.sampling():
+        served = server.models[trainer.agent.policy.name](probe).logits
+    torch.testing.assert_close(served, taught.model(probe).logits, atol=1e-4, rtol=0)
+
+
+@pytest.mark.slow
+def test_full_weights_are_served_in_bfloat16_also_where_they_are_tied(started, base):
+    small_model(Path(base.name), tie_word_embeddings=True)
+    trainer, server = started("full", base.model_copy(update={"dtype": "bfloat16"}))
+    trainer.step(0)
+    stored = load_file(server.folder / "model.safetensors")
+    assert {weight.dtype for weight in stored.values()} == {torch.bfloat16}
+    assert trainer.learner.model.dtype == torch.float32
 
 
 @pytest.mark.slow
