@@ -39,9 +39,10 @@ Path("jobs").write_text(json.dumps(jobs))
 os.rename("jobs", Path(os.environ[channel.FOLDER], channel.JOB_LIST))
 """
 WATCHER = """
-import sys
+import signal, sys
 from unittest.mock import Mock
 from winnow.study.watch.run import run_and_watch
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 sys.exit(run_and_watch([sys.executable, "-c", sys.argv[1]], Mock(take_messages=list)))
 """
 
@@ -90,7 +91,7 @@ def test_a_full_disk_is_named_although_no_log_could_say_so(monkeypatch):
 
 def test_a_terminal_shows_each_job_and_ctrl_c_leaves_one_line():
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-c", WATCHER, WORKFLOW + "time.sleep(600)"]
+    command = [sys.executable, "-c", WATCHER, WORKFLOW + "time.sleep(60)"]
     variables = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     how = {"stdout": terminal, "stderr": terminal, "start_new_session": True}
     with subprocess.Popen(command, env=variables, **how) as watcher:
