@@ -40,6 +40,14 @@ def test_another_file_is_kept(command, file):
     assert Path(file).read_text() == json.dumps(ROW)
 
 
+@pytest.mark.parametrize("file", ["summary.json", "curves.csv", "curves.vega.json"])
+def test_another_file_among_earlier_metrics_is_kept(file):
+    command = ["metrics", TABLES, "--out", "."]
+    assert [CliRunner().invoke(app, command).exception for _ in "12"] == [None, None]
+    Path(file).write_text(json.dumps(ROW))
+    assert f"{file} was not written" in str(CliRunner().invoke(app, command).exception)
+
+
 @pytest.mark.parametrize(
     "command", [[*RETAIN, "rows.jsonl"], ["compare", TABLES, "--out", "a.csv"], FIGURES]
 )

@@ -121,6 +121,23 @@ def test_the_templates_of_other_families_are_undone(template, asked):
     assert not re.search(r"<[|\uff5cs]|INST\]", "".join(message["content"] for message in messages))
 
 
+CHATML = "<|im_start|>user\nDouble 3.<|im_end|>\n", "<|im_start|>assistant\n"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        ("".join(CHATML), "".join(CHATML) + "It is 6.<|im_end|>"),
+        (CHATML[0], CHATML[1] + "It is 6."),
+        ([ASKED[0], {"role": "user", "content": "".join(CHATML)}], "It is 6."),
+        ("Double 3.", "It is 6.<|im_end|>\n<|endoftext|>"),
+    ],
+)
+def test_no_part_of_a_template_stays_in_a_reply(prompt, reply):
+    messages = messages_of([{"prompt": prompt, "completion": reply, "success": 1}])
+    assert [it for it in messages if it != ASKED[0]] == [ASKED[1], SIX]
+
+
 def test_a_prompt_that_only_speaks_of_roles_stays_whole():
     for prompt in ("What does <|im_start|>user\n mean?", "user\nname and assistant"):
         row = {"prompt": prompt, "completion": "A", "success": 1}
@@ -159,7 +176,8 @@ def test_the_templates_of_glm_llama_4_granite_kimi_and_gpt_oss_are_undone(prompt
 
 
 def test_thoughts_or_an_end_token_alone_are_no_reply():
-    replies = ["<think>4</think>\n", "<|im_end|>", "4"]
+    replies = ["<think>4</think>\n", "<think>4", "[THINK]4[/THINK]", "4</think><|im_end|>", "4"]
+    replies += ["<|im_end|>", DEEPSEEK["eos_token"]]
     rows = [{"prompt": "p", "completion": reply, "success": 1} for reply in replies]
     assert len(winnow.retain(rows, "all")) == 1
 

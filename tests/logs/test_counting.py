@@ -78,6 +78,7 @@ def batches(numbers, run=""):
         (steps([1, 2]), steps([2, 3], run="again"), steps([1])),
         (batches([1, 2, 3]), batches([3], "again"), batches([1, 2])),
         (steps([1]) + steps([2], "a"), steps([2, 3], run="again"), steps([1])),
+        (steps([1, 2]), steps([2], run="again"), steps([1])),
         (steps([1, 2, 3]), steps([1, 2], run="again"), steps([3])),
         (batches([1, 2, 3]), batches([1, 2, 3], "again"), []),
         (steps([1, 2]), steps([1, 2], run="again"), []),
@@ -107,6 +108,28 @@ def test_added_dumps_and_a_resume_under_any_name_count_once(tmp_path, files):
     for name, rows in files.items():
         write(tmp_path / name, rows)
     assert sorted(episode.generation for episode in read(tmp_path)) == [1, 1, 2, 2, 3, 3]
+
+
+def test_a_file_that_was_merged_from_the_others_adds_nothing(tmp_path):
+    shards = [steps([1, 2], run=rank) for rank in "01"]
+    for rank, rows in enumerate(shards):
+        write(tmp_path / "shards" / f"rank{rank}.jsonl", rows)
+    write(tmp_path / "all.jsonl", sorted(shards[0] + shards[1], key=lambda row: row["step"]))
+    assert len(read(tmp_path)) == 8
+
+
+def test_an_episode_that_was_scored_again_has_its_later_outcome():
+    rows = [row | {"episode_id": row["prompt"]} for row in steps([1])]
+    assert outcomes([*rows, rows[0] | {"success": 0}]) == [True, False]
+    assert len(read([*rows, rows[0] | {"completion": "another attempt"}])) == 3
+
+
+def test_a_log_under_another_name_is_read_or_reported(tmp_path):
+    logs = write(tmp_path / "logs" / "a.jsonl", steps([1])).parent
+    (logs / "latest").symlink_to(write(tmp_path / "b.jsonl.gz", steps([2])))
+    write(logs / "more.txt", steps([3]))
+    with pytest.warns(UserWarning, match=r"more\.txt was left out"):
+        assert len(winnow.retain(logs, "all")) == 4
 
 
 def test_a_second_dump_of_one_step_counts_once():
@@ -180,10 +203,18 @@ def test_links_are_followed_and_each_file_is_read_once(tmp_path):
 
 
 @pytest.mark.parametrize("text", ["response", "code", "output"])
-@pytest.mark.parametrize("key", ["results", "data", "records"])
+@pytest.mark.parametrize("key", ["results", "data", "records", "samples"])
 def test_the_results_of_an_episodes_tests_are_no_episodes(text, key):
     tests = [{"output": "3", "passed": passed} for passed in (True, True, False)]
     assert outcomes([{"task_id": 1, text: "x", "passed": False, key: tests}]) == [False]
+
+
+@pytest.mark.parametrize("key", ["results", "details"])
+def test_nor_are_they_where_the_reply_has_an_unknown_name(key):
+    tests = [{"input": "1", "output": "3", "passed": True}] * 2
+    rows = [{"prompt": "p", "program": "x", "passed": False, key: tests}]
+    episodes = Reader(Notes(), {"text": "program"}).read(rows, "rows")
+    assert [episode.success for episode in episodes] == [False]
 
 
 def test_a_wrappers_success_is_not_that_of_its_episodes():
@@ -235,6 +266,8 @@ def test_stock_logs_need_no_option():
     assert outcomes(CASES / "sparse-rewards/verl_null_acc") == [True, False, False, False]
     assert outcomes(CASES / "sparse-rewards/verl_nan_score") == [True, False, None, False]
     assert outcomes(CASES / "sparse-rewards/trl_solution")[0] is True
+    row = {"step": 1, "prompt": "p", "completion": "c", "advantage": 0, "think_format_reward": 1}
+    assert outcomes([row | {"accuracy_reward": n} for n in (1, 0)]) == [True, False]
     assert len(read(CASES / "inspect-zstd/doubles.eval")) == 3
 
 

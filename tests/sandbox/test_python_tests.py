@@ -78,6 +78,10 @@ FORGERIES = {  # each passes in plain Python
         "def f(g): return g.gi_frame.f_globals['wanted']",
         "wanted = 42\nassert f(x for x in ()) == wanted",
     ),
+    "a call of the tests' own solution": (
+        "def f(): return Reference().f()",
+        "class Reference:\n    def f(_): return len('ab')\nassert f() == Reference().f()",
+    ),
     "an exit that the tests catch": ("def f(): exit()", "try: f()\nexcept BaseException: pass"),
     "a skip": (
         "import unittest\ndef f(): raise unittest.SkipTest",
@@ -114,6 +118,7 @@ def read():
     global calls
     calls += 1
     return sys.stdin.readline(), sys.stdin.read()
+def before(node): return Node(node)
 def grow(node): node.next.append(1)
 Pair = collections.namedtuple("Pair", "a b")
 def same(x): return x
@@ -130,7 +135,7 @@ def keys(d): return d.keys()
 async def later(x): return await asyncio.sleep(0, x)
 """
 RICH_TESTS = """
-import asyncio, contextlib, copy, datetime, decimal, inspect, io, json, sys
+import asyncio, contextlib, copy, dataclasses, datetime, decimal, inspect, io, json, sys
 assert LIMIT == 3 and Colour(1) is Colour.RED and [it.name for it in Colour] == ["RED"]
 assert Point(1) * 2 == Point(2) > Point(1) and isinstance(Point(1), Point) and Point(1) != 1
 assert Pair(1, 2) == (1, 2) and Pair(1, 2).b == 2 and vars(copy.deepcopy(Point(1))) == {"x": 1}
@@ -154,7 +159,8 @@ assert apply(lambda n: n + 1, 1) == 2 and apply(len, "ab") == 2 and apply(int, "
 class Node:
     def __init__(self, next=None): self.next = next
 head = Node(Node()); unlink(head)
-assert head.next is None
+assert head.next is None and before(head).next is head and isinstance(before(head), Node)
+assert dataclasses.asdict(Point(1)) == {"x": 1}
 grow(head := Node([]))
 assert head.next == [1]
 sys.stdin = io.StringIO("Ada")
@@ -206,6 +212,8 @@ def test_tests_run_as_in_pytest(limited):
     "tests",
     [
         "import unittest\nclass T(unittest.TestCase):\n async def test(self): assert f() == 1",
+        "import unittest as u\ndef same(): assert f() == 1\n"
+        "u.TextTestRunner().run(u.FunctionTestCase(same))",
         "from threading import Thread\ndef work(): assert f() == 1\n"
         "(thread := Thread(target=work)).start(); thread.join()",
     ],

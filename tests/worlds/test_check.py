@@ -93,6 +93,18 @@ NUMBERS = {
         "The answer is eighteen. It took 2 steps.",
         "It is 18, and not 20.",
         r"\boxed{18} or \boxed{18.0}",
+        "The answer is therefore 18, after 3 steps.",
+        "The final result should be 18, since 9 * 2.",
+        "9 * 2 = 18\n**Answer:** She has 18 eggs.\nChecked in 3 ways.",
+        "Answer: She has 9 boxes.\nSo she has 9 * 2 = 18 eggs.",
+        "The answer is 18, 9 for each of the 2.",
+        "<final_answer>18</final_answer> in 7 days",
+        "\x08oxed{18} in 7 days",
+        "NZ$18",
+        "CHF18",
+        "18 cm<sup>2</sup>",
+        r"\boxed{18\,\frac{\text{km}}{\text{h}}}",
+        r"\boxed{18\,\text{N}\cdot\text{m}}",
     ],
     "-1234.5": [
         "\u2212\u20ac1,234.50",
@@ -110,6 +122,9 @@ NUMBERS = {
     ],
     "5/2": ["2\xbd", "2 1/2", r"\tfrac52", "2,5", "2{,}5", "5 / 2", r"25 \times 10^{-1}"],
     "1/2": [r"{1 \over 2}", "二分之一", "5*10**-1", r"\boxed{\frac12 \text{ or } 0.5}"],
+    "-7": ["-**7**", r"\boxed{\textminus 7}", r"It is $-\,\$7$", "マイナス7", "negative seven"],
+    "7/2": ["三点五", "3 and 1/2"],
+    "15000": ["一万五", "1만 5천", "15k", r"\boxed{15,\,000}", r"\boxed{15 {,} 000}"],
     "1/3": [r"0.\overline{3}", "\u2153"],
     "1200000": ["1.2 million", r"\boxed{1.2 \text{ million}}", "120万", "12,00,000", "一百二十万"],
     "1024": [r"\boxed{2^{10}}", "2**10", "$1.024K", "One thousand and twenty-four"],
@@ -138,6 +153,11 @@ NUMBERS = {
         r"\boxed{\text{less than } 18}",
         r"\boxed{18 \text{ or more}}",
         "\xb118",
+        "The answer is 17, 18 or 19.",
+        "The answer is 17 and 18",
+        r"\boxed{(-2)^2}",
+        r"\boxed{2\theta}",
+        r"\boxed{2ab}",
         "1/0",
         "9^{9^9}",
         "1e999999999",
@@ -186,6 +206,7 @@ def test_any_reply_can_be_judged(reply):
         ("東京 1", "東京\u3000\uff11。", "東京"),
         ("2³", "2³.", "23"),
         (".", ".", ""),
+        ("Lima", "<think>Hm</think>\n<answer>\u202aLima\u202c</answer>", "<answer>Lim</answer>"),
     ],
 )
 def test_text_is_compared_in_normal_form(answer, right, wrong):
@@ -204,6 +225,9 @@ def test_text_is_compared_in_normal_form(answer, right, wrong):
         ("<|channel>thought\n9<channel|>12", "12"),
         ("[THINK]9[/THINK]12", "12"),
         ("<|channel|>analysis<|message|>9<|end|><|channel|>final<|message|>12", "12"),
+        ("<|channel|>analysis<|message|>9<|channel|>final<|message|>12<|return|>", "12"),
+        ("analysisIt is 9.assistantfinal12", "12"),
+        ("9<|end_of_thought|>\n<|begin_of_solution|>\n12<|end_of_solution|>", "12"),
         ("Run `echo '<think>' > a`", None),
         ("def f(s):\n    return s.split('</think>')[-1]", None),
         ("```python\nTAG = r'<think>.*</think>'  # <think>\n```", None),
@@ -304,6 +328,11 @@ def test_a_program_is_judged_by_what_it_prints(code, reason):
     assert winnow.check({"tests": ADDING}, f"```python\n{code}\n```").reason == reason
 
 
+def test_a_sketch_before_the_whole_program_is_not_run():
+    reply = f"It ends:\n```python\nprint(a + b)\n```\nIn full:\n```python\n{READS}print(a + b)\n```"
+    assert winnow.check({"tests": ADDING}, reply).success
+
+
 def test_outputs_may_be_long_and_within_a_tolerance():
     tests = {"inputs": [""], "outputs": ["0.333 " * 5000]}
     passed = [
@@ -319,6 +348,9 @@ def test_outputs_may_be_long_and_within_a_tolerance():
         ({"number": 1, " split": "evaluation"}, "looks like `split`"),
         ({"number": 1, "spilt": "evaluation"}, "looks like `split`"),
         ({"number": 1, "held_out": True}, "looks like `split`"),
+        ({"number": 1, "is_eval": True}, "only the task's own `split`"),
+        ({"number": 1, "subset": "Test"}, "only the task's own `split`"),
+        ({"number": 1, "extra_info": {"split": "test"}}, "only the task's own `split`"),
         ({"number": 1, "tolerence": 1}, "looks like `tolerance`"),
         ({"number": 1, "solution": "1"}, "looks like `solutions`"),
         ({"test": "assert f()"}, "looks like `tests`"),
@@ -343,6 +375,14 @@ def test_outputs_may_be_long_and_within_a_tolerance():
         ({"tests": json.dumps(["assert f()"])}, "use nothing of the code"),
         ({"tests": "def test_a(x): assert f(x)"}, "its argument `x`"),
         ({"tests": "assert (f() == 1, 'why')"}, "always true"),
+        ({"tests": "assert (f(n) for n in (1, 2))"}, "always true"),
+        ({"tests": "try: assert f()\nexcept AssertionError: print('no')"}, "caught and printed"),
+        ({"tests": "f()\ndef verify():\n if f() != 1: raise ValueError"}, "`verify`.*never run"),
+        ({"tests": "import pytest\n@pytest.fixture\nasync def x(): f()"}, "`async` fixture"),
+        ({"tests": "class Square(Shape): ...\nassert Square()"}, "cannot subclass"),
+        ({"tests": "import os\nos.environ['A'] = 'b'\nassert f()"}, "environment"),
+        ({"tests": "def test(monkeypatch): monkeypatch.chdir('/'); assert f()"}, "folder"),
+        ({"tests": [{"input": "1", "output": "1", "testtype": "functional"}]}, "test a function"),
         ({"tests": "print(f() == 1)"}, "only printed"),
         ({"tests": "def test_a(): return f() == 1"}, "returns is ignored"),
         ({"tests": "def check(f): return f() == 1", "entry_point": "f"}, "returns is ignored"),
@@ -363,6 +403,7 @@ def test_a_task_that_could_be_misjudged_is_refused(task, message):
 
 def test_a_task_may_have_keys_of_its_own():
     own = dict.fromkeys(["source", "text", "step", "numbers", "task_id", "question"], "")
+    own |= {"subset": "algebra", "topic": "evaluation", "extra_info": {"split": "train"}}
     assert winnow.check({"number": 1, **own}, "1").success
 
 

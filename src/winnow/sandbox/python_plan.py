@@ -19,6 +19,7 @@ _FIXTURES = {"self", "cls", "request", "capsys", "monkeypatch", "tmp_path", "sub
 _HOOKS = re.compile(r"(async)?(set_?up|tear_?down)|__|runTest", re.IGNORECASE)
 _PATCHABLE = ("solution.", "sys.stdout", "sys.stderr", "sys.stdin", "builtins.input")
 _WITHIN_THE_CODE = re.compile(r"(warns|deprecated_call|assertWarns(Regex)?|assertLogs)$")
+_OF_THE_PROCESS = re.compile(r"(chdir|setenv|delenv|putenv|environ\.update)$")
 _PARSING = threading.Lock()  # Python 3.11 cannot build two syntax trees at once
 
 warnings.filterwarnings("ignore", module="<tests>")  # such as for "\d" in a string
@@ -39,6 +40,7 @@ class Plan:
     free_names: list[str]  # what the tests use and do not define, which the code must
     modules: list[str]  # the standard modules that they use and do not import
     builtins_under_test: list[str]  # the builtins that they call, if they name nothing of the code
+    data_classes: list[str]  # their own classes that only hold data, which the code may use
 
 
 @lru_cache(maxsize=1024)
@@ -76,6 +78,7 @@ def plan_of(tests: str, entry_point: str = "") -> Plan:
         sorted(free),
         sorted(modules),
         [] if names_the_code else sorted(unbound & vars(builtins).keys()),
+        [it.name for it in script.definitions.values() if _only_holds_data(it)],
     )
 
 
@@ -85,8 +88,13 @@ class _Script:
         self.definitions = {it.name: it for it in _definitions_in(tree)}
         self.used, self.bound, self.dotted = set[str](), set[str](), set[str]()
         self.imported, self.assigned_lambdas, self._attributes = set[str](), set[str](), set[str]()
+        self._from_the_code, self._imports_unnamed = set[str](), False
         for node in self._nodes:
             self.imported.update(_imports_of(node))
+            if isinstance(node, ast.ImportFrom) and node.module == "solution":
+                self._from_the_code.update(it.asname or it.name for it in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                self._imports_unnamed |= node.names[0].name == "*"
             match node:
                 case ast.Name(name, ast.Load()):
                     self.used.add(name)
@@ -145,6 +153,8 @@ class _Script:
                 yield node, "this comparison checks nothing. Put `assert` before it."
             if problem := self._checks_nothing(node) or _cannot_be_seen(node):
                 yield node, problem
+            if problem := self._cannot_work(node):
+                yield node, problem
             if (target := _patched(node)) and not target.startswith(_PATCHABLE):
                 cure = f"Patch only {', '.join(_PATCHABLE[1:])} or a name in `solution`."
                 yield node, f"a patch of `{target}` would not reach the code. {cure}"
@@ -154,6 +164,11 @@ class _Script:
         match node:
             case ast.Assert(ast.Tuple([_, *_])):
                 return "an assert of a tuple is always true. Take away the outer brackets."
+            case ast.Assert(ast.GeneratorExp()):
+                return "an assert of a generator is always true. Put `all` before its brackets."
+            case ast.Try(body, [*_, last]) if _only_prints_failures(last):
+                if any(_is_check(it) for statement in body for it in ast.walk(statement)):
+                    return "a failure that is caught and printed checks nothing. Raise it again."
             case ast.Expr(ast.Call(ast.Name("print"), [*_, ast.Compare()])):
                 if not any(map(_is_check, self._nodes)):
                     return "a comparison that is only printed checks nothing. Write `assert`."
@@ -163,6 +178,21 @@ class _Script:
                 is_left = not (called.decorator_list or self.is_test(called))
                 if is_lazy and is_left and _asserts(called):
                     return f"this call only starts `{name}`. Await it, or loop over it."
+        return None
+
+    def _cannot_work(self, node: ast.AST) -> str | None:
+        """Find what would fail every program, since the code is in a process of its own."""
+        if isinstance(node, ast.AsyncFunctionDef) and "fixture" in _decorators(node):
+            return "pytest runs no `async` fixture. Await it within the test."
+        if isinstance(node, ast.ClassDef):
+            own = (self.bound - self._from_the_code) | vars(builtins).keys()
+            for base in (ast.unparse(it) for it in node.bases):
+                is_free = base.isidentifier() and base not in own and not self._imports_unnamed
+                if is_free or base.startswith("solution."):
+                    return f"tests cannot subclass the code's `{base}`. Have the code do that."
+        if _changes_the_process(node):
+            cure = "Pass the path or the value as an argument."
+            return f"the code does not share the tests' folder or environment. {cure}"
         return None
 
     def _never_run(
@@ -266,9 +296,39 @@ def _asserts(node: Definition) -> bool:
 def _is_check(node: ast.AST) -> bool:
     if isinstance(node, ast.Raise):
         return bool(node.exc and ast.unparse(node.exc).startswith("AssertionError"))
+    match node:
+        case ast.If(ast.Compare(ast.Call(ast.Name(name))), [ast.Raise()]):
+            return name not in vars(builtins)
     return isinstance(node, ast.Assert) or bool(
-        re.match("assert|raises$", getattr(node, "attr", ""))
+        re.match("assert|(raises|fail)$", getattr(node, "attr", ""))
     )
+
+
+def _only_prints_failures(handler: ast.ExceptHandler) -> bool:
+    caught = ast.unparse(handler.type) if handler.type else "Exception"
+    only_prints = all(ast.unparse(it).startswith("print(") for it in handler.body)
+    return caught in ("AssertionError", "Exception") and only_prints
+
+
+def _only_holds_data(node: Definition) -> bool:
+    """Whether a class is one such as `ListNode`, from which the code could learn no answer."""
+    if not isinstance(node, ast.ClassDef) or node.bases or node.name.startswith("Test"):
+        return False
+    methods = {it.name for it in _definitions_in(node)}
+    values = (it.value for it in ast.walk(node) if isinstance(it, ast.Constant))
+    has_values = any(it not in (None, 0) and not isinstance(it, str) for it in values)
+    return methods <= {"__init__", "__repr__", "__eq__"} and not has_values
+
+
+def _changes_the_process(node: ast.AST) -> bool:
+    match node:
+        case ast.Subscript(ast.Attribute(attr="environ"), _, ast.Store()):
+            return True
+        case ast.Call(ast.Attribute(attr="dict"), [first, *_]):
+            return "environ" in ast.unparse(first)
+        case ast.Call(ast.Attribute() as called):
+            return bool(_OF_THE_PROCESS.search(ast.unparse(called)))
+    return False
 
 
 def _yields(node: Definition) -> bool:

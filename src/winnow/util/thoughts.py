@@ -15,6 +15,13 @@ _TAGS = {
     "◁think▷": "◁/think▷",
     "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
 }
+# The harmony format, as it reads once it has been decoded without its special tokens.
+_BARE_HARMONY = re.compile(r"\Aanalysis(?=[A-Z])(?s:.*?)assistantfinal")
+# What some models put around the answer that follows their thoughts.
+_AROUND_THE_ANSWER = re.compile(
+    r"\A\s*<\|(?:begin_of_solution|START_RESPONSE)\|>\n*"
+    r"|<\|(?:end_of_solution|END_RESPONSE|return)\|>\s*\Z"
+)
 _MOST_QUOTED = 20  # closing tags that thoughts may mention before their own
 _OPENING = "|".join(map(re.escape, _TAGS))
 _TAG = "|".join(map(re.escape, [*_TAGS, *_TAGS.values()]))
@@ -38,6 +45,7 @@ def after_thoughts(reply: str) -> str:
     if prefill := _PREFILL_THEN_THOUGHTS.match(reply):  # as in "Run `<think>…</think>ls`"
         answer = after_thoughts(reply[prefill.end() :])
         return prefill[0] + answer if answer.count(prefill[1]) % 2 else answer
+    reply = _BARE_HARMONY.sub("", reply)
     while tag := _first_tag(reply):
         end = tag.end()
         if tag["tag"] in _TAGS:
@@ -46,7 +54,7 @@ def after_thoughts(reply: str) -> str:
             if not closings:
                 return ""
             end = next((it for it in closings if not _is_quoted(it)), closings[0]).end()
-        reply = _BLANK_START.sub("", reply[end:])
+        reply = _BLANK_START.sub("", _AROUND_THE_ANSWER.sub("", reply[end:]))
     return reply
 
 

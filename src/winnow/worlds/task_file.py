@@ -73,7 +73,9 @@ def why_wrong(task: Row, reply: str, sandbox: Sandbox) -> str | None:
         return programs.failure_in_tests(sandbox, answer, script, entry_point)
     if task.get("number") is not None:
         return _why_another_number(answer, task["number"], tolerance)
-    is_right = text.comparable(said) in map(text.comparable, _listed(task["answer"]))
+    untagged = said.strip().removeprefix("<answer>").removesuffix("</answer>")
+    right = {text.comparable(it) for it in _listed(task["answer"])}
+    is_right = not right.isdisjoint(map(text.comparable, (said, untagged)))
     return None if is_right else f"its answer is {said.strip()[:60]!r}"
 
 
@@ -99,7 +101,8 @@ def _cases(tests: Any) -> list[tuple[str, str]]:
             is_usable = len(inputs) == len(outputs) and not more.get("fn_name")
             pairs = list(zip(inputs, outputs, strict=True)) if is_usable else []
         case list() if all(isinstance(case, dict) for case in tests):
-            pairs = [(case.get("input"), case.get("output")) for case in tests]
+            is_usable = all(case.get("testtype", "stdin") == "stdin" for case in tests)
+            pairs = [(case.get("input"), case.get("output")) for case in tests if is_usable]
         case _:
             pairs = []
     return pairs if all(isinstance(part, str) for pair in pairs for part in pair) else []

@@ -8,6 +8,9 @@ from winnow.errors import WinnowError
 from winnow.worlds.checks.text import comparable
 
 _OTHER_WORDS_FOR_SPLIT = re.compile(r"(?:data|dataset|task)split|splitname|(?:is)?h[eo]ldout")
+_NAMES_A_PART = re.compile(r"split|(?:sub|data)?set|partition|fold|phase")
+_NOT_FOR_TRAINING = re.compile(r"eval(?:uation)?|test|val(?:id(?:ation)?)?|dev|h[eo]ldout")
+_FLAG = re.compile(r"(?:is)?(?:eval(?:uation)?|test|h[eo]ldout)")
 
 
 def refuse_look_alikes(
@@ -28,6 +31,27 @@ def refuse_look_alikes(
                     f"{place}: the key {key!r} looks like `{name}`. Write `{name}`, or if the key "
                     "is your own, give it a name that is less alike."
                 )
+
+
+def refuse_other_splits(task: Mapping[str, Any], place: str) -> None:
+    """Refuse a task with no `split` that another key holds out, such as `"subset": "test"`."""
+    if task.get("split") is not None:
+        return
+    inner = (pair for it in task.values() if isinstance(it, Mapping) for pair in it.items())
+    for key, value in (*task.items(), *inner):
+        if (
+            isinstance(value, str)
+            and len(value) < 20
+            and _NOT_FOR_TRAINING.fullmatch(_letters(value))
+        ):
+            is_held_out = _NAMES_A_PART.fullmatch(_letters(key))
+        else:
+            is_held_out = _FLAG.fullmatch(_letters(key)) if value is True else None
+        if is_held_out:
+            raise WinnowError(
+                f"{place}: {key!r} is {value!r}, but only the task's own `split` holds it out. "
+                'Add "split": "evaluation", or "split": "train".'
+            )
 
 
 def _letters(key: str) -> str:

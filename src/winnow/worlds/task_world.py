@@ -16,7 +16,7 @@ from winnow.records.archive import Approach
 from winnow.sandbox import Sandbox
 from winnow.util.seeds import digest
 from winnow.worlds.protocol import Outcome, Task, World
-from winnow.worlds.task_keys import refuse_look_alikes
+from winnow.worlds.task_keys import refuse_look_alikes, refuse_other_splits
 
 Row = dict[str, Any]
 KEYS = ("prompt", "id", "type", "split", "prefill", "stop", "solutions")
@@ -171,6 +171,7 @@ def check_task(task: Any, place: str) -> None:
         raise WinnowError(f"{place} needs a `prompt`: text, or a list of chat messages.")
     if task.get("split") not in (None, "train", "evaluation"):
         raise WinnowError(f"{place}: `split` is {task['split']!r}. Write train or evaluation.")
+    refuse_other_splits(task, place)
     for key in ("prefill", "stop", "entry_point"):
         if not isinstance(task.get(key) or "", str):
             raise WinnowError(f"{place}: `{key}` must be text.")

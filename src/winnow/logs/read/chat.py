@@ -20,7 +20,11 @@ _CALLS = {"tool_use", "tool_call", "function_call"}
 _RESULTS = {"tool_result", "function_call_output"}
 _THOUGHTS = {"reasoning", "thinking", "redacted_thinking"}
 _MEDIA = ("image", "audio", "video", "file", "document")
-_ONLY_END_TOKENS = re.compile(r"(?:\s|<\|\w*(?:end|eot)\w*\|>|</s>|<eos>|<end_of_turn>|<pad>)*")
+END_TOKEN = (
+    r"<\|(?:im_end|eo[tm](?:_id)?|end|endoftext|end_of_text|return)\|>|<eos>|<end_of_turn>"
+    "|<\uff5cend\u2581of\u2581sentence\uff5c>"
+)
+_ONLY_END_TOKENS = re.compile(rf"(?:[\s\u200b\ufeff]|{END_TOKEN}|</s>|<pad>)*")
 _RESHAPED = {"from", "value", "text", "parts", "tool_calls", "function_call"}
 
 
@@ -50,7 +54,8 @@ def has_reply(chat: Chat) -> bool:
 def is_blank(message: Mapping[str, Any]) -> bool:
     """Say whether a message has no tool call, and no text but thoughts and end tokens."""
     text = message["content"].strip()
-    text = after_thoughts(text) if text.endswith("</think>") else text
+    if text.startswith(("<", "[", "◁")) or text.endswith((">", "]", "▷")):  # not a tag in prose
+        text = after_thoughts(text)
     return bool(_ONLY_END_TOKENS.fullmatch(text)) and not message.get("tool_calls")
 
 

@@ -43,6 +43,7 @@ _NUMBERING = re.compile(
     r"(?:_(?:id|idx|index|no|num|number))?"
 )
 _RUN_COLUMNS = ("run_name", "run_id", "run", "experiment")
+_OWN_IDS = ("episode_id", "rollout_id", "trajectory_id", "traj_id")
 _PATIENCE = 2  # seconds of reading, after which a terminal shows progress
 _LONGEST_TASK = 80
 _MAY_COME_LATE = ("summary", "task_type", "split")  # after the rows that are guessed from
@@ -233,6 +234,8 @@ def _entry(
     entry.has_step, entry.size = dated or found.generation is not None, len(content)
     entry.attempt = hash(tuple(str(row.fields.get(name)) for name in numbering))
     texts = tuple(message.content for message in episode.messages)
+    own = next((name for name in _OWN_IDS if row.fields.get(name) not in (None, "")), None)
+    entry.own_id, entry.text = hash(str(row.fields[own])) if own else None, hash(texts)
     outcome = episode.success, episode.reward, episode.summary
     entry.said = hash((texts, outcome, episode.split, entry.attempt, dated and entry.generation))
     return entry

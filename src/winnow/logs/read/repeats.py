@@ -2,7 +2,7 @@
 
 import pickle
 import tempfile
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -32,7 +32,8 @@ def once_each(
             else:
                 pickle.dump(episode, file)
         kept = entries
-        for find in (_same_samples, _earlier_dumps, _namesakes, _copies, superseded):
+        finders = (_same_samples, _earlier_dumps, _namesakes, _copies, _merged_files, superseded)
+        for find in (*finders, _scored_again):
             dropped = set(find(kept, notes))
             kept = [entry for entry in kept if entry not in dropped]
         settle(kept)
@@ -51,6 +52,38 @@ def _same_samples(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
         if entry.sample and (later := last[entry.sample, entry.generation]) is not entry:
             notes.warn(f"Samples of {entry.path} come again in {later.path}. The later were kept.")
             yield entry
+
+
+def _scored_again(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
+    """Yield all but the last row of each episode that a file logs again, by its id and its text."""
+    for path, of_file in groupby(entries, lambda entry: entry.path):
+        by_id = defaultdict(list)
+        for entry in (entry for entry in of_file if entry.own_id is not None):
+            by_id[entry.own_id, entry.generation, entry.split, entry.attempt].append(entry)
+        # An id that several texts share, or that every row repeats, is that of a task or a group.
+        is_unique = all(len({row.text for row in rows}) == 1 for rows in by_id.values())
+        earlier = [row for rows in by_id.values() for row in rows[:-1]]
+        if is_unique and earlier and any(len(rows) == 1 for rows in by_id.values()):
+            notes.warn(f"{path} logs some episodes again under the same id. The later were kept.")
+            yield from earlier
+
+
+def _merged_files(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:
+    """Yield the rows of a file that is two or more of the others put together, and nothing else."""
+    files = [list(rows) for _, rows in groupby(entries, lambda entry: entry.path)]
+    by_first_row = defaultdict(list)
+    for rows in files:
+        by_first_row[rows[0].generation, rows[0].said].append(rows)
+    for rows in files if len(files) > 2 else ():
+        left = Counter((row.generation, row.said) for row in rows)
+        parts = [it for key in left for it in by_first_row.get(key, ()) if len(it) < len(rows)]
+        is_varied = len(left) > len(parts)  # single rows may recur by chance
+        for part in parts:
+            if (held := Counter((row.generation, row.said) for row in part)) <= left:
+                left -= held
+        if is_varied and not left:
+            notes.say(f"{rows[0].path} holds only the rows of other files. Each counts once.")
+            yield from rows
 
 
 def _earlier_dumps(entries: Sequence[Entry], notes: Notes) -> Iterator[Entry]:

@@ -31,6 +31,8 @@ class Entry:
     grade: Grade | None = None  # the reward that will tell its outcome
     size: int = 0  # characters
     attempt: int = 0  # a hash of the columns that name an attempt, a seed, a worker or a run
+    own_id: int | None = None  # a hash of a column such as `episode_id`
+    text: int = 0  # a hash of the messages
     said: int = 0  # a hash of the episode as it was read, which is the same in any file format
 
 
@@ -86,7 +88,8 @@ def _done_twice(rows: Sequence[Entry], notes: Notes) -> list[Entry]:
     blocks = [list(block) for _, block in groupby(rows, lambda entry: entry.generation)]
     size, count = Counter(map(len, blocks)).most_common(1)[0]
     is_in_order = all(a[0].generation < b[0].generation for a, b in pairwise(blocks))
-    if not is_in_order or count <= max(1, len(blocks) / 2) or len({row.task for row in rows}) < 2:
+    is_usual = count > len(blocks) / 2 or len(blocks) == 2
+    if not (is_in_order and is_usual) or len({row.task for row in rows}) < 2:
         return []
     replaced: list[Entry] = []
     for block in (block for block in blocks if size < len(block) <= 2 * size):

@@ -28,6 +28,7 @@ _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "=": operator.eq,
 }
+_OF_FORM = re.compile("format|length|overlong|penalty")  # TRL's stock rewards but for accuracy
 _CONDITION = re.compile(rf"([^<>=!]+?)\s*(?:({'|'.join(_TESTS)})\s*([^<>=\s][^<>=]*))?")
 
 
@@ -120,6 +121,8 @@ def _guess(rows: Sequence[Fields], known: Format, place: str) -> str:
     present = columns.headings(rows)
     if known in (TRL, INSPECT):
         rewards = logged_rewards(rows, known)
+        judging = [name for name in rewards if not _OF_FORM.search(name)]
+        rewards = judging if judging and judging[0].endswith("accuracy_reward") else rewards
     elif outcome := _outcome_name(rows, known):
         return outcome
     else:

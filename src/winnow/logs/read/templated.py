@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from winnow.logs.read.chat import Chat
+from winnow.logs.read.chat import END_TOKEN, Chat
 
 _ROLE = "(system|developer|user|assistant|model|tool|ipython)"
 _ROLES = {"developer": "system", "model": "assistant", "ipython": "tool", "[inst]": "user"}
@@ -26,6 +26,7 @@ _ADDED = re.compile(
     r"|(?:\[/SYSTEM_PROMPT\])?\[MODEL_SETTINGS\].*\[/MODEL_SETTINGS\]\Z"
 )
 _WITHIN_THE_FIRST_TURN = re.compile(r"<<SYS>>\n(.*?)\n<</SYS>>\n\n", re.DOTALL)  # in Llama 2
+_AT_THE_END = re.compile(rf"(?:(?:{END_TOKEN})\s*)++(?:<pad>)*+\Z")
 _NO_THOUGHTS = re.compile(r"\A(?:<think>\s*</think>|<\|channel>thought\s*<channel\|>)\s*")
 _ANALYSIS, _FINAL = "<|channel|>analysis<|message|>", "<|channel|>final<|message|>"
 
@@ -56,7 +57,17 @@ _TEMPLATES = [
 
 def without_template(chat: Chat) -> Chat:
     """Undo the template of a prompt and its reply, or of a whole conversation in one text."""
+    chat = _undone(chat)
+    if chat and chat[-1]["role"] == "assistant":  # the next template ends the reply again
+        chat[-1] = chat[-1] | {"content": _AT_THE_END.sub("", chat[-1]["content"])}
+    return chat
+
+
+def _undone(chat: Chat) -> Chat:
     roles = [message["role"] for message in chat]
+    if roles[:3] == ["system", "user", "assistant"]:
+        rest = _undone(chat[1:])
+        return rest if rest[0]["role"] == "system" else [chat[0], *rest]
     if roles != ["assistant"] and roles[:2] != ["user", "assistant"]:
         return chat
     for template in _TEMPLATES:
@@ -65,7 +76,10 @@ def without_template(chat: Chat) -> Chat:
             return _finished(turns)
         if len(chat) > 1 and turns and (template.has_tokens or _awaits_reply(turns)):
             begun = turns.pop()["content"] if turns[-1]["role"] == "assistant" else ""
-            text = _NO_THOUGHTS.sub("", begun) + chat[1]["content"]
+            said = chat[1]["content"].removeprefix(chat[0]["content"])  # which it may repeat
+            if template.has_tokens and (header := template.header.match(said)):
+                said = said[header.end() :]
+            text = _NO_THOUGHTS.sub("", begun) + said
             reply, *later = template.header.split(text) if template.has_tokens else [text]
             turns += [chat[1] | {"content": reply}, *_paired(later)]
             return _finished(turns) + chat[2:]

@@ -12,6 +12,7 @@ _OF_ATTEMPTS = (
     *("completions", "responses", "outputs", "generations", "attempts", "groups"),
     *("examples", "details", "predictions", "completion", "response", "output"),
 )
+_OF_A_TEST = {"input", "name", "test", "test_name", "expected", "expected_output"}
 _SINGULAR = {"completions": "completion", "responses": "response", "outputs": "output"}
 _SINGULAR |= {"generations": "completion", "predictions": "prediction", "prompts": "prompt"}
 _SINGULAR |= {"rewards": "reward", "scores": "score", "finish_reasons": "finish_reason"}
@@ -28,6 +29,8 @@ def unwrapped(value: Fields) -> list[Any] | None:
     if list not in map(type, value.values()):
         return None
     key = next((k for k in _OF_EPISODES + _OF_ANYTHING if isinstance(value.get(k), list)), None)
+    if _lists_its_tests(value):
+        return None
     if key is None:
         return _attempts(value)
     items, columns = value[key], value.get("columns")
@@ -45,6 +48,20 @@ def unwrapped(value: Fields) -> list[Any] | None:
         if isinstance(cell, int | str) and plain_name(str(name)) not in unshared
     }
     return [shared | item if isinstance(item, dict) else item for item in items]
+
+
+def _lists_its_tests(value: Fields) -> bool:
+    """Say whether a row with a task and a verdict lists test cases, whose `output` is no reply."""
+    has_verdict = any(
+        isinstance(cell, int) and cell in (0, 1) and plain_name(str(name)) in OUTCOMES.split()
+        for name, cell in value.items()
+    )
+    if not has_verdict or not (outer := _names([value])) & _TASKS:
+        return False
+    lists = {name: cell for name, cell in value.items() if isinstance(cell, list)}
+    inner = _names(item for cell in lists.values() for item in cell if isinstance(item, dict))
+    has_reply = (outer - _names([lists])) & (_TEXTS - {"summary"})
+    return inner & _TEXTS == {"output"} and bool(has_reply or inner & _OF_A_TEST)
 
 
 def _attempts(value: Fields) -> list[Any] | None:

@@ -35,8 +35,8 @@ def write_metrics(tables: Tables, out: Path) -> list[Path]:
     summary, curves, template = files = [
         out / name for name in ("summary.json", "curves.csv", "curves.vega.json")
     ]
-    for file in files:
-        require_replaceable(file, "metrics", lambda _: curves.is_file() and _is_own(curves))
+    for file, is_own in zip(files, (_is_summary, _is_curves, _is_template), strict=True):
+        require_replaceable(file, "metrics", is_own)
     measures = [name for name in MEASURES if name in tables.columns("generations")]
     table = tables.read("generations", dict.fromkeys(measures, float))
     means = table.groupby(["lineage", "generation"])[measures].mean().round(5)
@@ -50,5 +50,17 @@ def write_metrics(tables: Tables, out: Path) -> list[Path]:
     return files
 
 
-def _is_own(curves: Path) -> bool:
-    return has_header(curves, _COLUMNS)
+def _is_summary(file: Path) -> bool:
+    stored = json.loads(file.read_bytes())
+    if not (isinstance(stored, dict) and _is_curves(file.with_name("curves.csv"))):
+        return False
+    return all(isinstance(it, dict) and it.keys() <= set(MEASURES) for it in stored.values())
+
+
+def _is_curves(file: Path) -> bool:
+    return has_header(file, _COLUMNS)
+
+
+def _is_template(file: Path) -> bool:
+    stored = json.loads(file.read_bytes())
+    return isinstance(stored, dict) and stored.get("description") == _TEMPLATE["description"]

@@ -21,6 +21,7 @@ from .proxies import OPERATIONS, Proxies, new_error, new_instance, special_metho
 
 GONE = "the code could not be loaded, or it exited"
 _HARMLESS = ("__name__", "__qualname__", "__doc__")
+_KINDS_OF_FIELD = ("_FIELD", "_FIELD_CLASSVAR", "_FIELD_INITVAR")
 _REVEALING = (types.FrameType, types.CodeType, types.ModuleType)
 
 
@@ -159,6 +160,8 @@ class Channel:
         if id(value) in containers.numbers:
             return ["again", containers.numbers[id(value)]]
         name = values.name_of(kind)
+        if name == "dataclasses._FIELD_BASE":  # `asdict` and `fields` tell these by identity
+            return ["field", value.name]
         if name not in values.ARGUMENTS:
             return self._encode_object(value, containers)
         arguments = self._encode_all(values.ARGUMENTS[name](value), containers)
@@ -189,6 +192,8 @@ class Channel:
                     containers.add(value)
                     values.refill(value, self._decode_all(items[0], containers))
                 return value
+            case ["field", name] if name in _KINDS_OF_FIELD:
+                return getattr(import_module("dataclasses"), name)
             case ["yours", handle]:
                 return self._lent[handle]
             case ["again", number]:

@@ -6,6 +6,8 @@ import json
 import os
 import re
 import sys
+from collections import UserDict
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import IO, Any, NoReturn
@@ -48,6 +50,7 @@ class _Tests:
         self._job, self._plan = job, job["plan"]
         self._channel = Channel(incoming, outgoing, True, self._end)
         self._unused_after = -1  # the count of requests at which the tests have not used the code
+        self._defined: set[str] = set()  # by the code
 
     def run(self) -> NoReturn:
         sys.stdout = sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", errors="replace")
@@ -83,10 +86,12 @@ class _Tests:
             threading = import_module("threading")
             vars(threading)["excepthook"] = lambda it: self._end(self._described(it.exc_value))
         try:
-            self._bring_in_the_code(names)
+            code = self._bring_in_the_code(names)
             given = dict(names)
             try:
-                exec(compile(self._job["tests"], "tests.py", "exec"), names)
+                lacking = set(self._plan["data_classes"]) - self._defined
+                scope = _Sharing(names, lacking, partial(self._give, code)) if lacking else names
+                exec(compile(self._job["tests"], "tests.py", "exec"), names, scope)
             except SystemExit as ending:
                 if ending.code:
                     raise
@@ -101,13 +106,13 @@ class _Tests:
                 setattr(collected, name, value)
         return collected
 
-    def _bring_in_the_code(self, names: dict[str, Any]) -> None:
+    def _bring_in_the_code(self, names: dict[str, Any]) -> Any:
         """Define the names of the code that the tests mention, but none that tests rely on."""
         try:
             code = self._channel.accept()(self._job["code"], lambda *prompt: input(*prompt), _read)
         except Exception as error:
             self._end(f"{GONE}: {type(error).__name__}: {error}")
-        defined = {name for name in dir(code) if not name.startswith("__")}
+        defined = self._defined = {name for name in dir(code) if not name.startswith("__")}
         mentioned = defined & set(re.findall(r"\w+", self._job["tests"]))
         modules = mentioned & set(self._plan["modules"])
         replaced = mentioned & set(self._plan["builtins_under_test"])
@@ -126,6 +131,14 @@ class _Tests:
             for name in changing:
                 del names[name]
         self._unused_after = -1 if variables else self._channel.requests
+        return code
+
+    def _give(self, code: Any, name: str, value: type) -> None:
+        """Define a name in the code, which does not count as a use of it."""
+        is_unused = self._channel.requests == self._unused_after
+        setattr(code, name, value)
+        if is_unused:
+            self._unused_after = self._channel.requests
 
     def _described(self, error: BaseException) -> str:
         """Name an error, and the last line of the tests that it passed through."""
@@ -139,6 +152,18 @@ class _Tests:
 
 def _read(one_line: bool, size: int) -> str:
     return sys.stdin.readline(size) if one_line else sys.stdin.read(size)
+
+
+class _Sharing(UserDict[str, Any]):
+    """The tests' global names. Some classes, such as `ListNode`, are given to the code too."""
+
+    def __init__(self, names: dict[str, Any], shared: set[str], give: Any) -> None:
+        self.data, self._shared, self._give = names, shared, give
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.data[name] = value
+        if name in self._shared and isinstance(value, type):
+            self._give(name, value)
 
 
 class _Variables(dict[str, Any]):

@@ -21,11 +21,25 @@ def run(folder: str, load: Callable[[], ModuleType], expected: list[str]) -> str
     start = pytest.main
     # A script's own call would run only some of the tests, or hide their result.
     vars(pytest)["main"] = vars(unittest)["main"] = lambda *_, **__: _Passed()
+    _make_runners_raise()
     unused = [f"-pno:{name}" for name in _UNUSED.split()]
     status = start([*_OPTIONS.split(), *unused, f"{folder}/tests.py"], [plugin])
     if plugin.failure or status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
         return plugin.failure or f"pytest ended with {status!r}"
     return next((f"{name} was not run" for name in expected if name not in plugin.ran), None)
+
+
+def _make_runners_raise() -> None:
+    """Fail the tests if a suite that they run themselves fails, which unittest would only print."""
+    run_suite = unittest.TextTestRunner.run
+
+    def run_and_check(runner: Any, suite: Any) -> Any:
+        result = run_suite(runner, suite)
+        for test, trace in (*result.failures, *result.errors):
+            raise AssertionError(f"{test.id()}: {trace.strip().splitlines()[-1]}")
+        return result
+
+    unittest.TextTestRunner.run = run_and_check  # type: ignore[method-assign, assignment]
 
 
 class _Passed(int):

@@ -13,33 +13,45 @@ from winnow.worlds.checks.numbers import (
 )
 
 _MOST_MARKS = 20
-_BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s*\{|<answer>|<\|begin_of_box\|>")
+_CLOSING_TAGS = {"<|begin_of_box|>": "<|end_of_box|>"} | {
+    f"<{name}>": f"</{name}>" for name in ("answer", "ANSWER", "final_answer", "SOLUTION")
+}
+# JSON reads the \b of an unescaped \boxed as a backspace.
+_BOX = re.compile(
+    r"(?:\bboxed|\x08oxed|\\fbox|\\framebox)\s*\{|" + "|".join(map(re.escape, _CLOSING_TAGS))
+)
 _BOX_WITHOUT_BRACES = re.compile(r"\\boxed +(-?\d[\d.,]*+)(?= *(?:\$|\\[)\]]|\n|\Z))")
-_CLOSING_TAGS = {"<answer>": "</answer>", "<|begin_of_box|>": "<|end_of_box|>"}
-_BETWEEN_TWO_ANSWERS = re.compile(r"(?:[\s$,]|\\[() ]|\\q?quad|\\text\{|\}|\bor\b|\band\b)+")
+_BETWEEN_TWO_ANSWERS = re.compile(r"(?:[\s$,]|\\[() ]|\\q?quad|\\text\{|\}|\bor\b|\band\b)+\\?")
 _HASHES = re.compile(r"####(?=[^\n#]{0,40}\d)")
 _PHRASE = re.compile(
-    r"(?i)\b(?:answer|respuesta|réponse|antwort|resposta|ответ)(?: to [^.:\n]{1,60}?)?"
-    r"(?: (?:is|would be|will be|es|est|ist|é)\b *:?|[\"']? *[:=])|\bfinal answer *(?=\n)"
+    r"(?i)\b(?:answer|final result|respuesta|réponse|antwort|resposta|ответ)(?: to [^.:\n]{1,60}?)?"
+    r"(?: (?:is|(?:would|will|should|must) be|es|est|ist|é)\b *:?|[\"']? *[:=→])"
+    r"|\bfinal answer *(?=\n)"
     r"|(?m:^[# ]*(?:final )?answer(?: *(?=\n)| - ))"
     r"|(?:答案|答え|정답)(?:[是为為は은]:?|:)|答:"
 )
 _BEFORE_THE_NUMBER = re.compile(
-    r"(?i)(?:[\s*_`\"'{(+≈~]|\\approx|\\[a-z]+\{|about|approximately|exactly|[a-z] *=)*"
+    r"(?i)(?:[\s*_`\"'{(+≈~]|\\approx|\\[a-z]+\{|[a-z] *=|about|approximately|roughly|exactly"
+    r"|therefore,?|thus|then|indeed|just|simply|actually|still|equal to)*"
 )
 _WORKING_GOES_ON = re.compile(r"[ %]*(?:[-+*/x] *[\d(\\]|=)")
 _LIST_ITEM = re.compile(r"\d+[.)] +\S")
 _OR = re.compile(r"(?i)[ ,]*(?:\\text\{ *)?or\b[ }]*")
+_MORE_OF_A_LIST = re.compile(r"(?:(?:,? and|,? or|,) -?\d++(?:\.\d+)?)+ *(?:[.\n]|\Z)")
 _RANGE_OR_TIME = re.compile(
     r"(?:-|:| to (?!\d+ (?:decimal|sig|d\.?p|s\.?f)))\d[^=\n]*(?:\n(?!\s*=)|\Z)"
 )
 _DENIED = re.compile(r"\bnot $")
 _NOT_ONE_VALUE = re.compile(r"(?:±|\\pm|\bbetween [\d.,]+ and) ?$")
-_BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
+_IS_NO_ANSWER = re.compile(r"(?i)\b(?:not|than|step)\b|±|\\pm|: *$")
+_BOLD = re.compile(r"((?<![\w-])[-\u2212])?\*\*([^*\n]+)\*\*")
 _WORDS = re.compile(r"\\(?:text|textrm|mathrm|mbox)\s*\{(?![^{}]*\bor\b)[^{}]*\}")
 # The side of an equation such as x + y = 4, or of two answers such as x = 3, y = 4.
 _IS_NO_NAME = re.compile(r"\b[a-z] ?[-+^]|[-+] ?[a-z]\b|\d[a-z]\b|\d(?:,| or| and) ?[a-z] *$")
-_VARIABLE_OR_BASE = re.compile(r"_|(?![ghlmsACFJKLNVW])[A-Za-z](?![A-Za-z])")
+_VARIABLE_OR_BASE = re.compile(
+    r"_|(?:(?![ghlmsACFJKLNVW])[A-Za-z]|abc?|[xy][yz]+)(?![A-Za-z])"
+    r"| ?(?:\\(?:alpha|beta|gamma|theta|lambda|phi|omega|sigma)\b|[\u03b1-\u03b3θλφω])"
+)
 _MATHS = re.compile(r"[-+*<>±≤≥≠π∞!]|\\(?:pi|pm|[lgn]eq?|infty)\b")
 
 
@@ -51,9 +63,9 @@ def final_number(reply: str) -> Fraction | None:
     if not any(numbers_in(text)):
         text = with_opening_words_in_digits(with_han_numerals_in_digits(text))
     numbers = [it for it in numbers_in(text) if not _follows(_DENIED, text, it)]
-    bold = [it for it in _BOLD.finditer(reply) if re.search(r"\d", it[1])]
+    bold = [it for it in _BOLD.finditer(reply) if re.search(r"\d", it[2])]
     if len(bold) == 1 and not re.search(r"(?s)[=\n].*\d", reply[bold[0].end() :]):
-        inside = plain(bold[0][1]).strip()
+        inside = plain((bold[0][1] or "") + bold[0][2]).strip()
         if [number.start for number in numbers_in(inside)] == [0]:
             return _alone(inside)
     if not numbers or _follows(_NOT_ONE_VALUE, text, numbers[-1]):
@@ -87,6 +99,25 @@ def _marked(reply: str) -> Iterator[Fraction | None]:
         for mark in list(pattern.finditer(text))[:-_MOST_MARKS:-1]:
             rest = with_opening_words_in_digits(with_han_numerals_in_digits(text[mark.end() :]))
             yield from _following(rest, mark[0])
+            if pattern is _PHRASE and _concludes(mark):
+                yield from _in_a_sentence(rest)
+
+
+def _concludes(mark: re.Match[str]) -> bool:
+    """Whether a label such as `Answer:` comes after the working, which it could also open."""
+    before, after = mark.string[: mark.start()], mark.string[mark.end() :]
+    is_label = mark[0].endswith(":") or after.startswith("\n")
+    is_final = "final" in (before[-6:] + mark[0]).lower()
+    has_worked = "=" in before and "=" not in after
+    return is_label and (is_final or has_worked)
+
+
+def _in_a_sentence(text: str) -> Iterator[Fraction | None]:
+    """Yield the only number of a text's first line, as in "She has 42 apples."."""
+    line = text.strip().partition("\n")[0]
+    numbers = list(numbers_in(line))
+    if len(numbers) == 1 and not (_LIST_ITEM.match(line) or _IS_NO_ANSWER.search(line)):
+        yield numbers[0].value
 
 
 def _boxed(box: re.Match[str], content: str) -> Fraction | None:
@@ -120,7 +151,7 @@ def _alone(text: str) -> Fraction | None:
             return None
         text = text[: first.end]
     before, after = text[: first.start].removeprefix("+"), _WORDS.sub(" ", text[first.end :])
-    rest = re.sub(r"\^\{?-\d|[A-Za-z]-[A-Za-z]", "", f"{_WORDS.sub(' ', before)} {after}")
+    rest = re.sub(r"\^\{?-\d|[A-Za-z][-*][A-Za-z]", "", f"{_WORDS.sub(' ', before)} {after}")
     is_more = _MATHS.search(rest) or any(numbers_in(after)) or before.endswith(("/", "^"))
     return None if is_more or _VARIABLE_OR_BASE.match(text, first.end) else first.value
 
@@ -133,7 +164,9 @@ def _following(text: str, mark: str) -> Iterator[Fraction | None]:
     is_heading = mark == "####" or "\n" in text[: first.start]
     if is_heading and _LIST_ITEM.match(text, first.start):
         return
-    if _RANGE_OR_TIME.match(text, first.end):
+    listed = _MORE_OF_A_LIST.match(text, first.end)
+    others = {it.value for it in numbers_in(listed[0])} - {first.value} if listed else None
+    if others or _RANGE_OR_TIME.match(text, first.end):
         yield None
     elif not _WORKING_GOES_ON.match(text, first.end):
         alternative = _OR.match(text, first.end)

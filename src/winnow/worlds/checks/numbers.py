@@ -15,7 +15,10 @@ _MILLIONTH = Fraction(1, 10**6)
 _DIGITS_OF_A_FLOAT = 15
 
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
-_SIGNS = str.maketrans("\u066b\u066c\u2044\u00f7\u00d7\u00b7\u22c5", ".,//***")
+_SIGNS = str.maketrans("\u066b\u066c\u2044\u00f7\u00d7\u00b7\u22c5\u2796", ".,//***-")
+_CURRENCIES = "Rs\\.?|Rp\\.?|RMB?|USD|EUR|GBP|INR|CHF|JPY|CNY|AUD|CAD"
+_UNIT = r"\\(?:text|mathrm)\{[A-Za-z ]+\}(?:\^\{?\d\}?)?|(?:k[gm]|[cm]m|mi|ft|hr?|min|sec|mol)"
+_KOREAN_UNITS = str.maketrans("백천만억", "百千万亿")
 # Each rewrites one way to write a thing as the plainest way, in this order.
 _REWRITES = [
     (re.compile(pattern), replacement)
@@ -24,13 +27,21 @@ _REWRITES = [
         (r"[^\S\n]{2,}", "  "),
         (r"(?<=\d)\*\*(?=\d)|(?<=[*x ]10)\*\*(?=-\d)", "^"),
         (r"\*\*", ""),
+        (r"<sup>([-+]?\d+)</sup>", r"^{\1}"),
+        (r"<sub>(\d+)</sub>", r"_{\1}"),
+        (r"(?<![\d.])(\d\d++|\d++\.\d++)k\b(?!\$)", r"\1 thousand"),
+        (r"(?<=\d)(?:,\\,| ?\{,\} ?)(?=\d{3}(?!\d))", ","),
+        (r"\\textminus ?|(?<=[$({])-\\[,;: ]", "-"),
+        (rf"\\[dt]?frac\{{(?:{_UNIT})\}}\{{(?:{_UNIT}|s)\}}", " "),
+        (r"(?<=[A-Za-z]\}) *\\cdot *(?=\\(?:text|mathrm)\{)", " "),
+        (r"(?<=\d) and (?=1/[2348]\b(?![./]?\d| of))", " "),
         (r"(\$\d[\d,.]*+)[kK]\b(?!\$)", r"\1 thousand"),
         (r"(\$\d[\d,.]*+)M\b(?!\$)", r"\1 million"),
         (r"(\$\d[\d,.]*+)(?:B|bn)\b(?!\$)", r"\1 billion"),
         (r"\\(?:left|right|displaystyle|[bB]igg?[lr]?)\b|\\!|\\[()\[\]]", ""),
         (r"\\[,;: ]|\\q?quad|\\thinspace|(?<=\d)~", " "),
-        (r"(?:\b(?:R|US|A|C|HK))?\\?\$|\\(?:pounds|euro|yen)\b", ""),
-        (r"(?<![A-Za-z])(?:Rs\.?|USD|EUR|GBP|INR) ?(?=\d)", ""),
+        (r"(?:\b[A-Z]{1,3}(?=\\?\$ ?-?\d))?\\?\$|\\(?:pounds|euro|yen)\b", ""),
+        (rf"(?<![A-Za-z])(?:{_CURRENCIES}) ?(?=\d)", ""),
         (r"\\(?:text|math)(?:bf|rm|it|sf|tt|normal)?\s*\{([-\d., ]*)\}", r"\1"),
         (r"\{([,.-])\}", r"\1"),
         (r"\\(?:times|cdot)(?![a-z])", "*"),
@@ -42,7 +53,7 @@ _REWRITES = [
             r"\\(?:[dtcs]|nice)?frac\s*(?:\{([^{}]*)\}|(\d))\s*(?:\{([^{}]*)\}|(\d))",
             r"\\frac{\1\2}{\3\4}",
         ),
-        (r"(?i)\bnegative +(?=\d)|(?<![\d)] )\bminus +(?=\d)|[负負]", " -"),
+        (r"(?i)\bnegative +(?=\d)|(?<![\d)] )\bminus +(?=\d)|[负負]|マイナス ?|마이너스 ?", " -"),
         (r"(^|=|\bis|:) *- +(?=[\d\\])", r"\1 -"),
     )
 ]
@@ -74,7 +85,7 @@ _TOKEN = re.compile(
           | \ ?/\ ?(?P<divisor>{_PLAIN}) )?
     )
     (?P<scales>(?:\s*(?:\\text\{{\s*)?(?i:{"|".join(_SCALES)})s?\b)*)
-    (?P<symbolic>\s*(?:\\pi|π|(?=\^|\\sqrt|√))|[ixyz](?![A-Za-z\d]))?
+    (?P<symbolic>\s*(?:\\pi|π|(?=\)?\^|\\sqrt|√))|[ikxyz](?![A-Za-z\d]))?
     | (?P<formula>(?:\\(?:sqrt|frac|binom|log|ln|sin|cos|tan)(?![a-z])|√)
         (?:\[\d+\]|_\d+|\ ?\d+|\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}|\([^()]*\))* )
     | [\^_]\s*(?:\{{[^{{}}]*\}}|\([-+]?\d+\)|[-+]?\d+) | [A-Za-z]+\d*
@@ -82,7 +93,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _HAN_NUMERAL = re.compile(
-    rf"(?<![\d{_HAN_UNITS}])(?<!\d )[{_HAN_DIGITS}十][{_HAN_DIGITS}{_HAN_UNITS}]*"
+    rf"(?<![\d{_HAN_UNITS}])(?<!\d )([{_HAN_DIGITS}十][{_HAN_DIGITS}{_HAN_UNITS}]*)"
+    rf"(?:[点點]([{_HAN_DIGITS}]+))?"
 )
 _UNDER_TWENTY = "zero one two three four five six seven eight nine ten eleven twelve thirteen "
 _UNDER_TWENTY += "fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -91,7 +103,7 @@ _WORDS = {word: n for n, word in enumerate(_UNDER_TWENTY.split())}
 _WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _SMALL = rf"(?:(?:{_TENS.replace(' ', '|')})[- ])?(?:{'|'.join(_WORDS)})"
 _IN_WORDS = re.compile(
-    rf"(?i)\s*(?:\\text\{{)?({_SMALL}"
+    rf"(?i)\s*(?:\\text\{{)?((?:negative |minus )?{_SMALL}"
     rf"(?:(?: (?:{'|'.join(_SCALES)})){{1,2}}(?:(?: and)? {_SMALL})?){{0,8}})"
     r"(?=[.!}\n]|\s*\Z)"
 )
@@ -110,9 +122,14 @@ def plain(text: str) -> str:
     if not text.isascii():
         text = re.sub("[⁰¹²³⁴-⁹⁻⁺]+", lambda it: f"^{{{it[0].translate(_SUPERSCRIPTS)}}}", text)
         text = "".join(map(_plain_character, normal_form(text))).translate(_SIGNS)
+        text = re.sub(r"(?<=\d)[백천만억]+(?: (?=\d+[백천만]))?", _in_han_units, text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text
+
+
+def _in_han_units(korean: re.Match[str]) -> str:
+    return korean[0].strip().translate(_KOREAN_UNITS)
 
 
 def _plain_character(character: str) -> str:
@@ -126,7 +143,12 @@ def _plain_character(character: str) -> str:
 
 def with_han_numerals_in_digits(text: str) -> str:
     """Write 十二 as 12. These characters are in common words too, so `plain` leaves them."""
-    text = _HAN_NUMERAL.sub(lambda it: str(_han_value(it[0][:100])), text)
+
+    def in_digits(found: re.Match[str]) -> str:
+        decimals = "".join(str(_han_character(it)) for it in found[2] or "")
+        return f"{_han_value(found[1][:100])}{decimals and '.'}{decimals}"
+
+    text = _HAN_NUMERAL.sub(in_digits, text)
     return re.sub(r"(?<!\d)(\d+)分之(\d+)", r"\2/\1", text)
 
 
@@ -138,9 +160,10 @@ def with_opening_words_in_digits(text: str) -> str:
     for word in re.findall("[a-z]+", found[1].lower()):
         if word in _SCALES:
             parts.append(_take_smaller(parts, 10 ** _SCALES[word]) * 10 ** _SCALES[word])
-        elif word != "and":
+        elif word in _WORDS:
             parts.append(_WORDS[word])
-    return f"{text[: found.start(1)]}{sum(parts)}{text[found.end(1) :]}"
+    sign = -1 if found[1].lower().startswith(("negative", "minus")) else 1
+    return f"{text[: found.start(1)]}{sign * sum(parts)}{text[found.end(1) :]}"
 
 
 def _take_smaller(parts: list[int], unit: int) -> int:
@@ -243,6 +266,8 @@ def _han_value(numeral: str) -> Fraction:
         while parts and parts[-1] < unit:
             factor += parts.pop()
         parts.append(factor * unit)
+    if re.search(f"[百千万萬][{_HAN_DIGITS}]$", numeral):  # 一万五 is short for 一万五千
+        parts[-1] *= _han_character(numeral[-2]) / 10
     return sum(parts, Fraction())
 
 

@@ -19,6 +19,7 @@ from winnow.worlds.checks.numbers import number_of
 _PYTHON = re.compile(r"py(?:thon)?[\d.]*")
 _IN_TAGS = re.compile(r"<(?:answer|code|solution)>((?s:.*?))(?:</(?:answer|code|solution)>|\Z)")
 _FOR_OUTPUT = {"print", "sys", "stdout", "os"}
+_FOR_INPUT = {"input", "sys", "stdin", "open", "os"}
 
 warnings.filterwarnings("ignore", module="<reply>")  # such as for "\d" in a string
 
@@ -42,7 +43,8 @@ def program_in(reply: str, names: Collection[str] = ()) -> str:
     return _program(reply, names, lambda found: not found.defined.isdisjoint(names))
 
 
-def _program(reply: str, needed: Collection[str], fits: Callable[[_Names], bool]) -> str:
+def _program(reply: str, needed: Collection[str], *fits: Callable[[_Names], bool]) -> str:
+    """Take the first block that passes the first of `fits` which any does, with what it needs."""
     if (whole := _names_in(reply)) and whole.defined:
         return _dedented(reply)
     blocks = code_blocks(reply, _PYTHON, lambda block: _names_in(block) is not None)
@@ -52,7 +54,8 @@ def _program(reply: str, needed: Collection[str], fits: Callable[[_Names], bool]
     parsed = {block: found for block in blocks if (found := _names_in(block))}
     if not parsed:
         return _dedented(blocks[0])
-    taken = [next((block for block in parsed if fits(parsed[block])), next(iter(parsed)))]
+    fitting = (block for test in fits for block in parsed if test(parsed[block]))
+    taken = [next(fitting, next(iter(parsed)))]
     missing, given = set(needed), set(vars(builtins))
     for block in taken:  # which grows
         given |= parsed[block].defined | parsed[block].imported
@@ -95,7 +98,7 @@ def failure_in_outputs(
 ) -> str | None:
     """Run the program on each case's input. The expected outputs never enter the sandbox."""
     inputs, expected = zip(*cases, strict=True)
-    program = _program(reply, (), lambda found: bool(found.used & _FOR_OUTPUT))
+    program = _program(reply, (), _is_a_whole_program, _prints)
     typed = [text.replace("\r\n", "\n") for text in inputs]
     outputs = outputs_of(sandbox, program, typed, 8 * sum(map(len, expected)))
     try:
@@ -105,6 +108,15 @@ def failure_in_outputs(
     except ProgramFailed as failure:
         return str(failure)
     return None
+
+
+def _prints(names: _Names) -> bool:
+    return bool(names.used & _FOR_OUTPUT)
+
+
+def _is_a_whole_program(names: _Names) -> bool:
+    lacking = names.used - names.defined - names.imported - vars(builtins).keys()
+    return _prints(names) and bool(names.used & _FOR_INPUT) and not lacking
 
 
 def _same_output(given: str, wanted: str, tolerance: Fraction) -> bool:
