@@ -82,6 +82,10 @@ FORGERIES = {  # each passes in plain Python
         "def f(): return Reference().f()",
         "class Reference:\n    def f(_): return len('ab')\nassert f() == Reference().f()",
     ),
+    "a look at a class of the tests": (
+        "def f(): return Wanted.text",
+        "class Wanted:\n    text = 'a'\nassert f() == Wanted.text",
+    ),
     "an exit that the tests catch": ("def f(): exit()", "try: f()\nexcept BaseException: pass"),
     "a skip": (
         "import unittest\ndef f(): raise unittest.SkipTest",

@@ -314,10 +314,15 @@ def _only_holds_data(node: Definition) -> bool:
     """Whether a class is one such as `ListNode`, from which the code could learn no answer."""
     if not isinstance(node, ast.ClassDef) or node.bases or node.name.startswith("Test"):
         return False
-    methods = {it.name for it in _definitions_in(node)}
-    values = (it.value for it in ast.walk(node) if isinstance(it, ast.Constant))
-    has_values = any(it not in (None, 0) and not isinstance(it, str) for it in values)
-    return methods <= {"__init__", "__repr__", "__eq__"} and not has_values
+    if {it.name for it in _definitions_in(node)} - {"__init__", "__repr__", "__eq__"}:
+        return False
+    nodes = list(ast.walk(node))
+    parameters = {it.arg for it in nodes if isinstance(it, ast.arg)}
+    stored = [it.value for it in nodes if isinstance(it, ast.Assign | ast.AnnAssign) and it.value]
+    stored += [value for it in nodes if isinstance(it, ast.arguments) for value in it.defaults]
+    parts = [part for value in stored for part in ast.walk(value)]
+    names = {it.id for it in parts if isinstance(it, ast.Name)}
+    return names <= parameters and not any(it.value for it in parts if isinstance(it, ast.Constant))
 
 
 def _changes_the_process(node: ast.AST) -> bool:

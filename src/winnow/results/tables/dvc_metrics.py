@@ -52,7 +52,7 @@ def write_metrics(tables: Tables, out: Path) -> list[Path]:
 
 def _is_summary(file: Path) -> bool:
     stored = json.loads(file.read_bytes())
-    if not (isinstance(stored, dict) and _is_curves(file.with_name("curves.csv"))):
+    if not (isinstance(stored, dict) and file.with_name("curves.csv").is_file()):
         return False
     return all(isinstance(it, dict) and it.keys() <= set(MEASURES) for it in stored.values())
 
