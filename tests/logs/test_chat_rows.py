@@ -97,6 +97,11 @@ def test_a_table_keeps_leading_spaces():
     assert replies == ["    return a + b", "    return sum((a, b))", "    return -a"]
 
 
+def test_so_does_one_with_a_space_after_each_comma(tmp_path):
+    (log := tmp_path / "a.csv").write_text('prompt, completion, success\n"a,  b",   pass, 1\n')
+    assert [message["content"] for message in messages_of(log)] == ["a,  b", "  pass"]
+
+
 @pytest.mark.parametrize("has_tokens", [True, False])
 @pytest.mark.parametrize("template", TEMPLATES)
 @pytest.mark.parametrize("asked", [ASKED, ASKED[1:], [*ASKED, SIX, ASKED[1]]])
@@ -145,7 +150,7 @@ def test_a_prompt_that_only_speaks_of_roles_stays_whole():
 
 
 @pytest.mark.parametrize(
-    "reply", ["", " \n", [], [SIX | {"content": None}], [SIX | {"content": []}]]
+    "reply", [None, "", " \n", [], [SIX | {"content": None}], [SIX | {"content": []}]]
 )
 def test_an_episode_with_no_reply_is_not_written(reply):
     row = {"prompt": [*ASKED, SIX, ASKED[1]], "success": 1}

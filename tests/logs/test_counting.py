@@ -110,10 +110,11 @@ def test_added_dumps_and_a_resume_under_any_name_count_once(tmp_path, files):
     assert sorted(episode.generation for episode in read(tmp_path)) == [1, 1, 2, 2, 3, 3]
 
 
-def test_a_file_that_was_merged_from_the_others_adds_nothing(tmp_path):
+@pytest.mark.parametrize("folder", ["", "shards"])
+def test_a_file_that_was_merged_from_the_others_adds_nothing(tmp_path, folder):
     shards = [steps([1, 2], run=rank) for rank in "01"]
     for rank, rows in enumerate(shards):
-        write(tmp_path / "shards" / f"rank{rank}.jsonl", rows)
+        write(tmp_path / folder / f"rank{rank}.jsonl", rows)
     write(tmp_path / "all.jsonl", sorted(shards[0] + shards[1], key=lambda row: row["step"]))
     assert len(read(tmp_path)) == 8
 

@@ -252,6 +252,8 @@ def _episode(
         if not (name := roles.get(role)):
             return None
         value = columns.get(row.fields, name)
+        if role == "text" and value is None:  # as where the call of the model failed
+            value = ""
         if required and (value is columns.MISSING or value is None):
             raise cells.BadCell(f"`{name}` is missing. Fill it in, or delete the row")
         if value is columns.MISSING or (not required and cells.is_empty(value)):

@@ -23,6 +23,7 @@ else:
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".traj", ".eval", ".csv", ".tsv", ".parquet", ".arrow")
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30
+_KEPT = "\ud800"  # no UTF-8 text holds this, and spaces after it are not skipped
 
 
 def suffix(path: Path) -> str:
@@ -61,13 +62,17 @@ def csv_rows(path: Path, is_heading: Callable[[str], bool], notes: Notes) -> Val
     # A cell's leading spaces are its own, unless the header too has a space after each delimiter.
     padded = all(cell.startswith(" ") for cell in opening[skipped].rstrip().split(delimiter)[1:])
     padded &= delimiter in opening[skipped]
+    if padded and f"{delimiter}  " not in opening[skipped]:  # any further spaces are the cell's
+        own_spaces = re.compile(f'(?:^|(?<={re.escape(delimiter)} )) ++(?=[^"\\s])')
+        watched = (own_spaces.sub(lambda it: _KEPT + it[0], line) for line in watched)
     reader = csv.reader(watched, delimiter=delimiter, skipinitialspace=padded, strict=True)
     start = skipped + 1  # the line on which the next row starts
     try:
-        header = _header(next(reader), f"{path}, line {start}")
+        rows = ([cell.replace(_KEPT, "") for cell in row] if padded else row for row in reader)
+        header = _header(next(rows), f"{path}, line {start}")
         width = max((n + 1 for n, name in enumerate(header) if name), default=0)
         start = skipped + reader.line_num + 1
-        for cells in reader:
+        for cells in rows:
             place, start = f"{path}, line {start}", skipped + reader.line_num + 1
             if not any(cell.strip() for cell in cells) or _stripped(cells) == header:
                 continue

@@ -32,7 +32,7 @@ def once_each(
             else:
                 pickle.dump(episode, file)
         kept = entries
-        finders = (_same_samples, _earlier_dumps, _namesakes, _copies, _merged_files, superseded)
+        finders = (_same_samples, _earlier_dumps, _namesakes, _merged_files, _copies, superseded)
         for find in (*finders, _scored_again):
             dropped = set(find(kept, notes))
             kept = [entry for entry in kept if entry not in dropped]
