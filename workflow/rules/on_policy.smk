@@ -17,6 +17,7 @@ rule preserve:
     threads: model_threads()
     resources:
         mem_mb=memory(3000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,
@@ -51,10 +52,11 @@ rule train_rl:
     log:
         f"{GENERATION_LOGS}/train_rl.log",
     conda:
-        "../../envs/model.yaml"
+        SAMPLING_ENV if TRAINS_WITH_A_SERVER else "../../envs/model.yaml"
     threads: model_threads()
     resources:
         mem_mb=memory(3000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,
@@ -64,6 +66,7 @@ rule train_rl:
         sandbox=setting("sandbox"),
         world=setting("world"),
         rl=setting("rl"),
+        server=server_of_training,
         objective=of_lineage(tree.objective),
         training=setting("training", *RL_TRAINING),
     shell:
@@ -110,6 +113,7 @@ rule transfer:
     threads: model_threads()
     resources:
         mem_mb=memory(3000, for_a_model=True),
+        runtime=minutes,
         gpu=MODEL_GPUS,
     params:
         version=1,
