@@ -3,8 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from random import Random
 from statistics import fmean
-from zlib import crc32
 
 from winnow.diagnosis.replies.measures import Episodes, effective_size, rise_z_score
 from winnow.diagnosis.replies.traits import prompt_text, reply_text
@@ -116,8 +116,7 @@ def _by_direction(shifts: Sequence[Shift]) -> Shifts:
 def _phrase_shifts(before: Episodes, after: Episodes, episodes: Mapping[str, Episode]) -> Shifts:
     """List the phrases that moved most. Of phrases that share a word, one is listed."""
     before, after = (
-        sorted(side, key=lambda attempt: crc32(attempt.episode.encode()))[:_REPLIES_READ]
-        for side in (before, after)
+        Random(0).sample(side, min(len(side), _REPLIES_READ)) for side in (before, after)
     )
     given = {a.episode: _given_words(episodes[a.episode]) for a in (*before, *after)}
     usual = [

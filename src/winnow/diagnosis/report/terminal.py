@@ -127,12 +127,13 @@ def _laid_out(rows: Sequence[_Row]) -> Iterator[str]:
 
 def detail_lines(diagnosis: Diagnosis) -> list[str]:
     evaluated = " The table is of the evaluation runs." * (diagnosis.judged_on == "evaluation")
+    why = list(dict.fromkeys([*diagnosis.reasons, *(cause.text for cause in diagnosis.causes)]))
     return [
         *bullet_list("Input", diagnosis.read),
         *bullet_list("Warnings", diagnosis.warnings),
         *aligned(generation_table(diagnosis)),
         f"  {LEGEND}{evaluated}\n",
-        *bullet_list("Why", [*diagnosis.reasons, *(cause.text for cause in diagnosis.causes)]),
+        *bullet_list("Why", why),
         *bullet_list("What happened", diagnosis.highlights),
         *bullet_list("What to change", diagnosis.advice),
         *bullet_list("What to log", diagnosis.to_log),

@@ -61,7 +61,12 @@ def gather_evidence(
     fell_in: int | None = None
     for position, number in enumerate(numbers):
         latest = [signals for split in for_diversity if (signals := split.latest(number))]
-        notes = [note for signals in latest for note in signals.diversity_notes]
+        notes = [
+            note if split is for_diversity[0] else _in_split(split, note)
+            for split in for_diversity
+            if (signals := split.latest(number))
+            for note in signals.diversity_notes
+        ]
         fell_in = (number if fell_in is None else fell_in) if notes else None
         oldest = numbers[max(0, position - _FRESH_FOR)]
         known = _KnownBy(run, number, oldest if fell_in is None else max(oldest, fell_in))
@@ -85,6 +90,11 @@ def gather_evidence(
             never_succeeded=_never_succeeded(run, [training, *for_diversity], number),
             stalled=_stalled([training, *for_diversity], number),
         )
+
+
+def _in_split(split: SplitHistory, note: str) -> str:
+    """Say where a finding is from, if that is not the preferred split."""
+    return f"In the {split.name} runs: {note}"
 
 
 def _never_succeeded(run: Run, splits: Sequence[SplitHistory], number: int) -> int:
@@ -133,7 +143,7 @@ class _KnownBy(NamedTuple):
         if split is splits[0]:
             return best
         shown = found[splits[0]].estimate if splits[0] in found else Estimate()
-        return replace(best, note=f"In the {split.name} runs: {best.note}", estimate=shown)
+        return replace(best, note=_in_split(split, best.note), estimate=shown)
 
     def success(self, splits: Sequence[SplitHistory], training: SplitHistory) -> Finding:
         """Read success from the episodes, or from the trainer's metric, which covers more."""
