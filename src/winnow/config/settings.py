@@ -404,7 +404,7 @@ class Retention(Settings):
     balance: bool = False
     """Give each niche an equal share of the rows, and each basin an equal share of its niche's."""
     reseed: Count | None = None
-    """Rows from the archive for each dissipated basin whose niche is on offer."""
+    """Rows to put back from the archive for each lost basin whose kind of task is still posed."""
     rehearsal: Annotated[float, Field(ge=0, lt=1)] | None = None
     """In place of `rehearsal.share`."""
     rows: Count | None = None
@@ -549,7 +549,7 @@ class Study(Settings):
     seeds: list[Annotated[int, Field(ge=0)]] = Field(default=[0], min_length=1)
     """One independent repeat for each."""
     generations: Count = 6
-    """Generation 1 is the base model."""
+    """Generation 1 is the base model, with its warm start if the study has one."""
     lineages: dict[Name, Lineage] = Field(min_length=1)
     """Each lineage by name. It may [override](../docs/sweeps.md) `model` to `diversity`, below."""
     sweep: Section = {}
