@@ -3,8 +3,8 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 
-# Snakemake would merge a --configfile into the default, so the default loads only without one.
-if not workflow.overwrite_configfiles:
+# Snakemake would merge another config into the default, so the default loads only without one.
+if not workflow.configfiles:
 
     configfile: "config/config.yaml"
 

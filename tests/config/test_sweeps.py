@@ -11,6 +11,7 @@ from winnow.errors import WinnowError
 from winnow.results.tables.io import StudyInfo
 
 PLAIN = "lineages: {a: {retention: all}}\n"
+GRPO = "world: {kind: sql}\nlineages: {a: {objective: grpo}}\n"
 FORK = "lineages: {a: {retention: all}, b: {fork: {lineage: a, generation: 3}, retention: "
 
 
@@ -58,6 +59,17 @@ def test_a_sweep_copies_each_lineage_for_each_combination_and_survives_being_sto
     assert validate_study(study.model_dump(), "stored") == study
 
 
+def test_a_swept_rule_keeps_a_step_that_is_swept_before_it():
+    study = study_of(PLAIN + "sweep: {retention.top_share: [0.5], retention: [all, 'window:3']}")
+    assert [it.retention.top_share for it in study.lineages.values()] == [0.5, 0.5]
+
+
+def test_a_setting_that_only_some_lineages_read_can_be_swept():
+    sweep = "sweep: {training.loss: [sft, asft], training.anchor: [0.1, 0.2]}"
+    assert len(study_of(PLAIN + sweep).lineages) == 4
+    assert len(study_of(GRPO + "sweep: {training.rank: [4, 8]}").lineages) == 2
+
+
 def test_the_command_line_can_replace_a_swept_list(tmp_path):
     (file := tmp_path / "c.yaml").write_text(f"name: s\n{PLAIN}sweep: {{training.rank: [1, 2]}}")
     assert list(read_study([file], ["sweep.training.rank=[4]"]).study.lineages) == ["a-rank-4"]
@@ -81,10 +93,16 @@ def test_the_command_line_can_replace_a_swept_list(tmp_path):
         (PLAIN + "sweep: {training.rank: []}", "`sweep.training.rank` needs a list"),
         (PLAIN + "sweep: {training.rank: [4, 4]}", "makes `a-rank-4` twice"),
         (PLAIN + "sweep: {training.rank: [0]}", "of `sweep`: `training.rank`"),
-        (PLAIN + "sweep: {learning_rate: [1]}", "`learning_rate` is not a setting"),
+        (PLAIN + "sweep: {learning_rate: [1]}", "or `training.learning_rate` or"),
         (PLAIN + f"sweep: {{training.steps: {list(range(1, 300))}}}", "makes 299 lineages"),
+        (PLAIN + "sweep: {rl.learning_rate: [0.1, 0.2]}", "sweep a setting of `training`"),
+        (GRPO + "sweep: {training.learning_rate: [0.1, 0.2]}", "sweep a setting of `rl`"),
+        (PLAIN + "sweep: {warm_start.rank: [1, 2]}", "set `warm_start.steps`"),
+        (PLAIN + "sweep: {training.anchor: [0.1, 0.2]}", "set `training.loss: asft`"),
+        (PLAIN + "sweep: {training.steps: [1, 2], retention.steps: [3]}", "`retention.steps` t"),
+        (PLAIN + "sweep: {training.steps: [1, 2], training.epochs: [3]}", "`training.epochs` t"),
     ],
-    ids=range(17),
+    ids=range(23),
 )
 def test_a_mistake_is_named(text, said):
     with pytest.raises(WinnowError) as error:

@@ -81,6 +81,9 @@ def test_dvc_runs_the_study_of_an_init_folder_and_snakemakes_report_has_its_figu
 
     check_dvc(run, change)
     assert "generations" in run("dvc", "params", "diff")
+    assert "Nothing to be done" in run("snakemake", "--dry-run")
     assert "Report created" in run("winnow", "run", "--report", "snakemake.html")
+    run("snakemake", "--report")
     figures = [it.name for it in folder.glob("results/study/figures/*.png")]
-    assert figures and all(name in (folder / "snakemake.html").read_text() for name in figures)
+    for page in ("snakemake.html", "report.html"):
+        assert figures and all(name in (folder / page).read_text() for name in figures)

@@ -41,6 +41,13 @@ def test_numbers_lie_at_their_size_with_the_mean_over_seeds(tmp_path):
     assert list(axes.lines[0].get_ydata()) == pytest.approx([0.21, 0.31, 0.11])
 
 
+def test_small_values_beside_zero_do_not_fall_on_one_tick(tmp_path):
+    axes = first_panel(tmp_path, {"rehearsal.share": [0.001, 0, 0.5, 0.01]}, seeds=(0,))
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["0", "0.001", "0.01", "0.5"]
+    assert list(axes.lines[0].get_xdata()) == [0, 1, 2, 3]
+    assert list(axes.lines[0].get_ydata()) == pytest.approx([0.2, 0.1, 0.4, 0.3])
+
+
 def test_words_keep_their_order_and_a_second_setting_gives_a_line_for_each_value(tmp_path):
     sweep = {"training.rank": [4, 8], "training.loss": ["sft", "dft", "asft"]}
     axes = first_panel(tmp_path, sweep, seeds=(0,))

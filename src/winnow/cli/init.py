@@ -56,6 +56,20 @@ stages:
       - metrics/curves.csv: {cache: false, persist: true}
       - metrics/curves.vega.json: {cache: false, persist: true}
 """
+_SNAKEFILE = """\
+# This lets you use Snakemake itself, as in `snakemake --report`. `winnow run` does not read it.
+from winnow.config.load import ROOT
+
+if not workflow.configfiles:
+
+    configfile: "config.yaml"
+
+
+include: ROOT / "Snakefile"
+
+
+workflow.default_target = "all"
+"""
 _DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 _IGNORED = """\
 /.snakemake/
@@ -78,7 +92,7 @@ def init(
     if taken := [name for name in files if (folder / name).exists()]:
         raise WinnowError(f"{folder / taken[0]} exists, and is not overwritten. Name a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    project = {".gitignore": _IGNORED, "dvc.yaml": _PIPELINE}
+    project = {".gitignore": _IGNORED, "dvc.yaml": _PIPELINE, "Snakefile": _SNAKEFILE}
     if not _lies_in(folder, ".dvc"):
         project[".dvc/config"] = _DVC_CONFIG
     if not _lies_in(folder, ".git") and shutil.which("git"):  # DVC compares metrics by its commits

@@ -13,8 +13,8 @@ from pydantic_core import ErrorDetails
 
 from winnow.config.checks import conflicts
 from winnow.config.overrides import forbidden_overrides, overridden
-from winnow.config.settings import Lineage, Settings, Study
-from winnow.config.sweep import expanded
+from winnow.config.settings import OVERRIDABLE, Lineage, Settings, Study
+from winnow.config.sweep import expanded, without_effect
 from winnow.errors import NOT_UTF8, WinnowError
 
 S = TypeVar("S", bound=Settings)
@@ -63,7 +63,7 @@ class _StrictLoader(yaml.SafeLoader):
 def validate_study(config: Mapping[str, Any], source: str) -> Study:
     """Check a config and fill in its defaults. `source` names the config in errors."""
     study = validated(Study, config, source)
-    if study.sweep:
+    if is_a_sweep := bool(study.sweep):
         config = expanded(study, source)
         for lineage in config["lineages"].values():
             validated(Lineage, lineage, f"{source}: in `sweep`")
@@ -75,6 +75,8 @@ def validate_study(config: Mapping[str, Any], source: str) -> Study:
             own = validated(Study, overridden(study, name), place)
             _refuse(forbidden_overrides(study, name), place)
             _refuse(conflicts(own), place)
+    if is_a_sweep:
+        _refuse(without_effect(study), source)
     return study
 
 
@@ -96,7 +98,9 @@ def _explain(model: type[Settings], error: ErrorDetails) -> str:
     path = [str(part) for part in error["loc"] if part != "[key]"]
     place, kind = ".".join(path), error["type"]
     if kind == "extra_forbidden":
-        return f"`{place}` is not a setting. {suggest(path[-1], _keys_at(model, path[:-1]))}"
+        keys = _keys_at(model, path[:-1])
+        cure = _in_a_section(path[-1], keys) or suggest(path[-1], keys)
+        return f"`{place}` is not a setting. {cure}"
     if kind == "missing":
         return f"`{place}` is missing. Add it; see config/README.md."
     if kind == "value_error":
@@ -120,6 +124,13 @@ def _keys_at(model: Any, path: list[str]) -> list[str]:
             kinds = (field.annotation, *get_args(field.annotation))
             model = next((kind for kind in kinds if hasattr(kind, "model_fields")), model)
     return list(model.model_fields)
+
+
+def _in_a_section(key: str, sections: list[str]) -> str:
+    """Suggest the full names of a setting that was written without its section."""
+    found = [f"`{it}.{key}`" for it in OVERRIDABLE if key in _keys_at(Study, [it])]
+    is_at_the_top = set(OVERRIDABLE) <= set(sections)
+    return f"Did you mean {' or '.join(found)}?" if found and is_at_the_top else ""
 
 
 def suggest(word: str, known: list[str]) -> str:

@@ -9,11 +9,13 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
+from winnow.config.overrides import settings_of
 from winnow.config.settings import SHORTHANDS, Study
 from winnow.errors import WinnowError
 
 _MOST_LINEAGES = 256
 _LONGEST_VALUE = 32  # characters, in a lineage's name
+_SUPERVISED = ("learning_rate", "packs_per_step", "loss", "anchor")  # keys of `training`
 _EXPONENT = re.compile(r"[0-9.]+[eE][-+]?[0-9]+")  # YAML reads 1e-4 as text
 
 
@@ -29,14 +31,43 @@ def expanded(study: Study, source: str) -> dict[str, Any]:
     for (name, written), chosen in product(config["lineages"].items(), product(*lists.values())):
         values = dict(zip(lists, chosen, strict=True))
         lineage = copy.deepcopy(written) | {"swept": {"lineage": name, "values": values}}
-        for setting, value in values.items():
-            _assign(lineage, setting, value)
+        for setting in sorted(values):  # a whole rule first, or it would undo a step within it
+            _assign(lineage, setting, values[setting])
         if lineage["fork"]:
             lineage["fork"]["lineage"] = _name(lineage["fork"]["lineage"], values)
         if (own_name := _name(name, values)) in lineages:
             raise WinnowError(f"{source}: `sweep` makes `{own_name}` twice. List each value once.")
         lineages[own_name] = lineage
     return config | {"lineages": lineages, "sweep": {}, "wandb": study.wandb}
+
+
+def without_effect(study: Study) -> Iterator[str]:
+    """Name each swept setting that no lineage reads, whose figure would be a flat line."""
+    each = [settings_of(study, name) for name in study.lineages]
+    swept = next(iter(study.lineages.values())).swept
+    for setting in swept.values if swept else ():
+        if all(reasons := [_why_unread(setting, own) for own in each]):
+            yield f"every value of `sweep.{setting}` would give the same results. {reasons[0]}"
+
+
+def _why_unread(setting: str, own: Study) -> str | None:
+    section, _, key = setting.partition(".")
+    (lineage,) = own.lineages.values()
+    if section == "warm_start" and not own.warm_start.steps:
+        return "There is no warm start, so set `warm_start.steps`."
+    if setting == "training.anchor" and own.training.loss != "asft":
+        return "It is a weight in the loss `asft`, so set `training.loss: asft`."
+    if not own.on_policy and section == "rl":
+        return "`rl` is for objectives. With a retention rule, sweep a setting of `training`."
+    is_a_length = setting in ("training.steps", "training.epochs")
+    is_supervised = section == "training" and key in _SUPERVISED and not own.rl.warm_start
+    if own.on_policy and (is_a_length or is_supervised or section == "rehearsal"):
+        return "It is for retention rules. With an objective, sweep a setting of `rl`."
+    if is_a_length and lineage.retention and lineage.retention.steps:
+        return "`retention.steps` takes its place, so remove that."
+    if setting == "training.steps" and own.training.epochs:
+        return "`training.epochs` takes its place, so remove that."
+    return None
 
 
 def _lists(sweep: Mapping[str, Any], prefix: str, source: str) -> Iterator[tuple[str, list[Any]]]:

@@ -1,6 +1,7 @@
 """The figure of a sweep: the last generation's measures against the swept value."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -66,7 +67,7 @@ def sweep(tables: Selection, canvas: Canvas) -> None:
             if has_start:
                 axes.plot(first.x, first[column], c=GREY, lw=1, ls="--", zorder=1)
                 canvas.record(axes, f"{look.get_label()}, {_START}", first.value, first[column])
-        _label(axes, title, setting, places, values[setting])
+        _label(axes, title, setting, places)
         axes.set_ylim(0, max(1.08 * axes.get_ylim()[1], 0.02))
         if column in _RATES:
             axes.set_ylim(0, min(axes.get_ylim()[1], 1.02))
@@ -120,16 +121,25 @@ def _are_numbers(values: dict[str, Any]) -> bool:
     return all(type(value) in (int, float) for value in values.values())
 
 
+def _spans_magnitudes(numbers: Iterable[float]) -> bool:
+    positive = [number for number in numbers if number > 0]
+    return bool(positive) and max(positive) / min(positive) >= _LOGARITHMIC
+
+
 def _places(values: dict[str, Any]) -> dict[str, float]:
-    """Numbers lie at their size, and any other values in the order of the sweep."""
-    return values if _are_numbers(values) else {text: place for place, text in enumerate(values)}
+    """Numbers lie at their size, and any other values in the order of the sweep.
+
+    Numbers that need a logarithmic axis but include 0 are evenly spaced, in order of size.
+    """
+    if not _are_numbers(values):
+        return {text: place for place, text in enumerate(values)}
+    if min(values.values()) <= 0 and _spans_magnitudes(values.values()):
+        return {text: place for place, text in enumerate(sorted(values, key=values.__getitem__))}
+    return values
 
 
-def _label(
-    axes: Axes, title: str, setting: str, places: dict[str, float], values: dict[str, Any]
-) -> None:
-    least, most = min(places.values()), max(places.values())
-    if _are_numbers(values) and least > 0 and most / least >= _LOGARITHMIC:
+def _label(axes: Axes, title: str, setting: str, places: dict[str, float]) -> None:
+    if min(places.values()) > 0 and _spans_magnitudes(places.values()):
         axes.set_xscale("log")
     axes.set_xticks(list(places.values()), list(places))
     axes.minorticks_off()
