@@ -17,6 +17,9 @@ def episode(reason=None, status="ok"):
     [
         ("NameError: name 'is_even' is not defined", "NameError: name ... is not defined"),
         ("AssertionError: ", "AssertionError"),
+        ("AssertionError, at line 2 of the tests", "AssertionError"),
+        ("TypeError: Box.area() takes 1 argument", "TypeError: ... takes ... argument"),
+        ("x" * 81, "x" * 77 + "..."),
         ("it lost the content of /srv/a.csv", "it lost the content of ..."),
         ("the query failed: no such column: t1.age", "the query failed: no such column: ..."),
         ("it isn't 3, and isn't 4.5", "it isn't ..., and isn't ..."),

@@ -13,10 +13,12 @@ _SETTING_TO_RAISE = {
     "it ran out of tokens": "agent.tokens",
     "it ran out of turns": "agent.turns",
 }
-# Quoted text, paths and numbers, in which failures of one kind differ.
+# Quoted text, paths, numbers and the names of functions, in which failures of one kind differ.
 _PARTICULARS = re.compile(
     r"""(?<!\w)('[^']*'|"[^"]*"|`[^`]*`|/\S+|-?\d+(\.\d+)?\b)|(?<=column: )\S+|(?<=table: )\S+"""
+    r"|(?<![\w.])[\w.]+\(\)"
 )
+_LINE_OF_THE_TESTS = re.compile(r", at line \d+ of the tests$")
 _LONGEST = 80  # characters
 
 
@@ -27,7 +29,8 @@ def failure_kind(episode: Episode) -> str | None:
     reason = " ".join((episode.reason or "").split())
     if episode.status == "truncated" and (why := reason.partition(", and ")[0]):
         return why  # what the world then said of the unfinished work is of less use
-    return _PARTICULARS.sub("...", reason)[:_LONGEST].rstrip(": ") or "no reason was given"
+    kind = _PARTICULARS.sub("...", _LINE_OF_THE_TESTS.sub("", reason)).rstrip(": ")
+    return kind[: _LONGEST - 3] + "..." if len(kind) > _LONGEST else kind or "no reason was given"
 
 
 @dataclass
