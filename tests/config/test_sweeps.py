@@ -20,7 +20,7 @@ def study_of(text):
 
 
 def test_every_section_can_be_overridden():
-    whole = {"format", "name", "seeds", "generations", "lineages", "sweep"}
+    whole = {"format", "name", "seeds", "generations", "lineages", "sweep", "wandb"}
     assert set(OVERRIDABLE) == Study.model_fields.keys() - whole
 
 

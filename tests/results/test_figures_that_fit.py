@@ -12,11 +12,12 @@ from winnow.cli import app
 from winnow.config.load import ROOT
 from winnow.config.settings import Study
 from winnow.errors import WinnowError
-from winnow.results.figures.canvas import NoData, print_style
-from winnow.results.figures.curves import lineage_legend
+from winnow.results.figures.canvas import Canvas, NoData, print_style
+from winnow.results.figures.curves import curve, lineage_legend
 from winnow.results.figures.draw import Look, drawn_on_canvas
 from winnow.results.figures.registry import FIGURES, figures_of
 from winnow.results.tables.selection import Selection
+from winnow.util.intervals import Scale
 
 PILOT = ROOT / "results/reference/pilot_abrupt"
 
@@ -118,6 +119,22 @@ def test_a_figure_without_data_that_is_asked_for_by_name_says_so_in_its_files(tm
     assert "the study has no `offline.runs`" in said
     assert pd.read_csv(tmp_path / "offline_evaluation.csv").empty
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_the_long_names_of_a_sweep_do_not_run_into_each_other(tmp_path):
+    names = [f"recent-learning_rate-0_0001-rank-{rank}" for rank in (4, 8, 16, 32)]
+    figure = canvas_of("basin_flow", plant(tmp_path / "retention", (1,), names)).figure
+    figure.draw_without_rendering()
+    titles = [axes.title.get_window_extent() for axes in figure.axes]
+    assert not any(one.overlaps(other) for one, other in combinations(titles, 2))
+
+
+def test_the_interval_around_a_rate_of_zero_is_drawn_whole():
+    row = {"seed": 0, "lineage": "a", "pass_at_1": 0.0, "pass_at_1_low": 0.0, "pass_at_1_high": 0.4}
+    table = pd.DataFrame(row | {"generation": generation} for generation in (1, 2))
+    (axes,) = (canvas := Canvas(3)).panels(1, 1)
+    curve(canvas, axes, table, "pass_at_1", Scale(), "Success")
+    assert axes.get_ylim()[1] > 0.4
 
 
 @pytest.mark.parametrize("count", [7, 11, 40])

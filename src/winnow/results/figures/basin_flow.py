@@ -21,9 +21,10 @@ def basin_flow(tables: Selection, canvas: Canvas) -> None:
     table["basin"] = table.basin.where(table.basin.isin(colours), OTHER)
     lineages = list(table.lineage.unique())
     if table.successes.any():
-        columns, panels = ["attempts", "successes"], canvas.pairs(len(lineages))
+        columns, panels = ["attempts", "successes"], canvas.pairs(lineages)
     else:
-        columns, panels = ["attempts"], [(it, it) for it in canvas.panels(len(lineages), 4)]
+        across = min(4, canvas.fitting_names(lineages))
+        columns, panels = ["attempts"], [(it, it) for it in canvas.panels(len(lineages), across)]
     for (top, bottom), lineage in zip(panels, lineages, strict=True):
         rows = table[table.lineage == lineage]
         for axes, column in zip((top, bottom), columns, strict=False):

@@ -103,6 +103,10 @@ class Canvas:
         """Count how many things of that width fit side by side."""
         return max(1, int(self.width / inches))
 
+    def fitting_names(self, names: Iterable[str]) -> int:
+        """Count how many panels fit side by side, if each has one of these names as its title."""
+        return self.fitting(max(1.4, max(map(len, names)) / _LETTERS_AN_INCH))
+
     def panels(self, count: int, across: int, height: float = 1.7) -> list[Axes]:
         """Lay out panels row by row, with fewer across where the canvas is narrow."""
         rows = math.ceil(count / min(across, self.fitting(1.4)))
@@ -117,9 +121,9 @@ class Canvas:
         self.figure.set_figheight(0.3 + height * rows)
         return self.figure.subplots(rows, across, squeeze=False, sharex=share, sharey=share)
 
-    def pairs(self, count: int) -> list[tuple[Axes, Axes]]:
+    def pairs(self, lineages: Sequence[str]) -> list[tuple[Axes, Axes]]:
         """Lay out two panels for each lineage: stacked if all fit across, or else side by side."""
-        is_across = 1 < count <= self.fitting(1.4)
+        is_across = 1 < (count := len(lineages)) <= self.fitting_names(lineages)
         grid = self.grid(2, count, 1.6).T if is_across else self.grid(count, 2, 1.4)
         return [(one, other) for one, other in grid]
 

@@ -50,6 +50,8 @@ def cluster_maps(tables: Selection, canvas: Canvas) -> None:
         axes.set_title(f"{title}\n{outcome}", size=7, pad=3)
     legend = _legend({basin: it for basin, it in palette.items() if basin in set(shown.basin)})
     note = "All maps share their axes: the first two principal components of the strategies."
+    if len({sharer for (_, generation), sharer in first_sharers.items() if generation == 1}) > 1:
+        note = "The axes are principal components, which differ where generation 1 differs."
     canvas.finish(f"Strategies tried on {tables.words.unseen} (seed {seed})", legend, note)
     canvas.fix_layout()
     for (axes, _, _), here in zip(maps, own, strict=True):

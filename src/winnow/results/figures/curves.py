@@ -87,7 +87,7 @@ def curve(
     axes.set(title=title)
     generation_axis(axes, table.generation.min() - 0.3, table.generation.max() + 0.3)
     if not any(word in column for word in _SIGNED):
-        _from_zero(axes, column, table[column].max())
+        _from_zero(axes, column)
 
 
 def _band(axes: Axes, points: pd.DataFrame, look: Line2D) -> None:
@@ -97,8 +97,8 @@ def _band(axes: Axes, points: pd.DataFrame, look: Line2D) -> None:
         axes.vlines(lone.index, lone.low, lone.high, look.get_color(), lw=3, alpha=0.25)
 
 
-def _from_zero(axes: Axes, column: str, most: float) -> None:
-    top = 1.08 * axes.get_ylim()[1] if most else 0.02
+def _from_zero(axes: Axes, column: str) -> None:
+    top = 1.08 * axes.get_ylim()[1] if axes.dataLim.y1 > 0 else 0.02
     axes.set_ylim(0, max(top, 1.2 * ("clusters" in column)))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer="clusters" in column))
     if any(rate in column for rate in _RATES):

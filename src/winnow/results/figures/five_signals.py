@@ -21,6 +21,7 @@ _VERDICTS = {
     "collapse": "#E8906A",
     "inconclusive": "#E4E4E4",
 }
+_MOST_NAMES, _LONGEST_NAME = 12, 30  # beside the rows of verdicts
 _RING = {"marker": "o", "ms": 9, "mfc": "none", "mec": "#B00020", "ls": ""}
 
 
@@ -90,4 +91,15 @@ def _verdicts(canvas: Canvas, axes: Axes, table: pd.DataFrame) -> None:
             )
     axes.set(title="Verdict", ylim=(len(lineages) - 0.5, -0.5))
     generation_axis(axes, table.generation.min() - 0.5, table.generation.max() + 0.5)
-    axes.set_yticks(range(len(lineages)), lineages)
+    _name_rows(axes, lineages)
+
+
+def _name_rows(axes: Axes, lineages: list[str]) -> None:
+    """Name each lineage's row, or give it the legend's marker if the names would not fit."""
+    if len(lineages) <= _MOST_NAMES and max(map(len, lineages)) <= _LONGEST_NAME:
+        axes.set_yticks(range(len(lineages)), lineages)
+        return
+    axes.set_yticks([])
+    for row, look in enumerate(lineage_legend(lineages)):
+        (mark,) = axes.plot(-0.06, row, transform=axes.get_yaxis_transform(), clip_on=False)
+        mark.set(color=look.get_color(), marker=look.get_marker(), ms=4, mew=0)

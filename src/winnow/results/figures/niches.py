@@ -16,7 +16,7 @@ def niches(tables: Selection, canvas: Canvas) -> None:
     lineages, colours = list(table.lineage.unique()), colours_for(table.niche)
     means = table.groupby(["lineage", "niche", "generation"])[["stock", "successes"]].mean()
     most = means.successes.groupby(["lineage", "generation"]).sum().max()
-    for (held, taken), lineage in zip(canvas.pairs(len(lineages)), lineages, strict=True):
+    for (held, taken), lineage in zip(canvas.pairs(lineages), lineages, strict=True):
         below = 0
         for (name, colour), marker in zip(colours.items(), cycle(MARKERS)):
             rows = means.loc[lineage, name]
