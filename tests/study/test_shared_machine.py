@@ -31,6 +31,19 @@ def test_the_policy_reaches_a_job_of_plain_snakemake(tmp_path, monkeypatch):
     assert "policy=passive" in Checkout(tmp_path).run(*command)
 
 
+@pytest.mark.slow
+def test_no_timer_wakes_the_scheduler_while_jobs_wait(tmp_path):
+    rules = (
+        "import threading\nthreading.Timer = None\n"
+        "rule one:\n    output: touch('done_{n}')\n"
+        "rule own:\n    input: expand('done_{n}', n=range(3))\n"
+    )
+    (unpack("finished", tmp_path) / "Snakefile").write_text(f"include: '{ROOT}/Snakefile'\n{rules}")
+    command = "snakemake own --cores 1 --configfile config.yaml".split()
+    Checkout(tmp_path).run(*command)
+    assert len(list(tmp_path.glob("done_*"))) == 3
+
+
 def test_a_home_folder_that_cannot_be_written_gets_a_message(tmp_path, monkeypatch):
     (home := tmp_path / "home").touch()  # a file, since permissions do not hold root back
     monkeypatch.setenv("HOME", str(home))

@@ -27,6 +27,8 @@ from winnow.study.reruns.plan import PLAN_FILE, REPLACE, Plan, make_plan
 from winnow.study.reruns.replaced import set_aside
 from winnow.util.files import replacing
 
+_JOBS_A_SECOND = 100  # Snakemake's default limit
+
 
 def decide_reruns_by_provenance(workflow: Any, study: Study) -> None:
     """Have Snakemake run just the jobs that are unfinished, or whose provenance is out of date."""
@@ -38,9 +40,21 @@ def decide_reruns_by_provenance(workflow: Any, study: Study) -> None:
         build_dag()
         if workflow.executor_plugin and not workflow.touch:  # --rulegraph and the like run nothing
             _decide(workflow, study)
+            _let_the_scheduler_sleep(workflow)
 
     if workflow.is_main_process:  # on a cluster's node, Snakemake runs the job that it is given
         workflow._build_dag = build_dag_and_decide
+
+
+def _let_the_scheduler_sleep(workflow: Any) -> None:
+    """Lift Snakemake's default limit on how fast jobs start, which a local run never reaches.
+
+    Under a limit, each job that ends starts a timer that wakes the scheduler every second for as
+    long as other jobs wait. So the scheduler would take more of a core with each finished job.
+    """
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if workflow.local_exec and limit and limit.max_jobs / limit.timespan >= _JOBS_A_SECOND:
+        workflow.scheduling_settings.max_jobs_per_timespan = None
 
 
 @contextmanager
