@@ -14,6 +14,9 @@ from typer.testing import CliRunner
 
 from winnow.cli import app
 from winnow.errors import WinnowError
+from winnow.study.reference.finished import study_of
+from winnow.study.using.choice import choose
+from winnow.study.using.stored import StoredStudy
 from winnow.util.terminal import quoted
 
 RESULTS = Path("results/study")
@@ -121,6 +124,12 @@ def test_the_best_model_can_be_exported_from_another_folder(tmp_path, monkeypatc
     assert "highest `pass_at_1` of 3 models" in Path("best/README.md").read_text()
     with pytest.raises(WinnowError, match="no measure `luck`"):
         winnow(f"export study/{RESULTS} --best luck --out best")
+
+
+def test_a_tie_for_the_best_model_is_declared():
+    stored = StoredStudy(study_of(RESULTS), RESULTS)
+    assert choose(stored, None, None, None, "k").choice.endswith("the first of 3 that tie.")
+    assert "tie" not in choose(stored, None, None, None, "entropy").choice
 
 
 def test_the_card_of_an_objective_declares_its_warm_start(tmp_path, monkeypatch):

@@ -63,8 +63,11 @@ def _best(
         raise WinnowError(f"{file} has no `{measure}` for these generations. Name another measure.")
     pick, word = (min, "lowest") if measure in _LOWER_IS_BETTER else (max, "highest")
     best = pick(measured, key=lambda it: values[it[:3]])
-    models = {(it.seed, stored.tree.recipe("train", it.lineage, it.generation)) for it in measured}
-    return best, f"It has the {word} `{measure}` of {len(models)} models: {values[best[:3]]:g}."
+    value = values[best[:3]]
+    models = {it[:3]: (it.seed, stored.tree.recipe("train", *it[1:3])) for it in measured}
+    tied = {model for key, model in models.items() if values[key] == value}
+    said = f"It has the {word} `{measure}` of {len(set(models.values()))} models: {value:g}."
+    return best, said + f" It is the first of {len(tied)} that tie." * (len(tied) > 1)
 
 
 def _with_weights(stored: StoredStudy, at: GenerationFolder, choice: str) -> ChosenModel:
