@@ -7,12 +7,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from checkout import Checkout
 from peft import PeftModel
 from released import unpack
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from typer.testing import CliRunner
 
 from winnow.cli import app
+from winnow.config.load import ROOT
 from winnow.errors import WinnowError
 from winnow.study.reference.finished import study_of
 from winnow.study.using.choice import choose
@@ -124,6 +126,12 @@ def test_the_best_model_can_be_exported_from_another_folder(tmp_path, monkeypatc
     assert "highest `pass_at_1` of 3 models" in Path("best/README.md").read_text()
     with pytest.raises(WinnowError, match="no measure `luck`"):
         winnow(f"export study/{RESULTS} --best luck --out best")
+
+
+@pytest.mark.slow
+def test_no_library_prints_anything_during_an_export():
+    said = Checkout(Path.cwd()).run("winnow", "export", "--out=out", PYTHONPATH=str(ROOT / "src"))
+    assert [line.split()[0] for line in said.splitlines()] == ["Exporting", "The"]
 
 
 def test_a_tie_for_the_best_model_is_declared():

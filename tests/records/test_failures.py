@@ -19,6 +19,7 @@ def episode(reason=None, status="ok"):
         ("AssertionError: ", "AssertionError"),
         ("AssertionError, at line 2 of the tests", "AssertionError"),
         ("TypeError: Box.area() takes 1 argument", "TypeError: ... takes ... argument"),
+        ("TypeError: it has no len()", "TypeError: it has no len()"),
         ("x" * 81, "x" * 77 + "..."),
         ("it lost the content of /srv/a.csv", "it lost the content of ..."),
         ("the query failed: no such column: t1.age", "the query failed: no such column: ..."),

@@ -1,6 +1,7 @@
 """The commands that use what a study has stored: show, export and chat."""
 
 import json
+import logging
 import sys
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -50,6 +51,11 @@ def _stored(
         return StoredStudy(finished.study_of(results), results)
     study = study_of(configs, assignments)
     return StoredStudy(study, results or Path("results", study.name))
+
+
+def _quieten_bitsandbytes() -> None:
+    """PEFT imports it to load any adapter, and it then warns of 4-bit kernels that are not used."""
+    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
 
 
 def show(
@@ -142,6 +148,7 @@ def export(
     stored = _stored(results, config, assignments)
     chosen = choose(stored, seed, lineage, generation, best)
     print(f"Exporting {label(chosen.at)}. {chosen.choice}".rstrip(), flush=True)
+    _quieten_bitsandbytes()
     export_model(stored, chosen, out)
     print(f"The model is in {out}, and its README.md says what it was trained on.")
 
@@ -183,6 +190,7 @@ def chat(
     )
     sampling = validated(SamplingSettings, usual | asked, "the command line")
     print(f"Loading {name}.", file=sys.stderr)
+    _quieten_bitsandbytes()
     from winnow.study.using.chat import Conversation
 
     conversation = Conversation(model, weights, sampling, system)

@@ -16,7 +16,7 @@ _SETTING_TO_RAISE = {
 # Quoted text, paths, numbers and the names of functions, in which failures of one kind differ.
 _PARTICULARS = re.compile(
     r"""(?<!\w)('[^']*'|"[^"]*"|`[^`]*`|/\S+|-?\d+(\.\d+)?\b)|(?<=column: )\S+|(?<=table: )\S+"""
-    r"|(?<![\w.])[\w.]+\(\)"
+    r"|(?<![\w.])[\w.]+\(\)(?= takes| missing| got)"
 )
 _LINE_OF_THE_TESTS = re.compile(r", at line \d+ of the tests$")
 _LONGEST = 80  # characters

@@ -4,9 +4,9 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import psutil
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from winnow.config.settings import Connection, ModelSettings, Study
+from winnow.config.settings import ModelSettings, Study
 from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.errors import WinnowError
 from winnow.model import loading
@@ -24,11 +24,16 @@ from winnow.rollout.dialogue import most_replies
 from winnow.rollout.execute import play, play_all
 from winnow.sandbox.python_tests import failure_of
 from winnow.sandbox.registry import sandbox_of
+from winnow.study import quick_checks
 from winnow.study.gpus import visible_gpus
+from winnow.study.launch import plan_of
 from winnow.study.lineages import LineageTree
+from winnow.study.progress import duration
+from winnow.study.trial import run_trial
+from winnow.study.workload import Trial, Workload, trial_file
 from winnow.util import datasets
+from winnow.util.files import replacing
 from winnow.util.hub import explained, model_folder
-from winnow.util.openai_client import Endpoint, origin_of
 from winnow.worlds import TaskWorld, World
 from winnow.worlds.registry import benchmark_world, build_world
 from winnow.worlds.task_world import Row, messages_of
@@ -165,29 +170,6 @@ def _device(study: Study) -> str:
     return found
 
 
-def _server(study: Study) -> str:
-    server = study.server
-    if server.kind == "none":
-        return "none: winnow samples by itself"
-    if server.url:
-        body = {"model": server.model or study.model.name, "prompt": "Hello", "max_tokens": 1}
-        Endpoint(server.url, server).choice("completions", body, lambda choice: choice["text"])
-        return f"{origin_of(server.url)} answers"
-    program = server.command[0] if server.command else server.kind
-    if not _is_installed(program):
-        if program == "vllm" and shutil.which("conda"):
-            return "vllm is not on the PATH, so run with --use-conda"
-        raise WinnowError(f"`{program}` is not on the PATH. Install it; see docs/servers.md.")
-    if program == "transformers" and not all(map(find_spec, ("fastapi", "openai", "uvicorn"))):
-        raise WinnowError("`transformers serve` needs more: pip install fastapi openai uvicorn")
-    return f"{program} is installed, and is started for each job"
-
-
-def _is_installed(program: str) -> bool:
-    beside_python = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    return bool(shutil.which(program, path=beside_python))
-
-
 def _labeler(study: Study) -> str:
     labeler = study.labeler
     if not study.archives:
@@ -195,29 +177,18 @@ def _labeler(study: Study) -> str:
     _built(study).features("")
     if labeler.kind == "parse_tree":
         TreeLabeler(_built(study))
-        return "the parse tree, with no model"
-    if labeler.url:
-        return _greeted(labeler.url, labeler.name, labeler)
-    model = ModelSettings(name=labeler.name, revision=labeler.revision)
-    model_folder(model.name, model.revision, "labeler.name")
-    loading.load_tokenizer(model)
-    if labeler.kind != "vllm":
-        return f"{labeler.name}, by likelihood"
-    if not (_is_installed("vllm") or (study.server.kind == "vllm" and not study.server.url)):
-        raise WinnowError("`vllm` is not on the PATH. Install it; see docs/servers.md.")
-    return f"{labeler.name}, on a vLLM server that each search starts"
+    elif not labeler.url:
+        model_folder(labeler.name, labeler.revision, "labeler.name")
+        loading.load_tokenizer(ModelSettings(name=labeler.name, revision=labeler.revision))
+    return quick_checks.labeler(study, _can_use_conda(study))
 
 
-def _summariser(study: Study) -> str:
-    if not (url := study.summariser.url):
-        return "winnow's parsers"
-    return _greeted(url, study.summariser.model, study.summariser)
+def _server(study: Study) -> str:
+    return quick_checks.server(study, _can_use_conda(study))
 
 
-def _greeted(url: str, model: str | None, connection: Connection) -> str:
-    body = {"model": model, "messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
-    Endpoint(url, connection).choice("chat/completions", body, lambda c: c["message"])
-    return f"{origin_of(url)} answers"
+def _can_use_conda(study: Study) -> bool:
+    return study.server.kind == "vllm" and not study.server.url and bool(shutil.which("conda"))
 
 
 def _data(study: Study) -> str:
@@ -255,6 +226,35 @@ def _disk(study: Study) -> str:
     return "\n".join(found)
 
 
+def estimate(study: Study) -> str:
+    """Time a short trial, store it for a cluster's requests, and price the jobs that are due."""
+    if not (jobs := plan_of(study).due):
+        return "the study is finished"
+    tree, trials = LineageTree(study), dict[Path, Trial]()
+    seconds, cpu_seconds = defaultdict[str, float](float), 0.0
+    for job in jobs:
+        lineage = tree.maker(job.lineage, job.generation) or job.variant.removeprefix(".")
+        own = tree.settings(lineage)
+        if (file := trial_file(own)) not in trials:
+            trials[file] = run_trial(own)
+            with replacing(file) as draft:
+                draft.write_text(trials[file].model_dump_json(), encoding="utf-8")
+        work = Workload(trials[file], own, job.rule, job.generation)
+        seconds[job.rule] += work.seconds(trials[file].wall)
+        cpu_seconds += work.seconds(trials[file].cpu)
+    total, longest = sum(seconds.values()), sorted(seconds, key=lambda rule: -seconds[rule])[:3]
+    shares = ", ".join(f"{rule} {seconds[rule] / total:.0%}" for rule in longest)
+    found = [f"about {duration(total)} for {len(jobs)} jobs, one at a time: {shares}"]
+    if on_the_gpu := max(trial.gpu_memory_mb for trial in trials.values()):
+        found.append(f"a training step takes {on_the_gpu / 1000:.1f} GB of GPU memory")
+    else:
+        memory = max(trial.memory_mb for trial in trials.values()) / 1000
+        found.append(f"that is {duration(cpu_seconds)} of CPU time, and {memory:.1f} GB for a job")
+    if study.server.kind != "none":
+        found.append("this is at the speed of winnow's own sampler, not of the server")
+    return "\n".join(found)
+
+
 CHECKS: dict[str, Callable[[Study], str]] = {
     "sandbox": _sandbox,
     "model": _model,
@@ -262,7 +262,7 @@ CHECKS: dict[str, Callable[[Study], str]] = {
     "embedder": _embedder,
     "device": _device,
     "server": _server,
-    "summariser": _summariser,
+    "summariser": quick_checks.summariser,
     "labeler": _labeler,
     "data": _data,
     "disk": _disk,

@@ -114,7 +114,8 @@ def _lay_out(
             axes = canvas.figure.add_subplot(cells[place + bool(spare)])
             axes.set_label(f"{'all' if is_shared and len(lineages) > 1 else model[0]} {model[1]}")
             if place == 0 and not is_shared:
-                axes.set_ylabel(textwrap.fill(model[0], 18), weight="bold")
+                lines = textwrap.wrap(model[0].replace("-", "- "), 18)  # at any hyphen
+                axes.set_ylabel("\n".join(lines).replace("- ", "-"), weight="bold")
             maps.append(_Map(axes, model, title))
     return maps
 
