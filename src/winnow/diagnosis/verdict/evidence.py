@@ -30,6 +30,7 @@ class Evidence:
     attempts: int
     successes: int
     never_succeeded: int  # the attempts so far, if they are enough and none has succeeded
+    stalled: str | None  # how few of them have succeeded, if hardly any have
 
     @property
     def ability(self) -> list[Finding]:
@@ -60,7 +61,12 @@ def gather_evidence(
     fell_in: int | None = None
     for position, number in enumerate(numbers):
         latest = [signals for split in for_diversity if (signals := split.latest(number))]
-        notes = [note for signals in latest for note in signals.diversity_notes]
+        notes = [
+            note if split is for_diversity[0] else _in_split(split, note)
+            for split in for_diversity
+            if (signals := split.latest(number))
+            for note in signals.diversity_notes
+        ]
         fell_in = (number if fell_in is None else fell_in) if notes else None
         oldest = numbers[max(0, position - _FRESH_FOR)]
         known = _KnownBy(run, number, oldest if fell_in is None else max(oldest, fell_in))
@@ -82,7 +88,13 @@ def gather_evidence(
             attempts=max((len(sample.tried) for sample in newest), default=0),
             successes=max((len(sample.won) for sample in newest), default=0),
             never_succeeded=_never_succeeded(run, [training, *for_diversity], number),
+            stalled=_stalled([training, *for_diversity], number),
         )
+
+
+def _in_split(split: SplitHistory, note: str) -> str:
+    """Say where a finding is from, if that is not the preferred split."""
+    return f"In the {split.name} runs: {note}"
 
 
 def _never_succeeded(run: Run, splits: Sequence[SplitHistory], number: int) -> int:
@@ -94,6 +106,18 @@ def _never_succeeded(run: Run, splits: Sequence[SplitHistory], number: int) -> i
         return 0
     attempts = sum(len(sample.tried) for sample in judged)
     return attempts if attempts >= thresholds.LEAST_FAILURES else 0
+
+
+def _stalled(splits: Sequence[SplitHistory], number: int) -> str | None:
+    """Describe a run in which hardly any attempt succeeds, and failures all earn one reward."""
+    so_far = {s.sample for split in splits for n, s in split.signals.items() if n <= number}
+    judged = [sample for sample in so_far if sample.judged]
+    attempts, won = sum(len(s.tried) for s in judged), sum(len(s.won) for s in judged)
+    if attempts < thresholds.LEAST_STALLED or won > thresholds.HARDLY_ANY * attempts:
+        return None
+    if len({e.reward for sample in judged for e in sample.tried if not e.success}) > 1:
+        return None
+    return f"Only {won:,} of {attempts:,} attempts ({won / attempts:.1%}) succeeded."
 
 
 class _KnownBy(NamedTuple):
@@ -119,7 +143,7 @@ class _KnownBy(NamedTuple):
         if split is splits[0]:
             return best
         shown = found[splits[0]].estimate if splits[0] in found else Estimate()
-        return replace(best, note=f"In the {split.name} runs: {best.note}", estimate=shown)
+        return replace(best, note=_in_split(split, best.note), estimate=shown)
 
     def success(self, splits: Sequence[SplitHistory], training: SplitHistory) -> Finding:
         """Read success from the episodes, or from the trainer's metric, which covers more."""
@@ -130,6 +154,8 @@ class _KnownBy(NamedTuple):
         logged = series_signals.logged_success(points, self.run, training.prompt_change)
         if logged.reading == "collapsing" and (logged.dead or not found.dead):
             return logged
+        if logged.reading == "collapsing":  # the lead chart is of the trainer's metric
+            return replace(found, note=f"{found.note} {logged.note}")
         if found.reading == "collapsing" or (
             found.reading != "unknown" and not found.on_fresh_prompts
         ):

@@ -164,7 +164,8 @@ def entropy(points: Sequence[SeriesPoint], run: Run = _GENERATIONS) -> Finding:
     origin = start or (peak if now.value < max(points[0].value, peak.value / 2) else points[0])
     moved = f"from {origin.value:.3g} {run.when(origin.generation)} to {now.value:.3g}"
     if start:
-        return Finding("collapsing", f"Entropy is falling fast, {moved}.", estimate)
+        note = f"Entropy fell by half or more, {moved}, and is still falling."
+        return Finding("collapsing", note, estimate)
     since_peak = [point.value for point in points[points.index(peak) :]]
     unbroken = len(since_peak) > 2 and since_peak == sorted(set(since_peak), reverse=True)
     fell_fast = unbroken or any(_fast_fall(points[:end]) for end in range(3, len(points)))
@@ -173,7 +174,7 @@ def entropy(points: Sequence[SeriesPoint], run: Run = _GENERATIONS) -> Finding:
         return Finding("collapsing", note, estimate)
     recent = max(point.value for point in points[-1 - thresholds.ENTROPY_SPAN :])
     if now.value <= max(thresholds.ENTROPY_KEPT * recent, thresholds.ENTROPY_SPENT * peak.value):
-        note = f"Entropy fell far, {moved}, but not in one fast and unbroken fall."
+        note = f"Entropy fell far, {moved}, but is not falling fast now."
         return Finding("unknown", note, estimate)
     return Finding("healthy", f"Entropy went {moved}, and is not falling fast now.", estimate)
 
