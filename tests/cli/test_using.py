@@ -7,13 +7,18 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from checkout import Checkout
 from peft import PeftModel
 from released import unpack
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from typer.testing import CliRunner
 
 from winnow.cli import app
+from winnow.config.load import ROOT
 from winnow.errors import WinnowError
+from winnow.study.reference.finished import study_of
+from winnow.study.using.choice import choose
+from winnow.study.using.stored import StoredStudy
 from winnow.util.terminal import quoted
 
 RESULTS = Path("results/study")
@@ -121,6 +126,18 @@ def test_the_best_model_can_be_exported_from_another_folder(tmp_path, monkeypatc
     assert "highest `pass_at_1` of 3 models" in Path("best/README.md").read_text()
     with pytest.raises(WinnowError, match="no measure `luck`"):
         winnow(f"export study/{RESULTS} --best luck --out best")
+
+
+@pytest.mark.slow
+def test_no_library_prints_anything_during_an_export():
+    said = Checkout(Path.cwd()).run("winnow", "export", "--out=out", PYTHONPATH=str(ROOT / "src"))
+    assert [line.split()[0] for line in said.splitlines()] == ["Exporting", "The"]
+
+
+def test_a_tie_for_the_best_model_is_declared():
+    stored = StoredStudy(study_of(RESULTS), RESULTS)
+    assert choose(stored, None, None, None, "k").choice.endswith("the first of 3 that tie.")
+    assert "tie" not in choose(stored, None, None, None, "entropy").choice
 
 
 def test_the_card_of_an_objective_declares_its_warm_start(tmp_path, monkeypatch):

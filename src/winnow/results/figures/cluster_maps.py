@@ -50,6 +50,8 @@ def cluster_maps(tables: Selection, canvas: Canvas) -> None:
         axes.set_title(f"{title}\n{outcome}", size=7, pad=3)
     legend = _legend({basin: it for basin, it in palette.items() if basin in set(shown.basin)})
     note = "All maps share their axes: the first two principal components of the strategies."
+    if len({sharer for (_, generation), sharer in first_sharers.items() if generation == 1}) > 1:
+        note = "The axes are principal components, which differ where generation 1 differs."
     canvas.finish(f"Strategies tried on {tables.words.unseen} (seed {seed})", legend, note)
     canvas.fix_layout()
     for (axes, _, _), here in zip(maps, own, strict=True):
@@ -112,7 +114,8 @@ def _lay_out(
             axes = canvas.figure.add_subplot(cells[place + bool(spare)])
             axes.set_label(f"{'all' if is_shared and len(lineages) > 1 else model[0]} {model[1]}")
             if place == 0 and not is_shared:
-                axes.set_ylabel(textwrap.fill(model[0], 18), weight="bold")
+                lines = textwrap.wrap(model[0].replace("-", "- "), 18)  # at any hyphen
+                axes.set_ylabel("\n".join(lines).replace("- ", "-"), weight="bold")
             maps.append(_Map(axes, model, title))
     return maps
 

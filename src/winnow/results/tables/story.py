@@ -39,7 +39,7 @@ class _Story:
             yield from self._live_success()
             yield from self._ending()
         if self._seeds > 1:
-            yield f"Rates, stocks and numbers of basins are means over {self._seeds} seeds."
+            yield f"Rates and counts are means over {self._seeds} seeds."
         elif self._last > 1:
             yield "This is one seed, and another may differ."
 

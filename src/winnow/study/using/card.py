@@ -12,6 +12,7 @@ from winnow import __version__
 from winnow.records import TrainingRow, iter_records, read_record
 from winnow.records.evaluation import Evaluation
 from winnow.records.training import Steps, Training
+from winnow.results.tables.words import counted
 from winnow.retention.select import Retained
 from winnow.study.using.choice import ChosenModel
 from winnow.study.using.stored import StoredStudy
@@ -94,10 +95,10 @@ def _training(stored: StoredStudy, chosen: ChosenModel) -> Iterator[str]:
         sources = sorted({row.generation for row in rows if row.generation})
         yield (
             f"A LoRA adapter was trained for {len(training.losses)} steps on {training.rows} rows. "
-            f"The retention rule {_code(retained.rule)} kept "
+            f"The retention rule in effect, {_code(retained.rule)}, kept "
             f"{retained.rows - retained.rehearsal_rows} rows from the lineage's own verified "
             f"successes in generation{'s' * (len(sources) != 1)} {', '.join(map(str, sources))}, "
-            f"and added {retained.rehearsal_rows} answers to general prompts."
+            f"and added {counted(retained.rehearsal_rows, 'answer')} to general prompts."
             + f" {training.dropped_rows} rows were too long, and were dropped."
             * bool(training.dropped_rows)
         )
