@@ -114,6 +114,12 @@ def test_bands_over_seeds_keep_to_the_range_of_a_rate():
     assert (points.low < points.high).all()
 
 
+def test_seeds_that_meet_the_same_tasks_do_not_count_them_twice():
+    own, shared = RATE.over(5), RATE.over(5)._replace(shares_units=True)
+    assert over_repeats([0, 0], shared)[1] == pytest.approx(1 - 0.025 ** (1 / 5))
+    assert over_repeats([0, 0], own)[1] == pytest.approx(1 - 0.025 ** (1 / 10))
+
+
 def test_an_interval_with_no_neighbour_is_drawn_as_a_bar():
     tables = Selection([REFERENCE / "pilot_abrupt"], ["miri"], generations=[10])
     canvas = drawn_on_canvas("held_out", tables, Look())

@@ -60,7 +60,7 @@ def watch(script):
 def test_a_pipe_gets_plain_lines_each_warning_once_and_no_noise(capfd):
     ending = """
 for name in ("first", "second"):
-    channel.send(name, warning="cut \\x1b[2J off")
+    channel.send(name, warning=f"cut \\x1b[2J off: {len(name)}")
     channel.send(name, line="half succeeded")
     channel.send(name, exit_code=0)
 print("The summary", file=sys.stderr)

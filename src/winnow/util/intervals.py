@@ -26,6 +26,7 @@ class Scale(NamedTuple):
     step: float = 0  # how far one world or question may lie from all the others; 0 if unknown
     units: float = 0  # the worlds or questions behind one seed's or run's value; 0 if unknown
     is_difference: bool = False  # so that an interval without zero claims an effect
+    shares_units: bool = False  # whether every seed meets the same worlds or questions
 
     def over(self, units: float) -> "Scale":
         return self._replace(units=units)
@@ -77,7 +78,8 @@ def over_repeats(values: ArrayLike, scale: Scale) -> Bounds:
         is_doubtful = (count == 2) | (spread <= _AGREEMENT * abs(mean))
         spread = np.maximum(spread, is_doubtful * abs(mean) / math.sqrt(count))
     half = _t_quantile(count - 1) * spread / math.sqrt(count)
-    return _finished(mean, mean - half, mean + half, count * scale.units, scale)
+    units = scale.units * (1 if scale.shares_units else count)
+    return _finished(mean, mean - half, mean + half, units, scale)
 
 
 def mended(value: ArrayLike, low: ArrayLike, high: ArrayLike, scale: Scale) -> Bounds:

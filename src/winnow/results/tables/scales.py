@@ -1,6 +1,7 @@
 """The range of each measure in the tables, and how many worlds or questions lie behind it."""
 
 from winnow.results.tables.io import KEY, Tables
+from winnow.results.tables.words import world_kind
 from winnow.util.intervals import AMOUNT, COUNT, DIFFERENCE, LOG_LIKELIHOOD, RATE, SHARE, Scale
 
 _ON_UNSEEN_WORLDS = ("pass_at_1", "pass_at_k", "harm_rate")
@@ -26,6 +27,7 @@ def scale_in(tables: Tables, column: str) -> Scale:
     scale, settings = column_scale(column), tables.settings
     if column in _ON_UNSEEN_WORLDS and "evaluation" in settings and tables.has_rows("basins"):
         attempts = tables.read("basins", {"attempts": int}).groupby(list(KEY)).attempts.sum()
+        scale = scale._replace(shares_units=world_kind(settings) == "tasks")
         return scale.over(attempts.max() / settings["evaluation"]["attempts"])
     if column in _ON_LIVE_EPISODES and "episodes" in tables.columns("generations"):
         return scale.over(tables.read("generations", {"episodes": float}).episodes.median())

@@ -1,6 +1,7 @@
 """What the jobs of a run have reported so far."""
 
 import json
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -33,7 +34,7 @@ class RunState:
         self.left: Counter[str] = Counter()  # unfinished jobs, by rule
         self.has_explained_an_error = False
         self._folder, self._tail, self._pace = folder, Tail(), Pace()
-        self._warnings: set[str] = set()
+        self._warnings: set[str] = set()  # those shown, without their numbers
         self._ended: dict[str, int] = {}  # exit codes
 
     @property
@@ -77,8 +78,10 @@ class RunState:
                 self.running.setdefault(key, RunningJob(rule, label)).activity = activity
             case {"line": line}:
                 yield f"[{label}] {line}"
-            case {"warning": warning} if warning not in self._warnings:
-                self._warnings.add(warning)
+            case {"warning": warning} if (
+                kind := re.sub(r"\d+", "", warning)
+            ) not in self._warnings:
+                self._warnings.add(kind)
                 yield f"[{label}] warning: {warning}"
             case {"exit_code": code}:
                 self.running.pop(key, None)
