@@ -88,6 +88,7 @@ app.add_typer(archive.app, name="archive")
 
 def main() -> None:
     share_cores()
+    gc.set_threshold(200_000)  # at the default of 700, collecting takes an eighth of a diagnosis
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # logs hold more than a terminal may show
     try:

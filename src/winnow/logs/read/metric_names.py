@@ -120,10 +120,12 @@ def step_keys(keys: Iterable[str]) -> list[str]:
     return [key for pattern in STEPS for key, name in named if re.fullmatch(pattern, name)]
 
 
+@lru_cache(maxsize=4096)
 def is_evaluation(name: str) -> bool:
     return bool(re.match(_EVALUATED, name))
 
 
+@lru_cache(maxsize=4096)
 def is_size(name: str, of_evaluation: bool) -> bool:
     """Say whether a plain name is that of the number of episodes behind a score."""
     return is_evaluation(name) == of_evaluation and bool(re.fullmatch(_SIZES[of_evaluation], name))

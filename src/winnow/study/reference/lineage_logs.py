@@ -6,7 +6,6 @@ from pathlib import Path
 from winnow.errors import WinnowError
 from winnow.records import write_records
 from winnow.study.reference.manifest import PACKS, pack_folder, read_manifests, seeds_in
-from winnow.study.reference.parquet import Pack
 from winnow.util.cache import cache_folder
 from winnow.util.choices import require_known
 from winnow.util.files import replacing
@@ -46,6 +45,8 @@ def _unpacked(reference: Path, lineage: str | None, seed: int | None) -> Path:
     The generations that it shares with other lineages are included. By default, the seed is the
     study's first.
     """
+    from winnow.study.reference.parquet import Pack  # so that other logs need not wait for pyarrow
+
     seed = seeds_in(reference / PACKS)[0] if seed is None else seed
     (manifest,) = read_manifests(reference, [seed])
     if lineage is None:
