@@ -101,7 +101,7 @@ def _alarm(evidence: Evidence, standing: Decision | None) -> Ruling | None:
         return "collapse", "The model has lost ability, and has narrowed.", [*lost, *narrowed]
     if clusters.reading == "collapsing":
         return "collapse", "Strategies that the tasks need were lost.", [clusters, *doubted]
-    if lost and standing and standing.verdict == "collapse":
+    if lost and standing and standing.verdict == "collapse" and not _is_broad_again(evidence):
         return "collapse", "The model has not regained the ability that it lost.", lost
     if lost:
         return "warning", "The model is losing ability, with no sure sign of narrowing.", lost
@@ -153,6 +153,12 @@ def _no_alarm(evidence: Evidence) -> Ruling:
     if variance.reading == "healthy":
         return "steady", f"{ability}, and diversity has not fallen.", [*holding, variance]
     return "steady", f"{ability}, with no sign of collapse.", holding
+
+
+def _is_broad_again(evidence: Evidence) -> bool:
+    """Whether the model has its range of strategies back, whatever its rate of success."""
+    signals = (evidence.findings[name] for name in ("variance", "clusters", "pass_at_k"))
+    return all(finding.reading == "healthy" for finding in signals)
 
 
 def _shows_recovery(now: Decision, alarm: Decision) -> bool:
