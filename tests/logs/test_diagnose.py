@@ -155,7 +155,7 @@ def test_python_takes_rows_a_data_frame_or_episodes():
     ]
     assert results[0] == results[1] == results[2]
     with pytest.raises(winnow.WinnowError, match=r"episodes\[1\]: `text` is missing"):
-        winnow.diagnose([rows[0], rows[1] | {"text": None}])
+        winnow.diagnose([rows[0], {key: rows[1][key] for key in rows[1] if key != "text"}])
 
 
 def test_many_small_steps_are_pooled_with_their_signals():

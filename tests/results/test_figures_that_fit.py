@@ -44,7 +44,9 @@ def test_the_pilots_maps_draw_shared_generations_once_and_name_basins_without_ov
     assert shown[:2] == ["all 1", "all 2"] and "miri 8" in shown  # where the window turns
     assert not {"miri 2", "katalin 2"} & set(shown)
     assert len({(axes.get_xlim(), axes.get_ylim()) for axes in maps}) == 1
-    assert len(maps[0].texts) == 7  # as many as the start has basins
+    basins = pd.read_csv(PILOT / "tables/basins.csv")
+    at_the_start = basins.query("generation == 1 and successes > 0").basin
+    assert {" ".join(text.get_text().split()) for text in maps[0].texts} == set(at_the_start)
     for axes in maps:
         boxes = [text.get_window_extent() for text in axes.texts]
         assert boxes and not any(one.overlaps(other) for one, other in combinations(boxes, 2))
