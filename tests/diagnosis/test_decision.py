@@ -6,16 +6,13 @@ from winnow.diagnosis.verdict.decision import decide_each
 from winnow.diagnosis.verdict.evidence import Evidence
 from winnow.diagnosis.verdict.finding import Finding
 
-BREADTH = ("variance", "clusters", "pass_at_k")
+SIGNALS = ("variance", "clusters", "pass_at_k", "held_out", "entropy")
 
 
 def evidence(success, narrowed=False, **readings):
     return Evidence(
         name="a generation",
-        findings={
-            name: Finding(readings.get(name, "healthy"), name)
-            for name in (*BREADTH, "held_out", "entropy")
-        },
+        findings={name: Finding(readings.get(name, "healthy"), name) for name in SIGNALS},
         success=Finding(success, "success"),
         symptoms=[],
         diversity_notes=["Diversity fell."] * narrowed,
@@ -27,10 +24,17 @@ def evidence(success, narrowed=False, **readings):
     )
 
 
+@pytest.mark.parametrize("narrowed", [False, True])
 @pytest.mark.parametrize(
-    ("readings", "verdict"), [({}, "warning"), *(({n: "unknown"}, "collapse") for n in BREADTH)]
+    ("readings", "verdict"),
+    [
+        ({}, "warning"),
+        ({"variance": "unknown", "clusters": "unknown"}, "warning"),
+        ({"pass_at_k": "unknown"}, "collapse"),
+        *(({name: "collapsing"}, "collapse") for name in SIGNALS),
+    ],
 )
-def test_a_collapse_stands_until_the_model_is_seen_to_be_broad_again(readings, verdict):
-    run = [evidence("healthy"), evidence("collapsing", narrowed=True)]
-    decisions = decide_each([*run, evidence("collapsing", **readings)])
+def test_a_fall_in_success_is_only_a_warning_while_pass_at_k_holds(readings, verdict, narrowed):
+    run = [evidence("healthy"), evidence("collapsing", narrowed=True, pass_at_k="collapsing")]
+    decisions = decide_each([*run, evidence("collapsing", narrowed, **readings)])
     assert [it.verdict for it in decisions] == ["inconclusive", "collapse", verdict]

@@ -97,12 +97,16 @@ def _alarm(evidence: Evidence, standing: Decision | None) -> Ruling | None:
         return "collapse", _DOWN_WITH_REPLIES, doubted
     if severe and evidence.success.hint and not lost and not evidence.findings["held_out"].rose:
         return "collapse", _DOWN_WITH_REPLIES, [evidence.success.hint]
-    if lost and (narrowed := evidence.narrowing):
+    has_range = _keeps_its_range(evidence)
+    if lost and (narrowed := evidence.narrowing) and not has_range:
         return "collapse", "The model has lost ability, and has narrowed.", [*lost, *narrowed]
     if clusters.reading == "collapsing":
         return "collapse", "Strategies that the tasks need were lost.", [clusters, *doubted]
-    if lost and standing and standing.verdict == "collapse" and not _is_broad_again(evidence):
+    if lost and standing and standing.verdict == "collapse" and not has_range:
         return "collapse", "The model has not regained the ability that it lost.", lost
+    if lost and has_range:
+        headline = "The model succeeds less often, but still solves as wide a range of tasks."
+        return "warning", headline, [*lost, evidence.findings["pass_at_k"]]
     if lost:
         return "warning", "The model is losing ability, with no sure sign of narrowing.", lost
     if severe:
@@ -155,10 +159,12 @@ def _no_alarm(evidence: Evidence) -> Ruling:
     return "steady", f"{ability}, with no sign of collapse.", holding
 
 
-def _is_broad_again(evidence: Evidence) -> bool:
-    """Whether the model has its range of strategies back, whatever its rate of success."""
-    signals = (evidence.findings[name] for name in ("variance", "clusters", "pass_at_k"))
-    return all(finding.reading == "healthy" for finding in signals)
+def _keeps_its_range(evidence: Evidence) -> bool:
+    """Whether pass@k is seen to hold, while only the rate of success reads as collapsing."""
+    pass_at_k = evidence.findings["pass_at_k"]
+    if any(finding.reading == "collapsing" for finding in evidence.findings.values()):
+        return False
+    return pass_at_k.reading == "healthy" and pass_at_k.current
 
 
 def _shows_recovery(now: Decision, alarm: Decision) -> bool:

@@ -143,7 +143,7 @@ def clusters(
         return finding("collapsing", note)
     if history.lost and policy_moved and history.failing_types.confirmed:
         types = _listed(history.failing_types.confirmed)
-        note = f"No cluster is left for the task type {types}. Lost beyond chance: {lost}."
+        note = f"Success on the task type {types} fell, and a basin was lost beyond chance: {lost}."
         return finding("collapsing", note)
     more = "More successes of each task type, 300 or more in all, or a further generation."
     if count < min(needed, most):
