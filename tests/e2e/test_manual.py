@@ -104,6 +104,7 @@ def test_the_training_set_guide_prints_what_it_shows(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("line", "shown"), shown_on_shipped_studies())
 def test_a_command_on_a_shipped_study_prints_what_is_shown(line, shown, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")  # the width at which the pages' tables are wrapped
     monkeypatch.chdir(tmp_path)
     Path("results").symlink_to(ROOT / "results")
     assert_shows(shown, CliRunner().invoke(app, shlex.split(line)).stdout)

@@ -90,7 +90,7 @@ def _alarm(evidence: Evidence, standing: Decision | None) -> Ruling | None:
     if evidence.never_succeeded:
         return "warning", "Nothing has succeeded, so there is no learning signal.", []
     if any(finding.dead for finding in lost):
-        return "collapse", "The model has lost nearly all the ability that it had.", lost
+        return "collapse", "The model's score has fallen to a small part of its best.", lost
     if lost and evidence.symptoms:
         return "collapse", "The model has lost ability, and its replies have degenerated.", lost
     if doubted and severe:
