@@ -60,7 +60,10 @@ def test_archive_build_searches_and_the_study_uses_what_it_found(finished):
     assert "label" in finished.run("winnow", "archive", "show", RESULTS)
 
 
-def test_every_objective_trains_a_model_of_its_own_which_gets_a_verdict_and_figures(finished):
+def test_every_objective_trains_a_model_of_its_own_which_gets_a_verdict_and_figures(
+    finished, monkeypatch
+):
+    monkeypatch.chdir(finished.folder)  # the study's own world is looked for in the working folder
     hashes = set()
     for kind in KINDS:
         folder = finished.folder / SEED / kind / "generation_02"
