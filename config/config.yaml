@@ -1,9 +1,9 @@
 # The default study, sized for 2 CPU cores. A 135M model learns to free disk space on hosts whose
-# caches run out, under three retention rules. It is the start of the first seed of retention.yaml.
+# caches run out, under three retention rules. It is the start of seed 12 of retention.yaml.
 # config/README.md lists every setting and its default.
 format: 1
 name: quick
-seeds: [11]
+seeds: [12]
 generations: 10
 
 lineages:
