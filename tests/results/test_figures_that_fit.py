@@ -168,3 +168,22 @@ def test_lineages_of_several_studies_are_compared_over_the_seeds_that_they_share
 def test_a_wrong_seed_or_generation_is_explained(options, message):
     with pytest.raises(WinnowError, match=message):
         winnow("figures", PILOT, *options)
+
+
+def test_a_panel_of_zeros_is_left_out_and_named():
+    figure = canvas_of("held_out", ROOT / "results/reference/retention").figure
+    assert len(figure.axes) == 2 and "HumanEval, pass@1" not in [a.get_title() for a in figure.axes]
+    assert "every value is 0: HumanEval, pass@1." in figure.legends[0].get_title().get_text()
+
+
+def test_a_figure_of_nothing_but_zeros_keeps_its_panels():
+    values = {"zeros": pd.Series([0, None]), "unmeasured": pd.Series([None, None])}
+    assert Canvas(7).worth_drawing(values) == ["zeros"]
+
+
+@pytest.mark.parametrize("name", ["pass_at_k", "transfer"])
+def test_a_benchmark_that_no_model_solves_is_left_out_and_named(name):
+    figure = canvas_of(name, ROOT / "results/reference/elite_replay").figure
+    titles = " ".join(axes.get_title() for axes in figure.axes)
+    assert "Spider" in titles and "AmbiQT" not in titles and "BIRD" not in titles
+    assert "AmbiQT; BIRD; MATH-500." in figure.legends[0].get_title().get_text()

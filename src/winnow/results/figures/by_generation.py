@@ -120,8 +120,9 @@ def _draw(
     from_papers: Sequence[str] = (),
     over: str = "",
 ) -> None:
-    """Draw a curve for each column in `panels` that has a value, and then any `from_papers`."""
-    panels = {column: heading for column, heading in panels.items() if table[column].notna().any()}
+    """Draw a curve for each column in `panels` that shows something, and then any `from_papers`."""
+    shown = canvas.worth_drawing({heading: table[column] for column, heading in panels.items()})
+    panels = {column: heading for column, heading in panels.items() if heading in shown}
     if not panels:
         raise NoData("its measures are undefined in every generation")
     from_papers = from_papers if canvas.shows_published else ()

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import repeat
 from pathlib import Path
@@ -98,6 +98,7 @@ class Canvas:
         self.width, self._subtitle, self.shows_published = width, subtitle, shows_published
         self.figure = Figure((width, 1.5), layout="constrained")
         self._numbers: list[tuple[Any, ...]] = []
+        self._left_out: list[str] = []
 
     def fitting(self, inches: float) -> int:
         """Count how many things of that width fit side by side."""
@@ -106,6 +107,18 @@ class Canvas:
     def fitting_names(self, names: Iterable[str]) -> int:
         """Count how many panels fit side by side, if each has one of these names as its title."""
         return self.fitting(max(1.4, max(map(len, names)) / _LETTERS_AN_INCH))
+
+    def leave_out(self, reason: str, titles: Iterable[str]) -> None:
+        """Say under the figure which panels are not drawn, and why."""
+        if named := "; ".join(dict.fromkeys(" ".join(title.split()) for title in titles)):
+            self._left_out.append(f"Not drawn, because {reason}: {named}.")
+
+    def worth_drawing(self, values: Mapping[str, pd.Series]) -> list[str]:
+        """Choose among panels by their titles. One of zeros alone is left out, unless all are."""
+        measured = [title for title, numbers in values.items() if numbers.notna().any()]
+        shown = [title for title in measured if values[title].dropna().any()] or measured
+        self.leave_out("every value is 0", (title for title in measured if title not in shown))
+        return shown
 
     def panels(self, count: int, across: int, height: float = 1.7) -> list[Axes]:
         """Lay out panels row by row, with fewer across where the canvas is narrow."""
@@ -151,7 +164,7 @@ class Canvas:
         """Add the title and the legend. The figure grows, so that the panels keep their size."""
         letters = int(self.width * _LETTERS_AN_INCH)
         title = "\n".join(textwrap.fill(it, letters) for it in (title, self._subtitle) if it)
-        note = textwrap.fill(note, letters)
+        note = "\n".join(textwrap.fill(it, letters) for it in (*self._left_out, note) if it)
         lines = len(f"{title}\n{note}".splitlines())
         self.figure.suptitle(title, size=9)
         if handles:

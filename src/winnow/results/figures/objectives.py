@@ -56,17 +56,24 @@ def strategy_retention(tables: Selection, canvas: Canvas) -> None:
 
 def transfer(tables: Selection, canvas: Canvas) -> None:
     table, styles, over = _models(tables, "change")
-    passes = table[(table.measure == "pass_at_k") & (table.benchmark != UNSEEN)]
+    levels = _models(tables, "value")[0]
+    if (levels.benchmark == UNSEEN).all():
+        raise NoData("the study has no `benchmarks`")
+    levels = _within_reach(canvas, levels, levels[levels.benchmark != UNSEEN])
+    if levels.empty:
+        canvas.show_only("No model solves more than one question of any benchmark, on average.")
+        return
+    passes = table[(table.measure == "pass_at_k") & table.benchmark.isin(levels.benchmark)]
     panels = {
         f"{_title(rows)}\nchange in pass@k": rows[rows.model != _START]
         for _, rows in passes.groupby("benchmark", sort=False)
     }
-    levels = _models(tables, "value")[0]
     if len(both := levels[levels.measure == "both_readings"]):
         panels[f"{_title(both)}\nboth readings in k"] = both
-    panels = {title: rows for title, rows in panels.items() if rows.y.notna().any()}
+    shown = canvas.worth_drawing({title: rows.y for title, rows in panels.items()})
+    panels = {title: panels[title] for title in shown}
     if not panels:
-        raise NoData("the study has no `benchmarks`")
+        raise NoData("transfer is a change since generation 1, and there is no later one")
     grid = canvas.panels(len(panels) + canvas.shows_published, 3, 1.8)
     for axes, (title, rows) in zip(grid, panels.items(), strict=False):
         _by_k(canvas, axes, rows, styles)
@@ -103,26 +110,36 @@ def archive_growth(tables: Selection, canvas: Canvas) -> None:
 def _grid(tables: Selection, canvas: Canvas, measure: str, title: str, panel: Panel) -> None:
     """Draw a panel for each definition of a strategy, on each benchmark that has it."""
     table, styles, over = _models(tables, "value")
-    table = table[table.measure == measure]
+    table = _within_reach(canvas, table, table[table.measure == measure].dropna(subset="y"))
     if measure == "strategy_retention":
         table = table[table.model != _START]
         styles.pop(_START, None)
-    panels = [
-        rows
+    panels = {
+        f"{_title(rows)}\n{_DEFINITIONS.get(definition, '')}".strip(): rows
         for definition in table[table.benchmark == UNSEEN].definition.unique()
         for _, rows in table[table.definition == definition].groupby("benchmark", sort=False)
-        if rows.y.notna().any()
-    ]
-    if not panels:
+    }
+    shown = canvas.worth_drawing({heading: rows.y for heading, rows in panels.items()})
+    if not shown:
         raise NoData("the measure is undefined on every benchmark")
     adds_published = canvas.shows_published and is_published(measure)
-    grid = canvas.panels(len(panels) + adds_published, 4)
-    for axes, rows in zip(grid, panels, strict=False):
-        panel(canvas, axes, rows, styles)
-        axes.set_title(f"{_title(rows)}\n{_DEFINITIONS.get(rows.definition.iloc[0], '')}".strip())
+    grid = canvas.panels(len(shown) + adds_published, 4)
+    for axes, heading in zip(grid, shown, strict=False):
+        panel(canvas, axes, panels[heading], styles)
+        axes.set_title(heading)
     if adds_published:
         published(canvas, grid[-1], measure, _colours(styles))
     _finish(canvas, title, styles, over)
+
+
+def _within_reach(canvas: Canvas, levels: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Drop the `rows` of each benchmark that is too hard to tell the models in `levels` apart."""
+    passes = levels[(levels.measure == "pass_at_k") & (levels.benchmark != UNSEEN)]
+    solved = (passes.y * passes.questions).groupby(passes.benchmark).max().round(2)
+    is_too_hard = rows.benchmark.isin(solved[solved <= 1].index)
+    titles = (_TITLES.get(name, name) for name in rows.benchmark[is_too_hard])
+    canvas.leave_out("no model solves more than one question on average", titles)
+    return rows[~is_too_hard]
 
 
 def _models(tables: Selection, column: str) -> tuple[pd.DataFrame, Styles, str]:

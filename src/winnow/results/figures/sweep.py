@@ -54,7 +54,8 @@ def sweep(tables: Selection, canvas: Canvas) -> None:
         "robust_variance": "Strategy variance",
         "truncated": "Attempts cut off",
     }
-    panels = {column: title for column, title in panels.items() if table[column].notna().any()}
+    shown = canvas.worth_drawing({title: table[column] for column, title in panels.items()})
+    panels = {column: title for column, title in panels.items() if title in shown}
     looks, start = lineage_legend(table.line), Line2D([], [], label=_START, c=GREY, lw=1, ls="--")
     has_start = last > 1 and 1 in set(table.generation)
     for axes, (column, title) in zip(canvas.panels(len(panels), 4, 2), panels.items(), strict=True):
