@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
@@ -68,7 +68,8 @@ def gather(
     if all(summaries[name] == NOTHING for name in kept):
         notes.warn("No episode holds a reply. Name the column of replies with --text-column.")
 
-    if _ids_are_reused(training.episodes):
+    changing_worlds = _worlds_change(training.episodes)
+    if not changing_worlds and _ids_are_reused(training.episodes):
         notes.warn(
             "A task id has one prompt within a step and another in the next, and is still taken "
             "for the same task. If it is only a place in the batch, pass --task-column none."
@@ -107,10 +108,12 @@ def gather(
     part_names = {*parts, *(name for episode in kept.values() for name in episode.reward_parts)}
     shows_rl = "clip_fraction" in metrics or any(e.advantage is not None for e in kept.values())
     counted_singly = last - groups[0][0] < len(groups) <= last + 1 <= _MANY_GENERATIONS + 1
+    live_worlds = changing_worlds and _is_up_to_date(evaluations, generations)
     run = Run(
         generations=generations,
         evaluations=evaluations,
-        judge_evaluations=_better_to_judge(evaluations, generations),
+        judge_evaluations=live_worlds or _better_to_judge(evaluations, generations),
+        live_worlds=live_worlds,
         totals={
             steps[-1]: Totals(
                 sum(training.seen[s] for s in steps),
@@ -194,6 +197,12 @@ def _ids_are_reused(episodes: Iterable[Episode]) -> bool:
     return len(seen) == len(groups) and len(prompts) > 1.8 * len({key[0] for key in seen})
 
 
+def _worlds_change(episodes: Iterable[Episode]) -> bool:
+    """Say whether a task is met in several states, as a live host in a study is."""
+    states = {(episode.task_id, episode.state_id) for episode in episodes if episode.state_id}
+    return len(states) > len({task for task, _ in states})
+
+
 def _too_varied(summaries: set[str]) -> bool:
     steps = {step for summary in summaries for step in split(summary)}
     return len(summaries) > MAX_SUMMARIES or sum(map(len, steps)) > MAX_TO_EMBED
@@ -235,7 +244,10 @@ def _better_to_judge(
     successes = [sum(bool(s.success) for s in group) for group in evaluations.values()]
     first, last = ({s.task_id for s in generations[end(generations)]} for end in (min, max))
     recur = len(first & last) >= len(last) / 2
-    current = max(evaluations, default=0) >= sorted(generations)[-3:][0]
-    return (
-        current and len(successes) > 1 and median(successes) >= _EVALUATED_SUCCESSES and not recur
-    )
+    current = _is_up_to_date(evaluations, generations)
+    return current and median(successes) >= _EVALUATED_SUCCESSES and not recur
+
+
+def _is_up_to_date(evaluations: Collection[int], generations: Collection[int]) -> bool:
+    """Say whether the model was evaluated more than once, and in its last three generations."""
+    return len(evaluations) > 1 and max(evaluations) >= sorted(generations)[-3:][0]

@@ -113,7 +113,8 @@ def choose_checkpoint(
         )
         best = latest
     else:
-        scope = "" if len(allowed) == len(series.points) else " before the alarm"
+        is_best_of_all = best.value == max(point.value or 0 for point in series.points)
+        scope = "" if is_best_of_all else " before the collapse"
         pooled = f"lies {run.when(best.step, best.first_step)}, which have"
         reason = (
             f"It {pooled if best.first_step < best.step else 'has'} the best {series.name}{scope}, "

@@ -70,15 +70,14 @@ class Analysis:
         began = min(n for n in numbers if not earlier or n > earlier[-1])
         healthy = [row.generation for row in rows if row.verdict in HEALTHY]
         ability = ability_series(run, training, self._evaluation, for_pass_at_k[0], last)
-        # Where only the clusters show a collapse, no score tells the checkpoints after it apart.
-        ability_fell = any(finding.reading == "collapsing" for finding in last.evidence.ability)
-        by_clusters = last.findings["clusters"].reading == "collapsing" and not ability_fell
         # Where nothing points to a fall, an earlier score that is best by chance is no better.
         doubted = any(
             finding.doubt for finding in (*last.evidence.ability, *last.findings.values())
         )
         sound = last.verdict in HEALTHY or (last.verdict == "inconclusive" and not doubted)
-        checkpoint = choose_checkpoint(run, ability, sound, began if by_clusters else None)
+        # A model can have its best score after it has collapsed, on the tasks that it has left.
+        collapsed_in = began if last.verdict == "collapse" else None
+        checkpoint = choose_checkpoint(run, ability, sound, collapsed_in)
         if last.headline == STALLED:
             checkpoint = None
         causes = explain.causes(last)
@@ -106,7 +105,7 @@ class Analysis:
             opening=self._opening(),
             first_evaluation=self._first_evaluation(),
         )
-        diagnosis.highlights = highlights.highlights(diagnosis, judged)
+        diagnosis.highlights = highlights.highlights(diagnosis, judged, run.live_worlds)
         return diagnosis
 
     def points(self, generation: int) -> list[Point]:

@@ -12,12 +12,12 @@ _NEVER_WORKS = 0.02  # of a basin's attempts succeed, at most
 _NOTABLE_LENGTH = 1.25  # a factor
 
 
-def highlights(diagnosis: Diagnosis, judged: SplitHistory) -> list[str]:
+def highlights(diagnosis: Diagnosis, judged: SplitHistory, live_worlds: bool) -> list[str]:
     """Word the measures of the `judged` split, which the basins and the charts are of too."""
     evaluated = diagnosis.judged_on == "evaluation"
     rows = [(g, m) for g in diagnosis.generations if (m := g.evaluation if evaluated else g)]
     episodes = [e for signals in judged.signals.values() for e in signals.sample.episodes]
-    found = []
+    found = list(_live_success(diagnosis)) if live_worlds else []
     if (equal := equal_reward_share(episodes)) is not None:
         found.append(f"Over the whole run, {equal:.0%} of the groups have equal rewards.")
     if len(rows) < 2:
@@ -44,6 +44,16 @@ def highlights(diagnosis: Diagnosis, judged: SplitHistory) -> list[str]:
     ends = [(g.generation, m) for g, m in (rows[0], rows[-1])]
     sizes = [effective_size(judged.signals[number].sample.episodes) for number, _ in ends]
     return [*found, *_basin_highlights(ends, sizes, diagnosis.basins, bool(rates))]
+
+
+def _live_success(diagnosis: Diagnosis) -> Iterator[str]:
+    rates = {g.generation: g.success_rate.value or 0 for g in diagnosis.generations}
+    best, last = max(rates, key=rates.__getitem__), max(rates)
+    peak = f", and was {rates[best]:.0%} in {diagnosis.unit} {best}" if best != last else ""
+    yield (
+        f"Success on the live worlds ended at {rates[last]:.0%}{peak}. The model changes those "
+        "worlds, so the verdict and the other figures rest on the unseen ones."
+    )
 
 
 def _length_highlights(lengths: Sequence[StepValue], unit: str) -> Iterator[str]:
