@@ -59,7 +59,7 @@ def timed(commit: str, folder: Path, config: Path) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--start", type=Path, default="results/quick/runs/seed_11/warm_start")
+    parser.add_argument("--start", type=Path, default="results/quick/runs/seed_12/warm_start")
     parser.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".json"))
     arguments = parser.parse_args()
     model = StartedModel(start=arguments.start)

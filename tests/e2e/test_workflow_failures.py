@@ -72,5 +72,5 @@ def test_the_snakefile_that_the_catalogue_looks_for_is_the_same_workflow(fresh):
 
 
 def test_the_default_config_is_loaded_only_when_no_other_is_given(fresh):
-    assert "results/quick/runs/seed_11/top-3" in fresh.run("snakemake", "--dry-run")
+    assert "results/quick/runs/seed_12/top-3" in fresh.run("snakemake", "--dry-run")
     assert "katalin" not in fresh.study("--dry-run")
