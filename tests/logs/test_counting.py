@@ -82,6 +82,7 @@ def batches(numbers, run=""):
         (steps([1, 2, 3]), steps([1, 2], run="again"), steps([3])),
         (batches([1, 2, 3]), batches([1, 2, 3], "again"), []),
         (steps([1, 2]), steps([1, 2], run="again"), []),
+        (steps([1, 2, 3], "abc"), steps([2], "ab", "again"), steps([1, 3], "abc")),
     ],
 )
 def test_a_step_logged_twice_in_a_row_or_a_restart_counts_once(tmp_path, before, after, kept):

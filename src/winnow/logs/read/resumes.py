@@ -128,6 +128,12 @@ def _tasks(rows: Sequence[Entry]) -> frozenset[int]:
     return frozenset(row.task for row in rows)
 
 
+def _stops_partway(old: Sequence[Entry], new: Sequence[Entry]) -> bool:
+    """Say whether `new` is the start of the step `old` again, as a run leaves that dies in it."""
+    in_order = all(a.task == b.task and a.path == b.path for a, b in zip(old, new, strict=False))
+    return in_order and len(_tasks(new)) > 1
+
+
 def _resumes(standing: Stretch, stretch: Stretch, is_only_return: bool) -> bool:
     """Say whether a stretch takes a run up again: it does whole steps over, and skips none."""
     start, end = min(stretch), max(stretch)
@@ -135,7 +141,9 @@ def _resumes(standing: Stretch, stretch: Stretch, is_only_return: bool) -> bool:
     if again[:1] != [start] or any(step not in stretch for step in again):
         return False
     old, new = standing[start], stretch[start]
-    if len(new) < len(old) or any(len(stretch[s]) < len(standing[s]) for s in again if s != end):
+    if len(new) < len(old):
+        return start == end > min(standing) and _stops_partway(old, new)
+    if any(len(stretch[step]) < len(standing[step]) for step in again if step != end):
         return False
     same_tasks = _tasks(old) <= _tasks(new)
     same_file = old[0].path == new[0].path
