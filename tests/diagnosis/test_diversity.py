@@ -264,6 +264,26 @@ def test_strategy_diversity_takes_few_points_and_refuses_none():
         winnow.strategy_diversity([])
 
 
+def test_general_questions_alone_do_not_show_that_a_study_keeps_its_ability(embedder):
+    episodes = [
+        EpisodeSummary(
+            episode=f"{split}{n}",
+            split=split,
+            task_id=str(n % 4),
+            task_type=None,
+            success=n < 2,
+            summary="gzip",
+        )
+        for split in ("evaluation", "rollout")
+        for n in range(16)
+    ]
+    steps, scores = embedder.embed(["gzip"]), evaluation([], 4, {}, [0.5, 0.6] * 20)
+    fitted = Projection.fit(Space(steps, ["gzip"]).place(["gzip"]))
+    found = diversity([episodes] * 2, [scores] * 2, steps, fitted, DiversitySettings()).diagnosis
+    assert found.generations[-1].signals["held_out"].reading == "healthy"
+    assert found.verdict == "inconclusive"
+
+
 @pytest.mark.parametrize("failures", [["ls"], ["ls", "df"]])
 @pytest.mark.parametrize("successes", [0, 1, 2, 4])
 def test_too_few_successes_give_a_defined_result_and_a_reason(embedder, successes, failures):

@@ -35,7 +35,7 @@ def test_hosts_that_get_harder_are_not_read_as_lost_ability():
     """Success halves on the live hosts of `balanced`, which ends with every niche."""
     diagnosis = diagnosis_of("balanced")
     assert diagnosis.judged_on == "evaluation" and diagnosis.verdict != "collapse"
-    assert diagnosis.highlights[0].startswith("Success on the live worlds ended at 27%")
+    assert diagnosis.highlights[0].startswith("Success in training ended at 27%")
 
 
 def test_the_checkpoint_to_keep_is_from_before_the_collapse():

@@ -56,7 +56,8 @@ def diagnose(
     fail_on: Annotated[
         Alarm | None,
         typer.Option(
-            help="Exit with 1 on this verdict or a worse one, and with 3 if it is inconclusive."
+            help="Exit with 1 on this verdict or a worse one, or if nothing ever succeeded. "
+            "Exit with 3 if the verdict is inconclusive."
         ),
     ] = None,
     details: Annotated[

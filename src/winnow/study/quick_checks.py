@@ -127,7 +127,8 @@ def _installed(program: str, in_an_environment: bool) -> str:
         return f"{program} is installed, and winnow starts it"
     if in_an_environment:
         return f"{program} is not on the PATH, so run with --use-conda"
-    raise WinnowError(f"`{program}` is not on the PATH. Install it; see docs/servers.md.")
+    or_conda = ", or install conda and run with --use-conda" * (program == "vllm")
+    raise WinnowError(f"`{program}` is not on the PATH. Install it{or_conda}; see docs/servers.md.")
 
 
 def _greeted(url: str, model: str | None, connection: Connection) -> str:

@@ -141,7 +141,7 @@ def _no_alarm(evidence: Evidence) -> Ruling:
     variance, clusters = evidence.findings["variance"], evidence.findings["clusters"]
     if doubted := [finding for finding in (*evidence.ability, clusters) if finding.doubt]:
         return "inconclusive", "Ability may be falling, but the data are too few to tell.", doubted
-    holding = [finding for finding in evidence.ability if finding.reading == "healthy"]
+    holding = [f for f in evidence.ability if f.reading == "healthy" and not f.off_task]
     if not holding and clusters.reading == "healthy":
         holding = [clusters] if evidence.successes >= thresholds.ENOUGH_SUCCESSES else []
     if not holding:

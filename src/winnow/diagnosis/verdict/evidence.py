@@ -171,7 +171,8 @@ class _KnownBy(NamedTuple):
             return Finding("unknown", f"There was no {self.run.held_out_name} yet.")
         later = (n for n in numbers if points and n >= points[-1].generation)
         measured = next(later, self.number)
-        return self._dated(series_signals.held_out(points, self.run), measured)
+        found = self._dated(series_signals.held_out(points, self.run), measured)
+        return replace(found, off_task=self.run.live_worlds)
 
     def entropy(self, points: Sequence[SeriesPoint]) -> Finding:
         known = self._known(points)

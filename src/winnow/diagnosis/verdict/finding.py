@@ -26,6 +26,7 @@ class Finding:
     dead: bool = False  # it fell, and next to nothing is left
     hint: str | None = None  # how it is lower than it was, by too little to doubt it on that alone
     on_fresh_prompts: bool = False
+    off_task: bool = False  # it is of general questions, and cannot show that the tasks are solved
 
     def signal(self) -> Signal:
         return Signal(reading=self.reading, note=self.note, **self.estimate.model_dump())

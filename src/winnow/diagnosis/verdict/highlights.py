@@ -51,8 +51,8 @@ def _live_success(diagnosis: Diagnosis) -> Iterator[str]:
     best, last = max(rates, key=rates.__getitem__), max(rates)
     peak = f", and was {rates[best]:.0%} in {diagnosis.unit} {best}" if best != last else ""
     yield (
-        f"Success on the live worlds ended at {rates[last]:.0%}{peak}. The model changes those "
-        "worlds, so the verdict and the other figures rest on the unseen ones."
+        f"Success in training ended at {rates[last]:.0%}{peak}. The verdict and the other "
+        "figures rest on unseen worlds."
     )
 
 
