@@ -98,11 +98,12 @@ def _alarm(evidence: Evidence, standing: Decision | None) -> Ruling | None:
     if severe and evidence.success.hint and not lost and not evidence.findings["held_out"].rose:
         return "collapse", _DOWN_WITH_REPLIES, [evidence.success.hint]
     has_range = _keeps_its_range(evidence)
-    if lost and (narrowed := evidence.narrowing) and not has_range:
+    is_wide = has_range or _keeps_its_variance(evidence)
+    if lost and (narrowed := evidence.narrowing) and not is_wide:
         return "collapse", "The model has lost ability, and has narrowed.", [*lost, *narrowed]
     if clusters.reading == "collapsing":
         return "collapse", "Strategies that the tasks need were lost.", [clusters, *doubted]
-    if lost and standing and standing.verdict == "collapse" and not has_range:
+    if lost and standing and standing.verdict == "collapse" and not is_wide:
         return "collapse", "The model has not regained the ability that it lost.", lost
     if lost and has_range:
         headline = "The model succeeds less often, but still solves as wide a range of tasks."
@@ -161,10 +162,19 @@ def _no_alarm(evidence: Evidence) -> Ruling:
 
 def _keeps_its_range(evidence: Evidence) -> bool:
     """Whether pass@k is seen to hold, while only the rate of success reads as collapsing."""
-    pass_at_k = evidence.findings["pass_at_k"]
+    return _holds_with_no_signal_collapsing(evidence, "pass_at_k")
+
+
+def _keeps_its_variance(evidence: Evidence) -> bool:
+    """Whether the strategies are seen to differ as much as ever, though a basin may have gone."""
+    narrowed = evidence.findings["variance"].diversity_fell or evidence.narrower_attempts
+    return not narrowed and _holds_with_no_signal_collapsing(evidence, "variance")
+
+
+def _holds_with_no_signal_collapsing(evidence: Evidence, signal: str) -> bool:
     if any(finding.reading == "collapsing" for finding in evidence.findings.values()):
         return False
-    return pass_at_k.reading == "healthy" and pass_at_k.current
+    return evidence.findings[signal].reading == "healthy" and evidence.findings[signal].current
 
 
 def _shows_recovery(now: Decision, alarm: Decision) -> bool:
