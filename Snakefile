@@ -38,6 +38,11 @@ include: "workflow/rules/on_policy.smk"
 include: "workflow/rules/results.smk"
 
 
+for each_rule in workflow.rules:
+    if "seed" in each_rule.wildcard_names:
+        each_rule.priority = earlier_first
+
+
 onstart:
     announce_jobs(workflow.dag)
     if workflow.local_exec:

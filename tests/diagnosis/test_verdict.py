@@ -164,6 +164,17 @@ def test_the_benchmark_and_entropy_enter_the_verdict(course, signals, expected):
     assert diagnose(logs(course), signals=signals).verdict == expected
 
 
+def test_one_lost_basin_makes_no_collapse_of_a_fall_while_variance_holds():
+    worse = {
+        kind: [(command, share, 0.7 * chance) for command, share, chance in commands]
+        for kind, commands in (policy() | {"cache": policy(0)["cache"]}).items()
+    }
+    result = diagnose(logs(STEADY[:3] + [worse] * 3, tasks=600, attempts=1))
+    last = result.generations[-1]
+    assert last.success.reading == "collapsing" and last.diversity_fell
+    assert result.verdict == "warning"
+
+
 def test_falling_pass_at_k_with_diversity_intact_is_a_warning():
     rows = logs(STEADY, tasks=120, typed=False)
     for row in rows:

@@ -142,6 +142,17 @@ def model_threads(shards_of=None, alone=False):
     return threads
 
 
+def earlier_first(wildcards, rulename):
+    """Rank a job by its seed, and then by its generation, so that the lineages advance together.
+
+    Otherwise one lineage is left to the end, where its jobs wait for each other and cores are idle.
+    """
+    later_seeds = sum(seed > int(wildcards.seed) for seed in study.seeds)
+    rank = (later_seeds + 1) * (study.generations + 1) - int(wildcards.get("generation", 0))
+    # A rollout starts any server, which then samples for the generation's other jobs.
+    return 2 * rank + (rulename == "rollout")
+
+
 def estimated(rule, wildcards):
     """A job's work and the trial that prices it, once `winnow doctor` has stored one."""
     own = settings_at(wildcards)

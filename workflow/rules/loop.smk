@@ -79,8 +79,6 @@ rule rollout:
         f"{GENERATION_LOGS}/rollout.log",
     conda:
         SAMPLING_ENV
-    # It goes first, and its server then samples for the generation's other jobs.
-    priority: int(any(it.server.kind != "none" for it in OF_EACH_LINEAGE))
     threads: model_threads()
     resources:
         mem_mb=memory(2500, for_a_model=True),
