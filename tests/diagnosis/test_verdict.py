@@ -165,9 +165,10 @@ def test_the_benchmark_and_entropy_enter_the_verdict(course, signals, expected):
 
 
 def test_one_lost_basin_makes_no_collapse_of_a_fall_while_variance_holds():
+    """Every command is tried as often as before and works less often, and `shred` never does."""
     worse = {
-        kind: [(command, share, 0.7 * chance) for command, share, chance in commands]
-        for kind, commands in (policy() | {"cache": policy(0)["cache"]}).items()
+        kind: [(it, share, 0.7 * chance * ("shred" not in it)) for it, share, chance in commands]
+        for kind, commands in policy().items()
     }
     result = diagnose(logs(STEADY[:3] + [worse] * 3, tasks=600, attempts=1))
     last = result.generations[-1]
