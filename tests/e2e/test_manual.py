@@ -129,10 +129,14 @@ def test_the_diagnose_guide_reads_logs_of_the_shape_that_it_shows(tmp_path, monk
         exec(block(guide, "python"), {})
 
 
-def test_the_study_guide_shows_the_summary_of_a_shipped_study():
+def test_the_study_guide_shows_the_summary_of_the_default_study():
+    """The default study is a part of a shipped one."""
     guide = (GUIDES / "run-the-study.md").read_text()
-    folder = ROOT / "results/reference" / re.search(r"table is from `(\w+)`", guide)[1] / "tables"
+    study = read_study([ROOT / "config/config.yaml"], []).study
+    folder = ROOT / "results/reference/retention/tables"
     table = pd.read_csv(folder / "generations.csv")
+    is_default = table.seed.isin(study.seeds) & table.lineage.isin(study.lineages)
+    table = table[is_default & (table.generation <= study.generations)]
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     assert block(guide, "text") in summary(rows, "", Tables(folder))
 
