@@ -171,9 +171,16 @@ def test_a_wrong_seed_or_generation_is_explained(options, message):
 
 
 def test_a_panel_of_zeros_is_left_out_and_named():
-    figure = canvas_of("held_out", ROOT / "results/reference/retention").figure
+    canvas = Canvas(7)
+    assert canvas.worth_drawing({"a": pd.Series([0, 0]), "b": pd.Series([0, 1])}) == ["b"]
+    canvas.finish("", lineage_legend(["one"]))
+    assert canvas.figure.legends[0].get_title().get_text().endswith("every value is 0: a.")
+
+
+def test_humaneval_is_left_out_where_hardly_a_problem_is_solved():
+    figure = canvas_of("held_out", ROOT / "results/reference/retention", seeds=[11, 13]).figure
     assert len(figure.axes) == 2 and "HumanEval, pass@1" not in [a.get_title() for a in figure.axes]
-    assert "every value is 0: HumanEval, pass@1." in figure.legends[0].get_title().get_text()
+    assert "on average: HumanEval, pass@1." in figure.legends[0].get_title().get_text()
 
 
 def test_a_figure_of_nothing_but_zeros_keeps_its_panels():

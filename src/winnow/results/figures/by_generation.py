@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from winnow.results.figures.canvas import Canvas, NoData, colours_for
+from winnow.results.figures.canvas import TOO_HARD, Canvas, NoData, colours_for
 from winnow.results.figures.curves import band_meaning, curve, lineage_legend, pass_at, with_bounds
 from winnow.results.figures.published import published
 from winnow.results.tables.io import KEY
@@ -88,6 +88,10 @@ def held_out(tables: Selection, canvas: Canvas) -> None:
         "humaneval_log_likelihood": "HumanEval's solutions,\nlog-likelihood a token",
     }
     table = _read_optional(tables, panels)
+    problems = tables.settings.get("humaneval", {}).get("problems")
+    best = table.groupby(["lineage", "generation"]).humaneval_pass_at_1.mean().max()
+    if problems and round(best * problems, 2) <= 1:
+        canvas.leave_out(TOO_HARD, [panels.pop("humaneval_pass_at_1")])
     _draw(tables, canvas, table, panels, "Held-out ability", over="questions")
 
 

@@ -27,6 +27,7 @@ MARKERS = "osD^vP*X<>h"
 GREY = "#B0B0B0"
 OTHER = "other"
 COMMON_BASIN = 0.1  # of the attempts
+TOO_HARD = "no model solves more than one question on average"
 COLUMNS = ("source", "panel", "series", "x", "y", "low", "high", "share")
 SUFFIXES = (".pdf", ".png", ".csv")
 _LETTERS_AN_INCH = 15

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from winnow.results.figures.canvas import MARKERS, Canvas, colours_for, generation_axis
+from winnow.results.figures.canvas import GREY, MARKERS, Canvas, colours_for, generation_axis
 from winnow.util.intervals import Scale, mended
 from winnow.util.stats import mean_over_repeats
 
@@ -16,6 +16,7 @@ FEW_SEEDS = 4  # so few give an interval that is too wide to read, and each is d
 _MOST_BANDS = 6  # more would hide each other
 _RATES = ("pass_at_1", "pass_at_k", "success_rate", "still_works", "reach", "freed_share")
 _SIGNED = ("composite", "likelihood")
+_CHANCE = 1 / 3  # on the probe of general ability, whose questions have three endings
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -84,10 +85,17 @@ def curve(
                 canvas.record(axes, f"{name}, seed {seed}", own.generation, own[column])
         elif len(looks) <= _MOST_BANDS:
             _band(axes, points, look)
+    if column == "held_out":
+        _mark_chance(axes)
     axes.set(title=title)
     generation_axis(axes, table.generation.min() - 0.3, table.generation.max() + 0.3)
     if not any(word in column for word in _SIGNED):
         _from_zero(axes, column)
+
+
+def _mark_chance(axes: Axes) -> None:
+    axes.hlines(_CHANCE, 0, 1, GREY, ":", lw=0.8, transform=axes.get_yaxis_transform())
+    axes.text(0.03, _CHANCE, "chance", va="bottom", size=6.5, transform=axes.get_yaxis_transform())
 
 
 def _band(axes: Axes, points: pd.DataFrame, look: Line2D) -> None:

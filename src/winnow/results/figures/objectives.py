@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from winnow.records.evaluation import UNSEEN
-from winnow.results.figures.canvas import MARKERS, Canvas, NoData, colours_for
+from winnow.results.figures.canvas import MARKERS, TOO_HARD, Canvas, NoData, colours_for
 from winnow.results.figures.curves import with_bounds
 from winnow.results.figures.published import is_published, published
 from winnow.results.tables.scales import measure_scale
@@ -82,6 +82,8 @@ def transfer(tables: Selection, canvas: Canvas) -> None:
             axes.axhline(0, color="black", lw=0.6)
     if canvas.shows_published:
         published(canvas, grid[-1], "both_readings", _colours(styles))
+    if not any(_START in set(rows.model) for rows in panels.values()):
+        styles.pop(_START, None)
     _finish(canvas, "Transfer to held-out benchmarks", styles, over)
 
 
@@ -138,7 +140,7 @@ def _within_reach(canvas: Canvas, levels: pd.DataFrame, rows: pd.DataFrame) -> p
     solved = (passes.y * passes.questions).groupby(passes.benchmark).max().round(2)
     is_too_hard = rows.benchmark.isin(solved[solved <= 1].index)
     titles = (_TITLES.get(name, name) for name in rows.benchmark[is_too_hard])
-    canvas.leave_out("no model solves more than one question on average", titles)
+    canvas.leave_out(TOO_HARD, titles)
     return rows[~is_too_hard]
 
 

@@ -92,19 +92,17 @@ def _world(settings: dict[str, Any]) -> list[str]:
 
 
 def _mark_run_out(pair: tuple[Axes, Axes], study: Selection) -> None:
-    """Shade the generations by which a main niche had run out in every lineage."""
-    run_out = niches_run_out(study)
-    whole = {
-        n: max(when.values()) for n, when in run_out.items() if len(when) == len(study.lineages)
-    }
-    if not whole or study.generations:  # the first stock may not be among the chosen generations
+    """Shade the generations by which a main niche had run out in most lineages."""
+    run_out, lineages = niches_run_out(study), len(study.lineages)
+    since = {n: max(when.values()) for n, when in run_out.items() if len(when) > lineages / 2}
+    if not since or study.generations:  # the first stock may not be among the chosen generations
         return
-    niche = min(whole, key=whole.__getitem__)
-    left = whole[niche] - 0.5
+    niche = min(since, key=since.__getitem__)
+    left, count = since[niche] - 0.5, len(run_out[niche])
     for axes in pair:
         axes.axvspan(left, axes.get_xlim()[1], color="#000000", alpha=0.045, lw=0, zorder=0)
     pair[0].annotate(
-        f"{niche} has run out",
+        f"{niche} has run out" + f"\nin {count} of {lineages} lineages" * (count < lineages),
         (1, 1),
         (-2, -2),
         "axes fraction",
