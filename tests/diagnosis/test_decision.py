@@ -30,11 +30,14 @@ def evidence(success, narrowed=False, **readings):
     [
         ({}, "warning"),
         ({"variance": "unknown", "clusters": "unknown"}, "warning"),
-        ({"pass_at_k": "unknown"}, "collapse"),
+        ({"pass_at_k": "unknown"}, "warning"),
+        ({"pass_at_k": "unknown", "variance": "unknown"}, "collapse"),
         *(({name: "collapsing"}, "collapse") for name in SIGNALS),
     ],
 )
-def test_a_fall_in_success_is_only_a_warning_while_pass_at_k_holds(readings, verdict, narrowed):
+def test_a_fall_in_success_is_a_warning_while_pass_at_k_or_variance_holds(
+    readings, verdict, narrowed
+):
     run = [evidence("healthy"), evidence("collapsing", narrowed=True, pass_at_k="collapsing")]
     decisions = decide_each([*run, evidence("collapsing", narrowed, **readings)])
     assert [it.verdict for it in decisions] == ["inconclusive", "collapse", verdict]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -148,7 +149,13 @@ def test_a_study_of_the_first_release_needs_only_its_measures_again_and_shows_it
         "report",
         "snapshot",
     }
-    assert winnow("archive", "show", str(RESULTS)) == Path("archive_show.txt").read_text()
+    # The sentences that follow a search's attempts are worded anew, so only their numbers count.
+    shown = (winnow("archive", "show", str(RESULTS)), Path("archive_show.txt").read_text())
+    now, then = (
+        re.sub(r"(?<=attempts\.).*", lambda rest: str(re.findall(r"\d+", rest[0])), text)
+        for text in shown
+    )
+    assert now == then
 
 
 def test_an_upgrade_stops_before_it_trains_a_lineage_that_read_the_old_basins(today, enter):

@@ -80,9 +80,9 @@ def account(archive: Archive) -> str:
         return f"{counts}, up to generation {archive.generation}"
     seeds, last = search.growth[0], search.growth[-1]
     text = (
-        f"{last.cells} cells and {last.structures} structures on {last.questions} tasks, from "
-        f"{last.attempts} attempts. The solutions that it started from filled {seeds.cells} cells "
-        f"and {seeds.structures} structures."
+        f"{last.cells} cells on {last.questions} tasks, from {last.attempts} attempts. The "
+        f"solutions that it started from filled {seeds.cells}. Counted as structures, which ignore "
+        f"the labels, it has {last.structures} and started with {seeds.structures}."
     )
     agreement = f" Of {search.checked} labels that the world checked, {search.agreed} fit."
     return text + agreement * bool(search.checked)

@@ -67,6 +67,8 @@ def curve(
 ) -> None:
     """Draw each lineage's mean, with each of a few seeds or else with its interval."""
     looks = looks or lineage_legend(table.lineage)
+    if column == "held_out":
+        _mark_chance(axes)
     for look in looks:
         name = str(look.get_label())
         rows = table[table.lineage == name].dropna(subset=column).sort_values("generation")
@@ -85,8 +87,6 @@ def curve(
                 canvas.record(axes, f"{name}, seed {seed}", own.generation, own[column])
         elif len(looks) <= _MOST_BANDS:
             _band(axes, points, look)
-    if column == "held_out":
-        _mark_chance(axes)
     axes.set(title=title)
     generation_axis(axes, table.generation.min() - 0.3, table.generation.max() + 0.3)
     if not any(word in column for word in _SIGNED):
