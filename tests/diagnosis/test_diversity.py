@@ -44,12 +44,17 @@ def basins_of(embedder, *generations):
 
 
 def measure(embedder, successes, failures=()):
+    return lineage_of(embedder, successes, failures).unseen
+
+
+def lineage_of(embedder, successes, failures, tasks=10, generations=1, held_out=(0.5, 0.6)):
+    """Measure a lineage whose generations are all alike."""
     summaries = [*successes, *failures]
     episodes = [
         EpisodeSummary(
             episode=f"{split}{n}",
             split=split,
-            task_id=str(n % 10),
+            task_id=str(n % tasks),
             task_type=None,
             success=n < len(successes),
             summary=text,
@@ -59,8 +64,8 @@ def measure(embedder, successes, failures=()):
     ]
     steps = embedder.embed(summaries)
     projection = Projection.fit(Space(steps, summaries).place(summaries))
-    scores = evaluation([], 4, {}, [0.5, 0.6])
-    return diversity([episodes], [scores], steps, projection, DiversitySettings()).unseen
+    scores = [evaluation([], 4, {}, list(held_out))] * generations
+    return diversity([episodes] * generations, scores, steps, projection, DiversitySettings())
 
 
 def test_basins_follow_what_a_command_does(embedder):
@@ -265,21 +270,8 @@ def test_strategy_diversity_takes_few_points_and_refuses_none():
 
 
 def test_general_questions_alone_do_not_show_that_a_study_keeps_its_ability(embedder):
-    episodes = [
-        EpisodeSummary(
-            episode=f"{split}{n}",
-            split=split,
-            task_id=str(n % 4),
-            task_type=None,
-            success=n < 2,
-            summary="gzip",
-        )
-        for split in ("evaluation", "rollout")
-        for n in range(16)
-    ]
-    steps, scores = embedder.embed(["gzip"]), evaluation([], 4, {}, [0.5, 0.6] * 20)
-    fitted = Projection.fit(Space(steps, ["gzip"]).place(["gzip"]))
-    found = diversity([episodes] * 2, [scores] * 2, steps, fitted, DiversitySettings()).diagnosis
+    sizes = {"tasks": 4, "generations": 2, "held_out": [0.5, 0.6] * 20}
+    found = lineage_of(embedder, ["gzip"] * 2, ["gzip"] * 14, **sizes).diagnosis
     assert found.generations[-1].signals["held_out"].reading == "healthy"
     assert found.verdict == "inconclusive"
 

@@ -149,13 +149,13 @@ def test_a_study_of_the_first_release_needs_only_its_measures_again_and_shows_it
         "report",
         "snapshot",
     }
-    # The sentences that follow a search's attempts are worded anew, so only their numbers count.
-    shown = (winnow("archive", "show", str(RESULTS)), Path("archive_show.txt").read_text())
-    now, then = (
-        re.sub(r"(?<=attempts\.).*", lambda rest: str(re.findall(r"\d+", rest[0])), text)
-        for text in shown
+    reworded = re.sub(
+        r"Its seeds filled (\d+)\. Without the labels: (\d+) and (\d+)\.",
+        r"The solutions that it started from filled \1. Counted as structures, which ignore the "
+        r"labels, it has \2 and started with \3.",
+        Path("archive_show.txt").read_text(),
     )
-    assert now == then
+    assert winnow("archive", "show", str(RESULTS)) == reworded
 
 
 def test_an_upgrade_stops_before_it_trains_a_lineage_that_read_the_old_basins(today, enter):

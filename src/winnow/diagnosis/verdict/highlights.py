@@ -17,7 +17,7 @@ def highlights(diagnosis: Diagnosis, judged: SplitHistory, live_worlds: bool) ->
     evaluated = diagnosis.judged_on == "evaluation"
     rows = [(g, m) for g in diagnosis.generations if (m := g.evaluation if evaluated else g)]
     episodes = [e for signals in judged.signals.values() for e in signals.sample.episodes]
-    found = list(_live_success(diagnosis)) if live_worlds else []
+    found = [_live_success(diagnosis)] if live_worlds else []
     if (equal := equal_reward_share(episodes)) is not None:
         found.append(f"Over the whole run, {equal:.0%} of the groups have equal rewards.")
     if len(rows) < 2:
@@ -46,11 +46,11 @@ def highlights(diagnosis: Diagnosis, judged: SplitHistory, live_worlds: bool) ->
     return [*found, *_basin_highlights(ends, sizes, diagnosis.basins, bool(rates))]
 
 
-def _live_success(diagnosis: Diagnosis) -> Iterator[str]:
+def _live_success(diagnosis: Diagnosis) -> str:
     rates = {g.generation: g.success_rate.value or 0 for g in diagnosis.generations}
     best, last = max(rates, key=rates.__getitem__), max(rates)
     peak = f", and was {rates[best]:.0%} in {diagnosis.unit} {best}" if best != last else ""
-    yield (
+    return (
         f"Success in training ended at {rates[last]:.0%}{peak}. The verdict and the other "
         "figures rest on unseen worlds."
     )

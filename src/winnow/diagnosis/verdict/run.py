@@ -34,9 +34,7 @@ class Run:
     generations: Mapping[int, Sequence[EpisodeSummary]]
     evaluations: Mapping[int, Sequence[EpisodeSummary]] = field(default_factory=dict)
     judge_evaluations: bool = False  # prefer their diversity too, and not only their pass@k
-    live_worlds: bool = (
-        False  # as in a study: training may change its tasks, so they carry no verdict
-    )
+    live_worlds: bool = False  # as in a study, the training tasks may change, and carry no verdict
     totals: Mapping[int, Totals] = field(default_factory=dict)
     entropy: Sequence[SeriesPoint] = ()
     held_out: Sequence[SeriesPoint] = ()  # each score at its own step, whatever is pooled
