@@ -23,8 +23,8 @@ from winnow.errors import WinnowError
 from winnow.model.sampling.local import LocalPolicy
 from winnow.records import State
 from winnow.rl.labeler import Solution
-from winnow.rl.map_elites import question_of, rewrite_task
 from winnow.rl.open_labeler import open_labeler
+from winnow.rl.rewrites import question_of, rewrite_task
 from winnow.rollout.agent import Agent, judged_groups
 from winnow.rollout.episode import Round
 from winnow.worlds import TaskWorld

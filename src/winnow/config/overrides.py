@@ -17,7 +17,8 @@ _ONE_FOR_THE_STUDY = (
 )
 # A fork goes on from its parent's model and worlds, and its verdict spans both lineages.
 _FIXED_AT_A_FORK = (
-    *("model", "warm_start", "rl.warm_start", "world.kind", "world.options", "world.hosts"),
+    *("model", "warm_start", "rl.warm_start", "rl.rewrite_examples"),
+    *("world.kind", "world.options", "world.hosts"),
     *("evaluation", "benchmarks", "offline", "humaneval", "summariser", "embedder", "diversity"),
 )
 _NEEDING_NOTHING: dict[str, Any] = {

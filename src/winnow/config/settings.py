@@ -324,6 +324,8 @@ class RlSettings(Settings):
     """What samples a step's attempts: winnow's `own` sampler, or a vLLM `server`."""
     warm_start: int = Field(default=0, ge=0)
     """Supervised steps on the tasks' `solutions`. Their result is generation 1 of every lineage."""
+    rewrite_examples: int = Field(default=0, ge=0)
+    """[Examples of a rewrite](../docs/archive-search.md#teaching-rewrites) in that warm start."""
 
 
 class SearchSettings(Settings):

@@ -7,7 +7,6 @@ the agent's journal and their labels in the labeler's cache.
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from random import Random
 
 from winnow.config.settings import SearchSettings
@@ -17,6 +16,7 @@ from winnow.records.archive import Archive, Elite, Growth, Search
 from winnow.retention.archive import best_of_each_cell
 from winnow.rl.elite_sampling import by_question
 from winnow.rl.labeler import Labeler, Solution
+from winnow.rl.rewrites import question_of, rewrite_task
 from winnow.rl.tree_labeler import TreeLabeler
 from winnow.rollout.agent import Agent, judged_groups
 from winnow.rollout.episode import Round
@@ -183,19 +183,6 @@ def choose_target(
 def choose_parent(elites: Sequence[Elite], label: str, rng: Random) -> Elite | None:
     choices = [elite for elite in elites if elite.basin != label] or elites
     return rng.choice(choices) if choices else None
-
-
-def question_of(task: Task) -> str:
-    return task.messages[-1].content or ""
-
-
-def rewrite_task(task: Task, approach: Approach, parent: str | None) -> Task:
-    known = f"This solves it:\n{parent}\n" if parent else ""
-    way = "another way" if parent else "this way"
-    request = f"Solve it {way}: {approach.name} ({approach.definition})."
-    asked = f"{question_of(task)}\n{known}{request}"
-    last = task.messages[-1].model_copy(update={"content": asked})
-    return replace(task, messages=[*task.messages[:-1], last])
 
 
 def _structure(world: TaskWorld, reply: str) -> str:

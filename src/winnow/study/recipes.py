@@ -25,6 +25,7 @@ from winnow.util.seeds import digest
 
 STUDY = ""  # in place of a lineage's name, for the study's own settings
 RL_TRAINING = ("rank", "alpha", "pack_tokens", "gradient_checkpointing", "four_bit")
+_RL_WARM_START = ("questions", "warm_start", "rewrite_examples")
 _FIRST_GUARDED = 3  # generation 1 has no verdict but `inconclusive`
 
 
@@ -52,7 +53,7 @@ def warm_start_params(own: Study) -> dict[str, Any]:
     return {
         "warm_start": own.warm_start if own.warm_start.steps else {},
         "training": without(own.training, "steps", "epochs") if own.rl.warm_start else {},
-        "rl": only(own.rl, "questions", "warm_start") if own.rl.warm_start else {},
+        "rl": only(own.rl, *_RL_WARM_START) if own.rl.warm_start else {},
         "world": world,
     }
 

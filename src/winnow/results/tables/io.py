@@ -39,12 +39,16 @@ class StudyInfo(Record):
         notes = [start_note(self.settings.get("warm_start", {}).get("steps", 0))]
         if steps := self.settings.get("rl", {}).get("warm_start", 0):
             notes.append(f"Generation 1 had a supervised warm start of {steps} steps.")
+        if examples := self.settings.get("rl", {}).get("rewrite_examples", 0):
+            notes.append(f"Its rows included {examples} examples of the search's rewrites.")
         for name, own in self.settings.get("lineages", {}).items():
             for section, key in (("warm_start", "steps"), ("rl", "warm_start")):
                 steps = own.get(section, {}).get(key)
                 if steps is not None and steps != self.settings[section][key]:
                     start = f"a supervised warm start of {steps} steps" if steps else "none"
                     notes.append(f"The lineage {name} had {start}.")
+            if (count := own.get("rl", {}).get("rewrite_examples", examples)) != examples:
+                notes.append(f"The warm start of {name} had {count} examples of rewrites.")
         return " ".join(filter(None, notes))
 
 

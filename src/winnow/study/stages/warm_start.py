@@ -12,9 +12,10 @@ from winnow.errors import WinnowError
 from winnow.model.chat import prompt_text, token_ids
 from winnow.model.loading import load_tokenizer
 from winnow.model.training.packing import TokenizedRow
+from winnow.rl.rewrites import rewrite_examples
 from winnow.study.job import Job
 from winnow.study.stages._model import model_of
-from winnow.study.stages._world import world_of
+from winnow.study.stages._world import task_world_of, world_of
 from winnow.study.stages.train_lora import train_adapter
 
 log = logging.getLogger(__name__)
@@ -40,8 +41,13 @@ def run(job: Job) -> None:
 
 def _rows(job: Job, settings: WarmStartSettings) -> list[TokenizedRow]:
     world, tokenizer, rows = world_of(job), load_tokenizer(model_of(job)), []
-    for state, replies in world.demonstrations(job.seed, settings):
-        task = world.task(state)
+    shown = list(world.demonstrations(job.seed, settings))
+    lessons = [(world.task(state), replies) for state, replies in shown]
+    if count := job.settings.rl.rewrite_examples:
+        states = [state for state, _ in shown]
+        examples = rewrite_examples(task_world_of(job), states, job.seed, count)
+        lessons += [(request, [solution]) for request, solution in examples]
+    for task, replies in lessons:
         prompt = token_ids(tokenizer, prompt_text(tokenizer, task.messages, task.prefill))
         for reply in (token_ids(tokenizer, it.removeprefix(task.prefill)) for it in replies):
             rows.append(TokenizedRow(tuple(prompt), (*reply, tokenizer.eos_token_id)))
