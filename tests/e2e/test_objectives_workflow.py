@@ -16,6 +16,7 @@ from small_world import small_checkout
 from winnow.config.layers import read_study
 from winnow.records import Episode, read_record, read_records
 from winnow.records.archive import Archive
+from winnow.records.training import Training
 from winnow.results.figures.registry import figures_of
 from winnow.util.files import content_hash
 
@@ -31,7 +32,7 @@ STUDY = {
     "labeler": {"name": "model", "labels": 3},
     "world": {"kind": "own.Openings", "hosts": 4},
     "sampling": {"temperature": 1, "max_new_tokens": 6},
-    "rl": {"warm_start": 2, "steps": 3, "prompts": 4, "learning_rate": 0.01},
+    "rl": {"warm_start": 2, "rewrite_examples": 6, "steps": 3, "prompts": 4, "learning_rate": 0.01},
     "search": {"questions": 6, "seeds": 2, "rounds": 2},
     "rollout": {"rounds": 1, "attempts": 4, "first_attempts": 4},
 }
@@ -47,6 +48,12 @@ def finished(tmp_path_factory):
 
 def table(checkout, name):
     return pd.read_csv(checkout.folder / RESULTS / f"tables/{name}.csv")
+
+
+def test_the_warm_start_trains_on_the_examples_of_rewrites_and_declares_them(finished):
+    training = read_record(finished.folder / SEED / "warm_start.json", Training)
+    assert training.rows == 20 * 3 + 6  # the training tasks' solutions, and the examples
+    assert "6 examples of the search's rewrites" in finished.output
 
 
 def test_archive_build_searches_and_the_study_uses_what_it_found(finished):

@@ -10,7 +10,8 @@ from winnow.rl.rewrites import question_of, rewrite_examples
 from winnow.worlds.registry import build_world
 
 REQUEST = re.compile(
-    r"(?:This solves it:\n(?P<parent>.*)\nSolve it another|Solve it this) way: (?P<target>[^(]+) \(",
+    r"(?:This solves it:\n(?P<parent>.*)\nSolve it another|Solve it this)"
+    r" way: (?P<target>[^(]+) \(",
     re.DOTALL,
 )
 

@@ -98,18 +98,25 @@ def show(
     assignments: Assignments = None,
 ) -> None:
     """List a study's episodes, read them, count why they failed, or follow one task."""
+    from winnow.study.reference.manifest import is_packed
     from winnow.study.using import listing
     from winnow.study.using.episodes import FILES, Filter, find_episodes
+    from winnow.study.using.packed import PackedStudy
 
     if sum((full, reasons, as_json, follow is not None)) > 1 or (follow and task):
         raise WinnowError(
             "Give only one of --full, --reasons, --json and --follow, which takes the place of "
             "--task. To read a task's attempts, use --task TASK --full."
         )
-    stored = _stored(results, config, assignments)
+    stored: PackedStudy | StoredStudy
+    if results and is_packed(results):
+        stored = PackedStudy(results)
+        find = stored.episodes
+    else:
+        stored, find = _stored(results, config, assignments), find_episodes
     generations = stored.generations(seed or (), lineage or (), generation or ())
     wanted = Filter(follow or task, outcome, reason, basin, text)
-    found = find_episodes(generations, [worlds] if worlds else list(FILES), wanted, once=not follow)
+    found = find(generations, [worlds] if worlds else list(FILES), wanted, once=not follow)
     if (first := next(found, None)) is None:
         print(f"No episode of {stored.results} matches.", file=sys.stderr)
         raise typer.Exit(1)

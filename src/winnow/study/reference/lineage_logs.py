@@ -5,7 +5,7 @@ from pathlib import Path
 
 from winnow.errors import WinnowError
 from winnow.records import write_records
-from winnow.study.reference.manifest import PACKS, pack_folder, read_manifests, seeds_in
+from winnow.study.reference.manifest import PACKS, is_packed, pack_folder, read_manifests, seeds_in
 from winnow.util.cache import cache_folder
 from winnow.util.choices import require_known
 from winnow.util.files import replacing
@@ -13,9 +13,9 @@ from winnow.util.files import replacing
 
 def with_packs_opened(paths: Sequence[Path], lineage: str | None, seed: int | None) -> list[Path]:
     """Replace a packed study with the logs of one of its lineages. Other paths stay as they are."""
-    if len(paths) == 1 and _is_packed(paths[0]):
+    if len(paths) == 1 and is_packed(paths[0]):
         return [_unpacked(paths[0], lineage, seed)]
-    if lineage is not None or seed is not None or any(map(_is_packed, paths)):
+    if lineage is not None or seed is not None or any(map(is_packed, paths)):
         raise WinnowError(
             f"--lineage and --seed need one PATH, which is a study that holds {PACKS}/seed_N, "
             "such as those in results/reference/. For a study that you ran, name a lineage's "
@@ -28,15 +28,11 @@ def other_run(
     against: Sequence[Path], paths: Sequence[Path], lineage: str | None, seed: int | None
 ) -> list[Path]:
     """Find the logs that `--against` names: a path, or another lineage of the same packed study."""
-    if len(against) == 1 and _is_packed(against[0]):
+    if len(against) == 1 and is_packed(against[0]):
         return [_unpacked(against[0], lineage, seed)]
     if len(against) == 1 and lineage is not None and not against[0].exists():
         return [_unpacked(paths[0], str(against[0]), seed)]
     return list(against)
-
-
-def _is_packed(folder: Path) -> bool:
-    return bool(seeds_in(folder / PACKS))
 
 
 def _unpacked(reference: Path, lineage: str | None, seed: int | None) -> Path:

@@ -82,6 +82,10 @@ def seeds_in(folder: Path) -> list[int]:
     return sorted(int(name) for name in names if name.isdecimal())
 
 
+def is_packed(folder: Path) -> bool:
+    return bool(seeds_in(folder / PACKS))
+
+
 def read_manifests(reference: Path, seeds: Sequence[int] = ()) -> list[Manifest]:
     """Read the manifests of some seeds, or of all. No other seed's pack is opened."""
     if not (packed := seeds_in(reference / PACKS)):

@@ -6,12 +6,18 @@ from pathlib import Path
 from winnow.config.settings import Study
 from winnow.errors import WinnowError
 from winnow.study.lineages import LineageTree
+from winnow.study.reference.manifest import is_packed
 from winnow.study.stage_files import GenerationFolder
 from winnow.util.choices import require_known
 
 
 class StoredStudy:
     def __init__(self, study: Study, results: Path) -> None:
+        if is_packed(results):
+            raise WinnowError(
+                f"{results} is a packed study, which holds episodes and no weights. "
+                "`winnow retrain` trains any of its adapters again."
+            )
         if not (results / "runs").is_dir():
             raise WinnowError(
                 f"{results}/runs does not exist. Run the study with `winnow run`, or bring its "
@@ -23,17 +29,22 @@ class StoredStudy:
     def generations(
         self, seeds: Sequence[int] = (), lineages: Sequence[str] = (), numbers: Sequence[int] = ()
     ) -> list[GenerationFolder]:
-        """The generations that match. An empty choice matches all. An unknown one is refused."""
-        require_known(self.results, "seed", seeds, self.study.seeds)
-        require_known(self.results, "lineage", lineages, list(self.study.lineages))
-        require_known(self.results, "generation", numbers, range(1, self.study.generations + 1))
-        return [
-            it
-            for it in self.tree.folders()
-            if it.seed in (seeds or [it.seed])
-            and it.lineage in (lineages or [it.lineage])
-            and it.generation in (numbers or [it.generation])
-        ]
+        return matching(self.results, list(self.tree.folders()), seeds, lineages, numbers)
+
+
+def matching(
+    results: Path,
+    every: Sequence[GenerationFolder],
+    seeds: Sequence[int],
+    lineages: Sequence[str],
+    numbers: Sequence[int],
+) -> list[GenerationFolder]:
+    """The generations that match. An empty choice matches all. An unknown one is refused."""
+    chosen = list(every)
+    for kind, asked in (("seed", seeds), ("lineage", lineages), ("generation", numbers)):
+        require_known(results, kind, asked, list(dict.fromkeys(getattr(it, kind) for it in every)))
+        chosen = [it for it in chosen if not asked or getattr(it, kind) in asked]
+    return chosen
 
 
 def label(generation: GenerationFolder) -> str:
