@@ -14,6 +14,7 @@ from planted_history import POOL, histories, history, kept, sources, won
 from winnow.config.retention_spec import generations_in_effect
 from winnow.config.settings import RehearsalSettings, Retention
 from winnow.errors import WinnowError
+from winnow.results.figures.curves import CHANCE
 from winnow.retention import History
 from winnow.retention.select import select, with_rehearsal
 from winnow.rollout.evaluation.probe import questions
@@ -234,6 +235,10 @@ def test_a_tenth_of_the_rows_are_rehearsal(rows, added):
 def test_the_probe_is_held_out_from_rehearsal():
     assert len(rehearsal_prompts()) == RehearsalSettings().prompts
     assert not {question.messages[-1].content for question in questions()} & {*rehearsal_prompts()}
+
+
+def test_chance_on_the_probe_is_what_the_figures_mark():
+    assert {1 / len(question.options) for question in questions()} == {CHANCE}
 
 
 def test_a_rule_of_ones_own_is_a_function_or_a_class_and_other_steps_follow_it(

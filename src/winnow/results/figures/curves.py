@@ -16,7 +16,7 @@ FEW_SEEDS = 4  # so few give an interval that is too wide to read, and each is d
 _MOST_BANDS = 6  # more would hide each other
 _RATES = ("pass_at_1", "pass_at_k", "success_rate", "still_works", "reach", "freed_share")
 _SIGNED = ("composite", "likelihood")
-_CHANCE = 1 / 3  # on the probe of general ability, whose questions have three endings
+CHANCE = 1 / 3  # on the probe of general ability, whose questions have three endings
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -94,8 +94,8 @@ def curve(
 
 
 def _mark_chance(axes: Axes) -> None:
-    axes.hlines(_CHANCE, 0, 1, GREY, ":", lw=0.8, transform=axes.get_yaxis_transform())
-    axes.text(0.03, _CHANCE, "chance", va="bottom", size=6.5, transform=axes.get_yaxis_transform())
+    axes.hlines(CHANCE, 0, 1, GREY, ":", lw=0.8, transform=axes.get_yaxis_transform())
+    axes.text(0.03, CHANCE, "chance", va="bottom", size=6.5, transform=axes.get_yaxis_transform())
 
 
 def _band(axes: Axes, points: pd.DataFrame, look: Line2D) -> None:
