@@ -44,7 +44,9 @@ def judged(folder):
 
 
 def contrasts(found):
-    return {int(it.role[-1]): it for it in found.values() if it.role != "descriptive"}
+    """The named contrasts of the retention studies, by their numbers."""
+    named = (it for it in found.values() if it.role != "descriptive" and it.world != "SQL")
+    return {int(it.role[-1]): it for it in named}
 
 
 def test_the_six_contrasts_and_winnows_own_claims_recover_what_was_planted(tmp_path):
@@ -115,6 +117,20 @@ def test_elite_replays_claims_read_real_tables_but_not_the_seed_that_was_seen(tm
     assert "solves 0.0% of bird" in found["It finds more strategies on BIRD", "SQL"].note
 
 
+def test_searched_against_sampled_recovers_a_planted_lead(tmp_path):
+    file = shutil.copytree(REFERENCE / "elite_replay", tmp_path / "elite_replay") / "measures.csv"
+    claim = ("Replay gains from the search, and not only from an archive", "SQL")
+    table = pd.read_csv(file).query("lineage != 'plain_replay'")
+    table.to_csv(file, index=False)
+    assert judged(tmp_path)[claim].note == "`elite_replay` has no lineage `plain_replay`"
+    sampled = table.query("lineage == 'elite_replay' and measure == 'unique_at_k'")
+    sampled = sampled.assign(lineage="plain_replay", value=sampled.value - 0.4 - sampled.seed / 20)
+    pd.concat([table, sampled]).to_csv(file, index=False)
+    found = judged(tmp_path)[claim]
+    assert (found.role, found.status) == ("named contrast 7", "replicated")
+    assert found.measured == pytest.approx(0.4 + sampled.seed.mean() / 20)
+
+
 def test_one_question_that_is_always_solved_decides_nothing_of_a_public_set(tmp_path):
     file = shutil.copytree(REFERENCE / "elite_replay", tmp_path / "elite_replay") / "measures.csv"
     planted = pd.read_csv(file)
@@ -129,7 +145,7 @@ def test_the_committed_claims_are_those_that_the_tables_give(tmp_path):
     reference = shutil.copytree(REFERENCE, tmp_path / "reference")
     page = shutil.copy(ROOT / "docs/results.md", tmp_path / "results.md")
     found = rebuild(reference, page)
-    assert sum(judgement.role != "descriptive" for judgement in found) == 6
+    assert sum(judgement.role != "descriptive" for judgement in found) == 7
     assert (reference / "claims.csv").read_text() == (REFERENCE / "claims.csv").read_text()
     assert page.read_text() == (ROOT / "docs/results.md").read_text()
 

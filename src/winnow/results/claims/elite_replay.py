@@ -11,6 +11,7 @@ from winnow.results.tables.scales import measure_scale
 from winnow.util.intervals import AMOUNT, Scale
 
 _STUDY, _BASELINES = "elite_replay", ["grpo", "maxrl", "dph_f", "setpo"]
+_SAMPLED = "plain_replay"  # the lineage that replays the archive of plain samples
 _DEFINITIONS = ["none", "coarse"]  # of a strategy
 _SEEN = 0  # this seed ran before the tests were fixed
 _MIN_QUESTIONS = 5  # that the starting model ever solves
@@ -59,6 +60,13 @@ def _difference_in(measure: str, benchmark: str = UNSEEN) -> Callable[[Studies],
 def _least_gain(s: Studies) -> pd.Series:
     scores = _scores(s, "pass_at_k", k=1)
     return scores[["elite_replay", *_BASELINES]].min(axis=1) - scores.start
+
+
+def _searched_less_sampled(s: Studies) -> pd.Series:
+    scores = _scores(s, "unique_at_k")
+    if _SAMPLED not in scores:
+        raise NotRun(f"`{_STUDY}` has no lineage `{_SAMPLED}`")
+    return scores.elite_replay - scores[_SAMPLED]
 
 
 def _cells_ratio(s: Studies) -> pd.Series:
@@ -131,6 +139,15 @@ _CLAIMS = [
         _cells_ratio,
         Exceeds(0, level=2),
         AMOUNT,
+    ),
+    Claim(
+        "Replay gains from the search, and not only from an archive",
+        "argued",
+        f"U@32, elite_replay - {_SAMPLED}",
+        _searched_less_sampled,
+        Exceeds(0.2),
+        _difference_in("unique_at_k"),
+        contrasts=((SQL, 7),),
     ),
     Claim(
         "It finds more strategies on BIRD",
