@@ -54,6 +54,7 @@ def test_packs_without_tables_have_episodes_and_no_basins(tmp_path):
     [
         ("show", "--seed 1", "no seed `1`. Choose from: 102"),
         ("show", "--lineage x", "no lineage `x`. Choose from: miri, katalin"),
+        ("show", "--set generations=2", "Remove --config and --set"),
         ("chat", "--lineage miri", "no weights. `winnow retrain`"),
     ],
 )

@@ -98,10 +98,10 @@ def show(
     assignments: Assignments = None,
 ) -> None:
     """List a study's episodes, read them, count why they failed, or follow one task."""
-    from winnow.study.reference.manifest import is_packed
     from winnow.study.using import listing
     from winnow.study.using.episodes import FILES, Filter, find_episodes
     from winnow.study.using.packed import PackedStudy
+    from winnow.study.using.stored import has_only_packs
 
     if sum((full, reasons, as_json, follow is not None)) > 1 or (follow and task):
         raise WinnowError(
@@ -109,7 +109,9 @@ def show(
             "--task. To read a task's attempts, use --task TASK --full."
         )
     stored: PackedStudy | StoredStudy
-    if results and is_packed(results):
+    if results and has_only_packs(results):
+        if config or assignments:
+            raise WinnowError(f"{results} holds its own settings. Remove --config and --set.")
         stored = PackedStudy(results)
         find = stored.episodes
     else:

@@ -13,7 +13,7 @@ from winnow.util.choices import require_known
 
 class StoredStudy:
     def __init__(self, study: Study, results: Path) -> None:
-        if is_packed(results):
+        if has_only_packs(results):
             raise WinnowError(
                 f"{results} is a packed study, which holds episodes and no weights. "
                 "`winnow retrain` trains any of its adapters again."
@@ -30,6 +30,10 @@ class StoredStudy:
         self, seeds: Sequence[int] = (), lineages: Sequence[str] = (), numbers: Sequence[int] = ()
     ) -> list[GenerationFolder]:
         return matching(self.results, list(self.tree.folders()), seeds, lineages, numbers)
+
+
+def has_only_packs(results: Path) -> bool:
+    return is_packed(results) and not (results / "runs").is_dir()
 
 
 def matching(
