@@ -44,6 +44,11 @@ def test_a_generation_that_lineages_share_is_listed_once_but_followed_in_each():
     assert "seed 102, miri:" in followed and "seed 102, katalin:" in followed
 
 
+def test_a_studys_tables_stand_for_the_study():
+    options = "--generation 1 --worlds unseen"
+    assert shown(options, STUDY / "tables") == shown(options) != []
+
+
 def test_packs_without_tables_have_episodes_and_no_basins(tmp_path):
     shutil.copytree(STUDY / "packs", tmp_path / "packs")
     assert {it["basin"] for it in shown("--generation 1 --worlds unseen", tmp_path)} == {None}

@@ -10,9 +10,11 @@ from small_world import small_model
 from winnow.config.layers import read_study
 from winnow.config.load import ROOT
 from winnow.config.overrides import settings_of
+from winnow.errors import WinnowError
+from winnow.study import doctor
 from winnow.study.launch import snakemake_command
 from winnow.study.trial import run_trial
-from winnow.study.workload import Trial, Workload, stored_trial, trial_file
+from winnow.study.workload import LabelerSize, Trial, Workload, stored_trial, trial_file
 
 UNITS = ("load", "episode", "prompt_token", "pass", "reply_token", "trained_token")
 PLANTED = Trial(
@@ -58,6 +60,34 @@ def first_lineage(config, assignments=""):
 def test_a_jobs_work_follows_from_the_studys_sizes(config, assignments, rule, unit, count):
     work = Workload(PLANTED, first_lineage(config, assignments), rule, 2)
     assert work.units[unit] == pytest.approx(count)
+
+
+def test_a_search_pays_for_the_size_of_a_labeler_that_it_loads():
+    sizes = {
+        name: LabelerSize(megabytes=500 * times, times_the_policy=times)
+        for name, times in (("small", 1), ("large", 13))
+    }
+    trial = PLANTED.model_copy(update={"labelers": sizes})
+    served, small, large = (
+        Workload(trial, first_lineage("elite_replay", f"labeler={{{it}}}"), "search", 0)
+        for it in ('"kind":"vllm","name":"large"', '"name":"small"', '"name":"large"')
+    )
+    sampling = served.units["prompt_token"]
+    labelling = small.units["prompt_token"] - sampling
+    assert large.units["prompt_token"] - sampling == pytest.approx(13 * labelling) and labelling > 0
+    assert large.memory_mb - served.memory_mb == pytest.approx(6500)
+
+
+def test_the_doctor_refuses_a_labeler_that_does_not_fit_beside_the_policy(tmp_path, monkeypatch):
+    model = small_model(tmp_path / "model")
+    asked = f"model.name={model} labeler.name={model} world.kind=small_world.Openings"
+    study = read_study([Path("elite_replay")], asked.split()).study
+    one = doctor.weight_bytes(study.model)
+    monkeypatch.setattr(doctor, "_free_bytes", lambda study: 2.1 * one)
+    assert "by likelihood" in doctor.CHECKS["labeler"](study)
+    monkeypatch.setattr(doctor, "_free_bytes", lambda study: 1.9 * one)
+    with pytest.raises(WinnowError, match="kind: parse_tree"):
+        doctor.CHECKS["labeler"](study)
 
 
 def test_epochs_take_longer_as_a_lineage_keeps_more_but_not_beyond_its_window():

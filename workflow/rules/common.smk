@@ -142,6 +142,14 @@ def model_threads(shards_of=None, alone=False):
     return threads
 
 
+def search_threads(wildcards):
+    """A labeler of its own may be many times the policy's size, so such searches take turns."""
+    own = settings_at(wildcards)
+    if own.labeler.is_loaded_by_the_search and own.labeler.name != own.model.name and not MODEL_GPUS:
+        return MOST_THREADS
+    return model_threads()(wildcards)
+
+
 def earlier_first(wildcards, rulename):
     """Rank a job by its seed, and then by its generation, so that the lineages advance together.
 

@@ -37,7 +37,7 @@ rule search:
         f"{SEED_LOGS}/search{{variant}}.log",
     conda:
         SAMPLING_ENV
-    threads: model_threads()
+    threads: search_threads
     resources:
         mem_mb=memory(4000, for_a_model=True),
         runtime=minutes,
@@ -72,7 +72,7 @@ rule sample_archive:
         f"{SEED_LOGS}/sample_archive{{variant}}.log",
     conda:
         SAMPLING_ENV
-    threads: model_threads()
+    threads: search_threads
     resources:
         mem_mb=memory(4000, for_a_model=True),
         runtime=minutes,

@@ -19,8 +19,20 @@ from winnow.util.terminal import visible
 if TYPE_CHECKING:
     from winnow.study.using.stored import StoredStudy
 
+
+def _study_folder(given: Path | None) -> Path | None:
+    """A study's tables stand for the study, as they do in `winnow figures`."""
+    return (
+        given.parent
+        if given and given.name == "tables" and (given / "study.json").is_file()
+        else given
+    )
+
+
 _FOLDER = "A study's folder, such as results/quick. By default, that of the config."
-_Results = Annotated[Path | None, typer.Argument(metavar="[STUDY]", help=_FOLDER)]
+_Results = Annotated[
+    Path | None, typer.Argument(metavar="[STUDY]", help=_FOLDER, callback=_study_folder)
+]
 _REPEAT = "Show only the episodes of this one. Repeat it for several."
 _Seed = Annotated[int | None, typer.Option(help="The model's seed. By default, the first.")]
 _Lineage = Annotated[

@@ -346,7 +346,7 @@ class SearchSettings(Settings):
 class LabelerSettings(Connection):
     kind: Literal["model", "vllm", "parse_tree"] = "model"
     """The [labeler](../docs/archive-search.md#the-labeler): `model`, `vllm` or `parse_tree`."""
-    name: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
+    name: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
     """A Hugging Face model, a local folder, or the name of the model at `url`."""
     revision: str | None = None
     """A branch, tag or commit, if not [the usual one](../docs/reruns.md#revisions-and-dtype)."""
@@ -362,6 +362,16 @@ class LabelerSettings(Connection):
     @property
     def needs_weights(self) -> bool:
         return self.kind != "parse_tree" and not self.url
+
+    @property
+    def is_loaded_by_the_search(self) -> bool:
+        return self.kind == "model" and not self.url
+
+    def beside(self, policy: ModelSettings) -> ModelSettings:
+        """The labeler as a model to load, on the policy's device and in its dtype."""
+        return ModelSettings(
+            name=self.name, revision=self.revision, device=policy.device, dtype=policy.dtype
+        )
 
 
 class Benchmark(Settings):

@@ -18,7 +18,7 @@ from winnow.worlds import TaskWorld
 def open_labeler(
     settings: LabelerSettings, world: TaskWorld, policy: ModelSettings
 ) -> Iterator[Labeler]:
-    """Yield a labeler that is known to answer. One that winnow loads takes `policy`'s device."""
+    """Yield a labeler that is known to answer."""
     name, identity = settings.name, f"{settings.name}@{settings.revision}"
     if settings.kind == "parse_tree":
         yield TreeLabeler(world)
@@ -29,10 +29,8 @@ def open_labeler(
         endpoint = _answering(Endpoint(settings.url, settings), name)
         yield EndpointLabeler(endpoint, name, f"{endpoint.url} {name}")
     else:
-        model = ModelSettings(
-            name=name, revision=settings.revision, device=policy.device, dtype=policy.dtype
-        )
-        loaded = LocalPolicy.load(model, SamplingSettings(temperature=1.0, max_new_tokens=12))
+        sampling = SamplingSettings(temperature=1.0, max_new_tokens=12)
+        loaded = LocalPolicy.load(settings.beside(policy), sampling)
         yield LikelihoodLabeler(identity, loaded, loaded.score)
 
 

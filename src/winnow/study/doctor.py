@@ -6,15 +6,13 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import psutil
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
 
-from winnow.config.settings import ModelSettings, Study
+from winnow.config.settings import Study
 from winnow.diagnosis.diversity.embedding import Embedder
 from winnow.errors import WinnowError
 from winnow.model import loading
@@ -28,12 +26,13 @@ from winnow.study import quick_checks
 from winnow.study.gpus import visible_gpus
 from winnow.study.launch import plan_of
 from winnow.study.lineages import LineageTree
+from winnow.study.model_size import skeleton, weight_bytes
 from winnow.study.progress import duration
 from winnow.study.trial import run_trial
-from winnow.study.workload import Trial, Workload, trial_file
+from winnow.study.workload import LabelerSize, Trial, Workload, trial_file
 from winnow.util import datasets
 from winnow.util.files import replacing
-from winnow.util.hub import explained, model_folder
+from winnow.util.hub import model_folder
 from winnow.worlds import TaskWorld, World
 from winnow.worlds.registry import benchmark_world, build_world
 from winnow.worlds.task_world import Row, messages_of
@@ -124,24 +123,11 @@ def _name_of(task: Row) -> str:
     return str(task["id"]) if has_id else repr((messages_of(task)[-1].content or "")[:60])
 
 
-@cache
-def _skeleton(settings: ModelSettings) -> Any:
-    """The model, downloaded, and built without its weights."""
-    folder = model_folder(settings.name, settings.revision, "model.name")
-    with explained(settings.name, "model.name", "a causal language model"), torch.device("meta"):
-        return AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder))
-
-
-def _model_bytes(study: Study) -> int:
-    width = 2 if loading.pick_dtype(study.model) == "bfloat16" else 4
-    return int(_skeleton(study.model).num_parameters() * width)
-
-
 def _model(study: Study) -> str:
     loading.load_tokenizer(study.model)
     if study.training.four_bit:
         loading.need_bitsandbytes()
-    model = _skeleton(study.model)
+    model = skeleton(study.model)
     slower = (
         ""
         if loading.supports_tree_attention(model)
@@ -158,16 +144,26 @@ def _device(study: Study) -> str:
     device, dtype = loading.pick_device(study.model), loading.pick_dtype(study.model)
     if device == "cuda":
         found = f"{len(visible_gpus()) or 1} of {torch.cuda.get_device_name()}"
-        free = torch.cuda.mem_get_info()[0]
     else:
-        found, free = f"{os.cpu_count()} CPU cores", psutil.virtual_memory().available
+        found = f"{os.cpu_count()} CPU cores"
+    free = _free_bytes(study)
     found += f" in {dtype}, with {free / _GB:.0f} GB free"
-    if (needed := _model_bytes(study)) > free:
+    if (needed := weight_bytes(study.model)) > free:
         raise WinnowError(f"{found}, and the weights take {needed / _GB:.0f}. Use a smaller model.")
-    trained = _BYTES_OF_A_TRAINED_WEIGHT * _skeleton(study.model).num_parameters()
+    trained = _BYTES_OF_A_TRAINED_WEIGHT * skeleton(study.model).num_parameters()
     if study.rl.weights == "full" and trained > free:
         raise WinnowError(f"{found}, and training takes {trained / _GB:.0f}. Use rl.weights: lora.")
     return found
+
+
+def _free_bytes(study: Study) -> int:
+    on_a_gpu = loading.pick_device(study.model) == "cuda"
+    return int(torch.cuda.mem_get_info()[0] if on_a_gpu else psutil.virtual_memory().available)
+
+
+def _labeler_size(study: Study) -> LabelerSize:
+    size = weight_bytes(study.labeler.beside(study.model), "labeler.name")
+    return LabelerSize(megabytes=size / 1e6, times_the_policy=size / weight_bytes(study.model))
 
 
 def _labeler(study: Study) -> str:
@@ -179,7 +175,14 @@ def _labeler(study: Study) -> str:
         TreeLabeler(_built(study))
     elif not labeler.url:
         model_folder(labeler.name, labeler.revision, "labeler.name")
-        loading.load_tokenizer(ModelSettings(name=labeler.name, revision=labeler.revision))
+        loading.load_tokenizer(labeler.beside(study.model))
+    if labeler.is_loaded_by_the_search:
+        needed = _labeler_size(study).megabytes * 1e6 + weight_bytes(study.model)
+        if needed > (free := _free_bytes(study)):
+            raise WinnowError(
+                f"{labeler.name} and the policy take {needed / _GB:.1f} GB, and {free / _GB:.1f} "
+                "GB are free. Set `labeler.kind: parse_tree`, or serve it at a `labeler.url`."
+            )
     return quick_checks.labeler(study, _can_use_conda(study))
 
 
@@ -202,7 +205,7 @@ def _data(study: Study) -> str:
 
 def _disk(study: Study) -> str:
     """A rough estimate of adapters and episodes, twice over for DVC's copy."""
-    layers = _skeleton(study.model).get_decoder().modules()
+    layers = skeleton(study.model).get_decoder().modules()
     sides = sum(m.in_features + m.out_features for m in layers if isinstance(m, torch.nn.Linear))
     rollout = study.rollout
     episodes = rollout.episodes or rollout.rounds * rollout.attempts * study.world.hosts
@@ -211,12 +214,12 @@ def _disk(study: Study) -> str:
     tokens = (episodes + unseen * study.evaluation.attempts) * turns * study.training.pack_tokens
     models = len({generation.folder for generation in LineageTree(study).folders()})
     full = study.rl.weights == "full"
-    weights = _skeleton(study.model).num_parameters() if full else study.training.rank * sides
+    weights = skeleton(study.model).num_parameters() if full else study.training.rank * sides
     copies = 3 if any(it.objective for it in study.lineages.values()) else 1  # with AdamW's two
     needs = {Path.cwd(): 2 * models * (4 * copies * weights + _BYTES_OF_A_TOKEN * tokens)}
     if study.server.kind in ("transformers", "other") and not study.server.url:
         scratch = Path(tempfile.gettempdir())  # for the merged model
-        needs[scratch] = needs.get(scratch, 0) + _model_bytes(study)
+        needs[scratch] = needs.get(scratch, 0) + weight_bytes(study.model)
     found = []
     for folder, needed in needs.items():
         free = shutil.disk_usage(folder).free
@@ -231,24 +234,28 @@ def estimate(study: Study) -> str:
     if not (jobs := plan_of(study).due):
         return "the study is finished"
     tree, trials = LineageTree(study), dict[Path, Trial]()
-    seconds, cpu_seconds = defaultdict[str, float](float), 0.0
+    seconds, cpu_seconds, memory_mb = defaultdict[str, float](float), 0.0, 0.0
     for job in jobs:
         lineage = tree.maker(job.lineage, job.generation) or job.variant.removeprefix(".")
         own = tree.settings(lineage)
         if (file := trial_file(own)) not in trials:
             trials[file] = run_trial(own)
-            with replacing(file) as draft:
-                draft.write_text(trials[file].model_dump_json(), encoding="utf-8")
+        if job.module == "search" and own.labeler.is_loaded_by_the_search:
+            trials[file].labelers[own.labeler.name] = _labeler_size(own)
         work = Workload(trials[file], own, job.rule, job.generation)
         seconds[job.rule] += work.seconds(trials[file].wall)
         cpu_seconds += work.seconds(trials[file].cpu)
+        memory_mb = max(memory_mb, work.memory_mb)
+    for file, trial in trials.items():
+        with replacing(file) as draft:
+            draft.write_text(trial.model_dump_json(), encoding="utf-8")
     total, longest = sum(seconds.values()), sorted(seconds, key=lambda rule: -seconds[rule])[:3]
     shares = ", ".join(f"{rule} {seconds[rule] / total:.0%}" for rule in longest)
     found = [f"about {duration(total)} for {len(jobs)} jobs, one at a time: {shares}"]
     if on_the_gpu := max(trial.gpu_memory_mb for trial in trials.values()):
         found.append(f"a training step takes {on_the_gpu / 1000:.1f} GB of GPU memory")
     else:
-        memory = max(trial.memory_mb for trial in trials.values()) / 1000
+        memory = memory_mb / 1000
         found.append(f"that is {duration(cpu_seconds)} of CPU time, and {memory:.1f} GB for a job")
     if study.server.kind != "none":
         found.append("this is at the speed of winnow's own sampler, not of the server")

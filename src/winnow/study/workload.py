@@ -24,6 +24,13 @@ _BATCH, _BATCH_OF_DIALOGUES = 512, 32
 _BYTES_OF_A_HELD_TOKEN = 40
 
 
+class LabelerSize(BaseModel):
+    """The weights of a labeler that the search loads. Its speed is taken to follow from them."""
+
+    megabytes: float
+    times_the_policy: float
+
+
 class Trial(BaseModel):
     """What `winnow doctor` measured. `wall` and `cpu` give the seconds for each unit of work."""
 
@@ -39,6 +46,7 @@ class Trial(BaseModel):
     benchmarks: dict[str, int]  # their questions
     memory_mb: int
     gpu_memory_mb: int
+    labelers: dict[str, LabelerSize] = {}  # by name
 
 
 def trial_file(own: Study) -> Path:
@@ -64,7 +72,7 @@ class Workload:
         self._lineage = next(iter(own.lineages.values()))
         agent = own.agent
         self._turns = min(agent.turns, len(agent.phases) * (1 + agent.tries) / 2)
-        self._held_tokens = 0.0
+        self._held_tokens = self._labeler_mb = 0.0
         self.units: dict[str, float] = defaultdict(float)
         self._count(rule)
 
@@ -73,7 +81,8 @@ class Workload:
 
     @property
     def memory_mb(self) -> float:
-        return self._trial.memory_mb + self._held_tokens * _BYTES_OF_A_HELD_TOKEN / 1e6
+        held = self._held_tokens * _BYTES_OF_A_HELD_TOKEN / 1e6
+        return self._trial.memory_mb + self._labeler_mb + held
 
     def _count(self, rule: str) -> None:
         own, trial, units = self._own, self._trial, self.units
@@ -177,9 +186,12 @@ class Workload:
             )
         else:
             self._play(questions, each, search.rounds)
-        if self._own.labeler.needs_weights:  # it is priced as the policy, on the distinct successes
+        labeler = self._own.labeler
+        if labeler.is_loaded_by_the_search and (size := trial.labelers.get(labeler.name)):
             solutions = _SUCCESS * _UNSHARED * questions * (search.seeds + search.rounds * each)
-            self.units["prompt_token"] += solutions * (trial.prompt_tokens + trial.reply_tokens)
+            tokens = solutions * (trial.prompt_tokens + trial.reply_tokens)
+            self.units["prompt_token"] += size.times_the_policy * tokens
+            self._labeler_mb = size.megabytes
 
     def _tokens_of(self, rows: float, attempts: int) -> float:
         """The tokens that training runs for some rows, of which `attempts` have each prompt."""

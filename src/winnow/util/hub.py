@@ -13,9 +13,10 @@ from winnow.util.files import content_hash, is_documentation
 
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
 _UNWANTED = ["onnx/*", "openvino/*", "runs/*", "original/*"]
-# The commits behind the reference tables and the verdict's calibration. A branch may move.
+# The commits behind the reference tables and the other measurements. A branch may move.
 _MEASURED = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
 

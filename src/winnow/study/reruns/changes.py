@@ -16,6 +16,10 @@ from winnow.study.reruns.provenance import Provenance
 UNKNOWN = "unknown"  # in place of a hash that an older format did not record
 _IF_EDITED = "If the edit changes no result, say so with `make versions` in winnow's checkout"
 _PATH_SETTINGS = ("model.name", "embedder.name", "labeler.name", "world.options.")
+# A config that relies on one of these was not edited, so its work is not replaced unasked.
+_CHANGED_DEFAULTS = {
+    "labeler.name": ("HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
+}
 
 
 class Change(NamedTuple):
@@ -32,7 +36,7 @@ def changes_since(stored: Provenance, job: Job, runs: Path) -> Iterator[Change]:
             f"{stored.version} to {job.version} (see CHANGELOG.md)"
         )
     settings = list(changed_settings(stored, job, runs))
-    yield from map(Change, settings)
+    yield from settings
     for name in sorted(stored.code.keys() | unreleased(job.code).keys()):
         now = job.code.get(name) or code_hash(name)
         if is_winnows(name) and stored.code.get(name) != now:
@@ -68,7 +72,7 @@ def _edited(name: str, stored_hash: str | None) -> Change:
     return Change(f"{name} was saved after jobs that did not record its content", cure)
 
 
-def changed_settings(stored: Provenance, job: Job, runs: Path) -> Iterator[str]:
+def changed_settings(stored: Provenance, job: Job, runs: Path) -> Iterator[Change]:
     """Each setting that differs in effect. One that a later release added has its default."""
     for name, old, new in _different_params(stored, job):
         if name.startswith(_PATH_SETTINGS):
@@ -84,7 +88,9 @@ def changed_settings(stored: Provenance, job: Job, runs: Path) -> Iterator[str]:
         else:
             is_same = False
         if not is_same:
-            yield f"`{_in_the_config(name, job)}` was {_shown(old)} and is now {_shown(new)}"
+            text = f"`{_in_the_config(name, job)}` was {_shown(old)} and is now {_shown(new)}"
+            cure = f"Its default has changed. To keep the work, set `{name}: {old}` in the config"
+            yield Change(text, cure if _CHANGED_DEFAULTS.get(name) == (old, new) else "")
 
 
 def _different_params(stored: Provenance, job: Job) -> Iterator[tuple[str, Any, Any]]:

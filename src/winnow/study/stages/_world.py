@@ -11,7 +11,11 @@ def world_of(job: Job) -> World:
 
 
 def task_world_of(job: Job) -> TaskWorld:
-    if not isinstance(world := world_of(job), TaskWorld):
+    return as_task_world(world_of(job), job)
+
+
+def as_task_world(world: World, job: Job) -> TaskWorld:
+    if not isinstance(world, TaskWorld):
         raise WinnowError(
             f"`{job.rule}` needs a world of tasks, and {job.settings.world.kind} is none. "
             "Set world.kind to sql, or subclass winnow.worlds.TaskWorld; see docs/own-task.md."

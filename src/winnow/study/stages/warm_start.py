@@ -15,7 +15,7 @@ from winnow.model.training.packing import TokenizedRow
 from winnow.rl.rewrites import rewrite_examples
 from winnow.study.job import Job
 from winnow.study.stages._model import model_of
-from winnow.study.stages._world import task_world_of, world_of
+from winnow.study.stages._world import as_task_world, world_of
 from winnow.study.stages.train_lora import train_adapter
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ def _rows(job: Job, settings: WarmStartSettings) -> list[TokenizedRow]:
     lessons = [(world.task(state), replies) for state, replies in shown]
     if count := job.settings.rl.rewrite_examples:
         states = [state for state, _ in shown]
-        examples = rewrite_examples(task_world_of(job), states, job.seed, count)
+        examples = rewrite_examples(as_task_world(world, job), states, job.seed, count)
         lessons += [(request, [solution]) for request, solution in examples]
     for task, replies in lessons:
         prompt = token_ids(tokenizer, prompt_text(tokenizer, task.messages, task.prefill))
