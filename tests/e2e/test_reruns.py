@@ -14,6 +14,7 @@ from planning import due, planned
 from released import assert_same_tables, unpack
 
 from winnow.config.load import ROOT
+from winnow.config.settings import LabelerSettings
 from winnow.records import read_record
 from winnow.records.diagnosis import Diagnosis, Diversity
 from winnow.study.reruns.replaced import set_aside
@@ -169,6 +170,18 @@ def test_an_upgrade_stops_before_it_trains_a_lineage_that_read_the_old_basins(to
     (obstacle,) = (plan := planned(balanced)).obstacles(consented=False)
     assert "this release measures differently, so the run stops" in obstacle
     assert plan.obstacles(consented=True) == []
+
+
+def test_a_search_that_had_the_first_releases_default_labeler_stops_the_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(unpack("objectives", tmp_path))
+    former = "HuggingFaceTB/SmolLM2-360M-Instruct"
+    for file in RESULTS.glob("runs/seed_*/provenance/s[ea][am]*.json"):  # search and sample_archive
+        stored = json.loads(file.read_text())
+        stored["settings"]["labeler"]["name"] = former
+        file.write_text(json.dumps(stored))
+    (obstacle,) = planned(f"labeler.name={LabelerSettings().name}").obstacles(consented=False)
+    assert f"To keep the work, set `labeler.name: {former}`" in obstacle
+    assert planned("labeler.name=chosen/anew").obstacles(consented=False) == []
 
 
 def test_a_diagnosis_of_the_first_release_opens_whole(untouched):

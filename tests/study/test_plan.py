@@ -202,15 +202,53 @@ def test_the_papers_preset_passes_a_dry_run():
     assert read_study([PAPER, ROOT / "config/overrides/small.yaml"]).study.generations == 2
 
 
+def dry_run(config, *options):
+    """Each job that Snakemake lists, as its rule's name and the fields below it."""
+    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--dry-run"]
+    result = subprocess.run(
+        [*command, "--configfile", config, *options], capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    listed = re.findall(
+        r"(?m)^(?:local)?rule (\w+):\n((?:    .*\n)+)", result.stdout + result.stderr
+    )
+    return [
+        {"rule": rule, **dict(re.findall(r"(?m)^    (\w+): (.*)", body))} for rule, body in listed
+    ]
+
+
+def test_an_earlier_seed_and_then_an_earlier_generation_goes_first():
+    ranks = {}
+    for job in dry_run(PLAIN, "--cores", "2", "--config", "seeds=[7,3]", "generations=3"):
+        if job["rule"] == "evaluate":
+            at = dict(re.findall(r"(\w+)=(\w+)", job["wildcards"]))
+            ranks[int(at["seed"]), int(at["generation"])] = int(job["priority"])
+    in_turn = [ranks[seed, generation] for seed in (3, 7) for generation in (1, 2, 3)]
+    assert all(first > second for first, second in pairwise(in_turn))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("size", "threads"), [("135M", "2"), ("1.7B", "4")])
+def test_searches_that_load_a_large_labeler_take_turns(size, threads):
+    config = {
+        "format": 1,
+        "name": "search",
+        "lineages": {"only": {"objective": "elite_replay"}},
+        "world": {"kind": "sql"},
+        "model": {"device": "cpu"},
+        "labeler": {"name": f"HuggingFaceTB/SmolLM2-{size}-Instruct"},
+    }
+    Path("search.yaml").write_text(yaml.safe_dump(config))
+    listed = dry_run("search.yaml", "--cores", "4")
+    assert {job["threads"] for job in listed if job["rule"] == "search"} == {threads}
+
+
 @pytest.mark.slow
 def test_a_job_gets_the_cores_that_lineages_waiting_for_the_gpu_leave_idle(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     target = "results/paper_elite_replay/runs/seed_0/searched_archive.json"
-    options = ["--snakefile", ROOT / "Snakefile", "--dry-run", "--cores", "8"]
-    config = ["--configfile", ROOT / "config/paper_elite_replay.yaml"]
-    command = [sys.executable, "-m", "snakemake", target, *options, *config]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert "threads: 8" in result.stdout + result.stderr, result.stderr
+    listed = dry_run(ROOT / "config/paper_elite_replay.yaml", "--cores", "8", "--", target)
+    assert [job["threads"] for job in listed if job["rule"] == "search"] == ["8"]
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "envs").glob("*.yaml")), ids=lambda p: p.name)
