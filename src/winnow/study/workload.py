@@ -188,8 +188,12 @@ class Workload:
             self._play(questions, each, search.rounds)
         labeler = self._own.labeler
         if labeler.is_loaded_by_the_search and (size := trial.labelers.get(labeler.name)):
-            solutions = _SUCCESS * _UNSHARED * questions * (search.seeds + search.rounds * each)
-            tokens = solutions * (trial.prompt_tokens + trial.reply_tokens)
+            # Only a task's distinct solutions are labelled: about the root of its successes.
+            attempts = (search.seeds, search.seeds + search.rounds * each)
+            at_first, at_last = (math.sqrt(_SUCCESS * count) for count in attempts)
+            # The search also reads each question, and its control reuses the first labels.
+            texts = questions * (1 + at_last if rewrites else at_last - at_first)
+            tokens = texts * (trial.prompt_tokens + trial.reply_tokens)
             self.units["prompt_token"] += size.times_the_policy * tokens
             self._labeler_mb = size.megabytes
 
