@@ -20,7 +20,8 @@ training: {pack_tokens: 448, learning_rate: 2.0e-3}
 # The 135M model solves none of these questions, so every lineage has one supervised start.
 rl: {warm_start: 32, steps: 20, questions: 160, prompts: 6, attempts: 8, learning_rate: 3.0e-4}
 search: {questions: 40, seeds: 8, rounds: 4, targets: 2, attempts: 2}
-# The base model labelled the shipped seeds, and did so poorly. Remove this line to get the default.
+# The base model labelled the shipped seeds, and did so poorly. Remove the line to get the default
+# labeler, which downloads 3.4 GB and needs 10 GB of memory.
 labeler: {name: HuggingFaceTB/SmolLM2-135M-Instruct}
 
 rollout: {rounds: 1, attempts: 4, first_attempts: 4}

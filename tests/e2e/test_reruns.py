@@ -182,6 +182,8 @@ def test_a_search_that_had_the_first_releases_default_labeler_stops_the_run(tmp_
     (obstacle,) = planned(f"labeler.name={LabelerSettings().name}").obstacles(consented=False)
     assert f"To keep the work, set `labeler.name: {former}`" in obstacle
     assert planned("labeler.name=chosen/anew").obstacles(consented=False) == []
+    unused = planned(f"labeler.name={LabelerSettings().name}", "labeler.kind=parse_tree")
+    assert "search" in rules_with(unused, "`labeler.kind`") - rules_with(unused, "`labeler.name`")
 
 
 def test_a_diagnosis_of_the_first_release_opens_whole(untouched):

@@ -83,9 +83,9 @@ def test_the_doctor_refuses_a_labeler_that_does_not_fit_beside_the_policy(tmp_pa
     asked = f"model.name={model} labeler.name={model} world.kind=small_world.Openings"
     study = read_study([Path("elite_replay")], asked.split()).study
     one = doctor.weight_bytes(study.model)
-    monkeypatch.setattr(doctor, "_free_bytes", lambda study: 2.1 * one)
+    monkeypatch.setattr(doctor, "_free_bytes", lambda study: 3 * one)
     assert "by likelihood" in doctor.CHECKS["labeler"](study)
-    monkeypatch.setattr(doctor, "_free_bytes", lambda study: 1.9 * one)
+    monkeypatch.setattr(doctor, "_free_bytes", lambda study: 2.5 * one)
     with pytest.raises(WinnowError, match="kind: parse_tree"):
         doctor.CHECKS["labeler"](study)
 

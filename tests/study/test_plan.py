@@ -228,8 +228,8 @@ def test_an_earlier_seed_and_then_an_earlier_generation_goes_first():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("size", "threads"), [("135M", "2"), ("1.7B", "4")])
-def test_searches_that_load_a_large_labeler_take_turns(size, threads):
+@pytest.mark.parametrize(("size", "threads", "memory"), [("135M", "2", 4000), ("1.7B", "4", 11000)])
+def test_searches_that_load_a_large_labeler_take_turns(size, threads, memory):
     config = {
         "format": 1,
         "name": "search",
@@ -240,7 +240,8 @@ def test_searches_that_load_a_large_labeler_take_turns(size, threads):
     }
     Path("search.yaml").write_text(yaml.safe_dump(config))
     listed = dry_run("search.yaml", "--cores", "4")
-    assert {job["threads"] for job in listed if job["rule"] == "search"} == {threads}
+    (search,) = (job for job in listed if job["rule"] == "search")
+    assert search["threads"] == threads and f"mem_mb={memory}," in search["resources"]
 
 
 @pytest.mark.slow

@@ -16,11 +16,18 @@ from released import unpack
 from typer.testing import CliRunner
 
 from winnow.cli import app
+from winnow.config.layers import read_study
 from winnow.config.load import ROOT
 from winnow.errors import WinnowError
 from winnow.records import Episode, Message, TrainingRow, read_records
 from winnow.study.reference import __main__ as commands
-from winnow.study.reference.manifest import generation_folder, pack_folder, read_manifests
+from winnow.study.reference.manifest import (
+    Manifest,
+    generation_folder,
+    pack_folder,
+    read_manifests,
+    require_one_study,
+)
 from winnow.study.reference.packing import pack_study
 from winnow.study.reference.parquet import Pack, training_rows
 from winnow.study.reference.unpacking import training_set
@@ -198,6 +205,18 @@ def test_retrain_lists_the_choices():
         retrain(generation=9)
     with pytest.raises(WinnowError, match="had no warm start"):
         retrain("--warm-start", "model")
+
+
+@pytest.mark.parametrize("name", ["retention", "retention_gradual", "retention_reset"])
+def test_a_seed_of_todays_config_can_join_the_shipped_ones(name):
+    shipped = read_manifests(reference := ROOT / "results/reference" / name)
+    settings = read_study([Path(name)]).study.model_dump(mode="json")
+    new = Manifest.model_validate(shipped[0].model_dump() | {"seed": 16, "settings": settings})
+    require_one_study([*shipped, new], reference)
+    settings["generations"] += 1
+    other = Manifest.model_validate(new.model_dump() | {"settings": settings})
+    with pytest.raises(WinnowError, match="differ in `generations`"):
+        require_one_study([*shipped, other], reference)
 
 
 def test_what_dvc_rebuilds_is_shipped_and_all_of_it_is_under_40_mb():

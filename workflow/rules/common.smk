@@ -142,12 +142,20 @@ def model_threads(shards_of=None, alone=False):
     return threads
 
 
-def search_threads(wildcards):
-    """A labeler of its own may be many times the policy's size, so such searches take turns."""
+def loads_a_second_model(wildcards):
+    """Whether a search on a CPU loads a labeler of its own, which may be many times the policy."""
     own = settings_at(wildcards)
-    if own.labeler.is_loaded_by_the_search and own.labeler.name != own.model.name and not MODEL_GPUS:
-        return MOST_THREADS
-    return model_threads()(wildcards)
+    return own.labeler.is_loaded_by_the_search and own.labeler.name != own.model.name and not MODEL_GPUS
+
+
+def search_threads(wildcards):
+    return MOST_THREADS if loads_a_second_model(wildcards) else model_threads()(wildcards)
+
+
+def search_memory(wildcards, attempt, rulename):
+    """With a labeler of its own, a search asks for no less than it takes with the default one."""
+    usual = memory(4000, for_a_model=True)(wildcards, attempt, rulename)
+    return max(usual, attempt * 11000) if loads_a_second_model(wildcards) else usual
 
 
 def earlier_first(wildcards, rulename):

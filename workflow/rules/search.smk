@@ -39,7 +39,7 @@ rule search:
         SAMPLING_ENV
     threads: search_threads
     resources:
-        mem_mb=memory(4000, for_a_model=True),
+        mem_mb=search_memory,
         runtime=minutes,
         gpu=MODEL_GPUS,
     params:
@@ -74,7 +74,7 @@ rule sample_archive:
         SAMPLING_ENV
     threads: search_threads
     resources:
-        mem_mb=memory(4000, for_a_model=True),
+        mem_mb=search_memory,
         runtime=minutes,
         gpu=MODEL_GPUS,
     params:

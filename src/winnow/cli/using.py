@@ -22,11 +22,9 @@ if TYPE_CHECKING:
 
 def _study_folder(given: Path | None) -> Path | None:
     """A study's tables stand for the study, as they do in `winnow figures`."""
-    return (
-        given.parent
-        if given and given.name == "tables" and (given / "study.json").is_file()
-        else given
-    )
+    if given and given.name == "tables" and (given / "study.json").is_file():
+        return given.parent
+    return given
 
 
 _FOLDER = "A study's folder, such as results/quick. By default, that of the config."
@@ -177,7 +175,11 @@ def export(
 def chat(
     results: Annotated[
         Path | None,
-        typer.Argument(metavar="[STUDY]", help=f"{_FOLDER} Or a folder from `winnow export`."),
+        typer.Argument(
+            metavar="[STUDY]",
+            help=f"{_FOLDER} Or a folder from `winnow export`.",
+            callback=_study_folder,
+        ),
     ] = None,
     seed: _Seed = None,
     lineage: _Lineage = None,

@@ -40,6 +40,7 @@ from winnow.worlds.task_world import Row, messages_of
 _FAILURES_SHOWN = 10
 _GB = 1e9
 _BYTES_OF_A_TRAINED_WEIGHT = 16  # with its gradient and AdamW's two moments
+_PEAK_OF_A_SEARCH = 1.4  # its memory over its two models' weights, as measured with the defaults
 _BYTES_OF_A_TOKEN = 12  # in an episode's file: its id, and its text
 
 
@@ -177,11 +178,13 @@ def _labeler(study: Study) -> str:
         model_folder(labeler.name, labeler.revision, "labeler.name")
         loading.load_tokenizer(labeler.beside(study.model))
     if labeler.is_loaded_by_the_search:
-        needed = _labeler_size(study).megabytes * 1e6 + weight_bytes(study.model)
+        weights = _labeler_size(study).megabytes * 1e6 + weight_bytes(study.model)
+        needed = _PEAK_OF_A_SEARCH * weights
         if needed > (free := _free_bytes(study)):
             raise WinnowError(
-                f"{labeler.name} and the policy take {needed / _GB:.1f} GB, and {free / _GB:.1f} "
-                "GB are free. Set `labeler.kind: parse_tree`, or serve it at a `labeler.url`."
+                f"A search with {labeler.name} takes about {needed / _GB:.1f} GB, and "
+                f"{free / _GB:.1f} GB are free. Set `labeler.kind: parse_tree`, serve the labeler "
+                "at a `labeler.url`, or give a smaller `labeler.name`."
             )
     return quick_checks.labeler(study, _can_use_conda(study))
 

@@ -52,10 +52,14 @@ def _other_seeds(kept: Path, about: StudyInfo) -> list[int]:
 
 def _as_run(about: StudyInfo) -> dict[str, Any]:
     """The settings but for the seeds, with each model's commit in place of its revision's name."""
-    settings = Study(**about.settings).model_dump()
+    settings = (study := Study(**about.settings)).model_dump()
     for section in ("model", "embedder"):
         settings[section]["revision"] = None
     settings["labeler"]["revision"] = settings["labeler"]["revision"] or "main"
+    if not study.archives:
+        settings["labeler"] = None
+    elif study.labeler.kind == "parse_tree":
+        settings["labeler"]["name"] = None
     commits = about.model_dump(include={"model_revision", "embedder_revision"})
     return settings | commits | {"seeds": None}
 

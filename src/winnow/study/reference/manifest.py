@@ -127,6 +127,7 @@ def require_one_study(manifests: Sequence[Manifest], reference: Path) -> None:
 
 def _experiment(manifest: Manifest) -> dict[str, Any]:
     return manifest.study.model_dump(exclude=_OF_THE_MACHINE) | {
+        "labeler": None,  # no packed study searches
         "model.revision": manifest.model.revision,
         "embedder.revision": manifest.embedder.revision,
     }

@@ -75,7 +75,9 @@ def _edited(name: str, stored_hash: str | None) -> Change:
 def changed_settings(stored: Provenance, job: Job, runs: Path) -> Iterator[Change]:
     """Each setting that differs in effect. One that a later release added has its default."""
     for name, old, new in _different_params(stored, job):
-        if name.startswith(_PATH_SETTINGS):
+        if name == "labeler.name" and job.params.get("labeler", {}).get("kind") == "parse_tree":
+            is_same = True  # no model is used
+        elif name.startswith(_PATH_SETTINGS):
             is_same = _is_same_data(name, old, new, stored, job)
         elif name == "model.dtype" and "auto" in (old, new):
             ran_in = (stored.model or {}).get("dtype") or settled_dtype(runs)
