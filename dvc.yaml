@@ -57,8 +57,10 @@ stages:
       - metrics/curves.vega.json: {cache: false}
   figure_when_rules_fail:
     desc: Live success and pass@k of each retention rule in each world, by generation.
-    cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" "${control_tables}" --only when_rules_fail
-    deps: ["${tables}", "${control_tables}", src/winnow/results/figures]
+    cmd: >-
+      PATH=".venv/bin:$PATH" winnow figures "${worlds.abrupt}" "${worlds.gradual}" "${worlds.reset}"
+      --only when_rules_fail
+    deps: ["${worlds.abrupt}", "${worlds.gradual}", "${worlds.reset}", src/winnow/results/figures]
     outs:
       - figures/when_rules_fail.pdf: {cache: false}
       - figures/when_rules_fail.png: {cache: false}
