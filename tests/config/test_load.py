@@ -134,8 +134,11 @@ def test_each_config_of_the_first_release_keeps_the_settings_that_it_had(tmp_pat
     configs = list(unpack("configs", tmp_path).glob("*.yaml"))
     assert len(configs) == 12
     for path in configs:
-        settings = validate_study(read_config(path), path.name).model_dump()
-        assert keeps(settings, json.loads(path.with_suffix(".json").read_text())), path.name
+        study = validate_study(read_config(path), path.name)
+        then = json.loads(path.with_suffix(".json").read_text())
+        if not study.archives:  # the default labeler has changed, and only a search uses it
+            del then["labeler"]["name"]
+        assert keeps(study.model_dump(), then), path.name
 
 
 def test_the_schema_and_the_reference_are_those_of_the_models():
