@@ -175,7 +175,8 @@ def test_an_upgrade_stops_before_it_trains_a_lineage_that_read_the_old_basins(to
 def test_a_search_that_had_the_first_releases_default_labeler_stops_the_run(tmp_path, monkeypatch):
     monkeypatch.chdir(unpack("objectives", tmp_path))
     former = "HuggingFaceTB/SmolLM2-360M-Instruct"
-    for file in RESULTS.glob("runs/seed_*/provenance/s[ea][am]*.json"):  # search and sample_archive
+    provenance = RESULTS.glob("runs/seed_*/provenance/*.json")
+    for file in (it for it in provenance if it.stem in ("search", "sample_archive")):
         stored = json.loads(file.read_text())
         stored["settings"]["labeler"]["name"] = former
         file.write_text(json.dumps(stored))

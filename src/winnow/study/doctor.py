@@ -128,7 +128,7 @@ def _model(study: Study) -> str:
     loading.load_tokenizer(study.model)
     if study.training.four_bit:
         loading.need_bitsandbytes()
-    model = skeleton(study.model)
+    model = skeleton(study.model, "model.name")
     slower = (
         ""
         if loading.supports_tree_attention(model)
@@ -151,7 +151,7 @@ def _device(study: Study) -> str:
     found += f" in {dtype}, with {free / _GB:.0f} GB free"
     if (needed := weight_bytes(study.model)) > free:
         raise WinnowError(f"{found}, and the weights take {needed / _GB:.0f}. Use a smaller model.")
-    trained = _BYTES_OF_A_TRAINED_WEIGHT * skeleton(study.model).num_parameters()
+    trained = _BYTES_OF_A_TRAINED_WEIGHT * skeleton(study.model, "model.name").num_parameters()
     if study.rl.weights == "full" and trained > free:
         raise WinnowError(f"{found}, and training takes {trained / _GB:.0f}. Use rl.weights: lora.")
     return found
@@ -178,8 +178,8 @@ def _labeler(study: Study) -> str:
         model_folder(labeler.name, labeler.revision, "labeler.name")
         loading.load_tokenizer(labeler.beside(study.model))
     if labeler.is_loaded_by_the_search:
-        weights = _labeler_size(study).megabytes * 1e6 + weight_bytes(study.model)
-        needed = _PEAK_OF_A_SEARCH * weights
+        own = weight_bytes(labeler.beside(study.model), "labeler.name")
+        needed = _PEAK_OF_A_SEARCH * (own + weight_bytes(study.model))
         if needed > (free := _free_bytes(study)):
             raise WinnowError(
                 f"A search with {labeler.name} takes about {needed / _GB:.1f} GB, and "
@@ -208,7 +208,7 @@ def _data(study: Study) -> str:
 
 def _disk(study: Study) -> str:
     """A rough estimate of adapters and episodes, twice over for DVC's copy."""
-    layers = skeleton(study.model).get_decoder().modules()
+    layers = skeleton(study.model, "model.name").get_decoder().modules()
     sides = sum(m.in_features + m.out_features for m in layers if isinstance(m, torch.nn.Linear))
     rollout = study.rollout
     episodes = rollout.episodes or rollout.rounds * rollout.attempts * study.world.hosts
@@ -217,7 +217,11 @@ def _disk(study: Study) -> str:
     tokens = (episodes + unseen * study.evaluation.attempts) * turns * study.training.pack_tokens
     models = len({generation.folder for generation in LineageTree(study).folders()})
     full = study.rl.weights == "full"
-    weights = skeleton(study.model).num_parameters() if full else study.training.rank * sides
+    weights = (
+        skeleton(study.model, "model.name").num_parameters()
+        if full
+        else study.training.rank * sides
+    )
     copies = 3 if any(it.objective for it in study.lineages.values()) else 1  # with AdamW's two
     needs = {Path.cwd(): 2 * models * (4 * copies * weights + _BYTES_OF_A_TOKEN * tokens)}
     if study.server.kind in ("transformers", "other") and not study.server.url:

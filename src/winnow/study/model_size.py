@@ -12,7 +12,7 @@ from winnow.util.hub import explained, model_folder
 
 
 @cache
-def skeleton(settings: ModelSettings, setting: str = "model.name") -> Any:
+def skeleton(settings: ModelSettings, setting: str) -> Any:
     """The model, downloaded, and built without its weights. An error names `setting`."""
     folder = model_folder(settings.name, settings.revision, setting)
     with explained(settings.name, setting, "a causal language model"), torch.device("meta"):
