@@ -3,6 +3,7 @@
 import re
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from small_world import small_model
@@ -86,8 +87,12 @@ def test_the_doctor_refuses_a_labeler_that_does_not_fit_beside_the_policy(tmp_pa
     monkeypatch.setattr(doctor, "_free_bytes", lambda study: 3 * one)
     assert "by likelihood" in doctor.CHECKS["labeler"](study)
     monkeypatch.setattr(doctor, "_free_bytes", lambda study: 2.5 * one)
+    due = [SimpleNamespace(module="train_rl"), SimpleNamespace(module="search")]
+    monkeypatch.setattr(doctor, "plan_of", lambda study: SimpleNamespace(due=due))
     with pytest.raises(WinnowError, match="kind: parse_tree"):
         doctor.CHECKS["labeler"](study)
+    due.pop()  # the searches have finished
+    assert "by likelihood" in doctor.CHECKS["labeler"](study)
 
 
 def test_epochs_take_longer_as_a_lineage_keeps_more_but_not_beyond_its_window():

@@ -180,13 +180,17 @@ def _labeler(study: Study) -> str:
     if labeler.is_loaded_by_the_search:
         own = weight_bytes(labeler.beside(study.model), "labeler.name")
         needed = _PEAK_OF_A_SEARCH * (own + weight_bytes(study.model))
-        if needed > (free := _free_bytes(study)):
+        if needed > (free := _free_bytes(study)) and _has_a_search_due(study):
             raise WinnowError(
                 f"A search with {labeler.name} takes about {needed / _GB:.1f} GB, and "
                 f"{free / _GB:.1f} GB are free. Set `labeler.kind: parse_tree`, serve the labeler "
                 "at a `labeler.url`, or give a smaller `labeler.name`."
             )
     return quick_checks.labeler(study, _can_use_conda(study))
+
+
+def _has_a_search_due(study: Study) -> bool:
+    return any(job.module == "search" for job in plan_of(study).due)
 
 
 def _server(study: Study) -> str:
