@@ -84,6 +84,7 @@ claims: .venv/installed ## Judge the papers' claims on the reference tables
 images: .venv/installed ## Copy the reference figures into the manual
 	.venv/bin/dvc repro --quiet
 	cp figures/*.png docs/images/
+	cp figures/interventions/when_rules_fail.png docs/images/interventions.png
 
 schema: .venv/installed ## After a change to a setting or a command: write their references again
 	.venv/bin/python scripts/config_reference.py

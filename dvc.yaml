@@ -65,6 +65,14 @@ stages:
       - figures/when_rules_fail.pdf: {cache: false}
       - figures/when_rules_fail.png: {cache: false}
       - figures/when_rules_fail.csv: {cache: false}
+  figure_interventions:
+    desc: The same two measures, for the rules that take over from one narrowed lineage.
+    cmd: >-
+      PATH=".venv/bin:$PATH" winnow figures results/reference/interventions/tables
+      --only when_rules_fail --out figures/interventions
+    deps: [results/reference/interventions/tables, src/winnow/results/figures]
+    outs:
+      - figures/interventions: {cache: false}
   figure_cluster_maps:
     desc: PCA maps of strategies, by lineage and generation.
     cmd: PATH=".venv/bin:$PATH" winnow figures "${tables}" --only cluster_maps

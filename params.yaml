@@ -1,5 +1,5 @@
 # The packed studies in results/reference/, whose tables `dvc repro` rebuilds from their episodes.
-references: [pilot_abrupt, retention, retention_base, retention_gradual, retention_reset]
+references: [interventions, pilot_abrupt, retention, retention_base, retention_gradual, retention_reset]
 # The sentence-transformers model, or local folder, that embeds their strategies.
 embedder: sentence-transformers/all-MiniLM-L6-v2
 # The tables that `dvc repro` draws. For a study of your own: results/<study>/tables

@@ -263,6 +263,7 @@ def test_the_conda_environments_pin_what_the_lock_file_does(path):
 def test_every_figure_has_a_dvc_stage():
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
     drawn = set(FIGURES) - {"sweep"}  # no reference study has a sweep
+    drawn.add("interventions")  # when_rules_fail, drawn from that study
     assert drawn == {name[7:] for name in stages if name.startswith("figure_")}
     manual = (ROOT / "docs/figures.md").read_text()
     assert all(f"`figure_{name}`" in manual and f"images/{name}.png" in manual for name in drawn)
