@@ -4,7 +4,7 @@ from random import Random
 from statistics import fmean
 
 import pytest
-from planted_logs import COLLAPSE, GOOD, PRUNING, STEADY, logs, policy, signal
+from planted_logs import COLLAPSE, GOOD, PRUNING, STEADY, WEAK, logs, policy, signal
 
 from winnow import diagnose
 from winnow.diagnosis.verdict import series_signals
@@ -77,6 +77,15 @@ def test_a_collapse_is_dated_explained_and_names_the_tasks_that_went_with_a_basi
 def test_pruning_and_collapse_are_told_apart_in_each_design(design, options):
     assert diagnose(logs(PRUNING, **design), **options).verdict == "pruning"
     assert diagnose(logs(COLLAPSE, **design), **options).verdict == "collapse"
+
+
+@pytest.mark.parametrize(("chance", "verdict"), [(0.12, "warning"), (0.02, "collapse")])
+def test_a_task_type_that_succeeds_less_often_is_a_collapse_only_once_it_is_out_of_reach(
+    chance, verdict
+):
+    weakened = policy(weak=0) | {"table": [(WEAK["table"], 1, chance)]}
+    result = diagnose(logs([policy(weak=0)] * 2 + [weakened] * 5, tasks=16, attempts=16))
+    assert result.verdict == verdict
 
 
 def test_each_verdict_rests_on_what_was_known_by_then():

@@ -165,6 +165,14 @@ class Comparison:
             return None
         return k, replace(change, error=max(change.error, 1 / len(fold_of)), is_rate=True)
 
+    def pass_at_by_type(self, k: int) -> dict[str, tuple[float, float]]:
+        """Each task type's pass@k before and after, on the prompts that recur."""
+        names, sides = sorted(self.before.type_totals), []
+        for sample in (self.before, self.after):
+            of_type = np.array(names, dtype=str)[:, None] == np.array(sample.types)
+            sides.append(sample.pass_at(k, of_type & np.isin(sample.tasks, self.recurring)))
+        return dict(zip(names, zip(*sides, strict=True), strict=True))
+
     def shift(
         self, hits: Callable[[GenerationSample], Array], task_type: str | None = None
     ) -> Shift:

@@ -13,6 +13,7 @@ from winnow.records.diagnosis import Verdict
 ALARMS, HEALTHY = ("warning", "collapse"), ("steady", "pruning")
 STALLED = "Hardly anything succeeds, so there is almost no learning signal."
 _DOWN_WITH_REPLIES = "The replies have degenerated, and ability is down with them."
+_EVERY_TYPE = "But pass@k is near its best, and is over half of its best on every task type."
 
 
 class Decision(NamedTuple):
@@ -51,6 +52,11 @@ def _in_context(evidence: Evidence) -> Evidence:
     if suspect and success.on_fresh_prompts and validated and not success.dead:
         note = f"{success.note} The validation score holds, so the prompts may be harder."
         success = Finding("unknown", note, success.estimate)
+    if clusters.type_failed and _solves_every_type(evidence):
+        note = f"{clusters.note} {_EVERY_TYPE}"
+        clusters = findings["clusters"] = replace(
+            clusters, reading="unknown", note=note, doubt=True
+        )
     ability = [success, findings["pass_at_k"], held_out]
     if _holds(ability):
         if entropy.reading == "collapsing":
@@ -106,8 +112,9 @@ def _alarm(evidence: Evidence, standing: Decision | None) -> Ruling | None:
     if lost and standing and standing.verdict == "collapse" and not is_wide:
         return "collapse", "The model has not regained the ability that it lost.", lost
     if lost and has_range:
-        headline = "The model succeeds less often, but still solves as wide a range of tasks."
-        return "warning", headline, [*lost, evidence.findings["pass_at_k"]]
+        headline = "The model succeeds less often, but still solves about as wide a range of tasks."
+        passes = evidence.findings["pass_at_k"]
+        return "warning", headline, [*lost, passes if passes.reading == "healthy" else _EVERY_TYPE]
     if lost:
         return "warning", "The model is losing ability, with no sure sign of narrowing.", lost
     if severe:
@@ -161,20 +168,28 @@ def _no_alarm(evidence: Evidence) -> Ruling:
 
 
 def _keeps_its_range(evidence: Evidence) -> bool:
-    """Whether pass@k is seen to hold, while only the rate of success reads as collapsing."""
-    return _holds_with_no_signal_collapsing(evidence, "pass_at_k")
+    """Whether pass@k holds or is near its best, while only the rate of success has fallen."""
+    holds = _is_seen_to_hold(evidence.findings["pass_at_k"])
+    return (holds or _solves_every_type(evidence)) and _no_signal_collapses(evidence)
+
+
+def _solves_every_type(evidence: Evidence) -> bool:
+    return evidence.findings["pass_at_k"].near_its_best and evidence.findings["pass_at_k"].current
 
 
 def _keeps_its_variance(evidence: Evidence) -> bool:
     """Whether the strategies are seen to differ as much as ever, though a basin may have gone."""
-    narrowed = evidence.findings["variance"].diversity_fell or evidence.narrower_attempts
-    return not narrowed and _holds_with_no_signal_collapsing(evidence, "variance")
+    variance = evidence.findings["variance"]
+    narrowed = variance.diversity_fell or evidence.narrower_attempts
+    return not narrowed and _is_seen_to_hold(variance) and _no_signal_collapses(evidence)
 
 
-def _holds_with_no_signal_collapsing(evidence: Evidence, signal: str) -> bool:
-    if any(finding.reading == "collapsing" for finding in evidence.findings.values()):
-        return False
-    return evidence.findings[signal].reading == "healthy" and evidence.findings[signal].current
+def _is_seen_to_hold(finding: Finding) -> bool:
+    return finding.reading == "healthy" and finding.current
+
+
+def _no_signal_collapses(evidence: Evidence) -> bool:
+    return all(finding.reading != "collapsing" for finding in evidence.findings.values())
 
 
 def _shows_recovery(now: Decision, alarm: Decision) -> bool:

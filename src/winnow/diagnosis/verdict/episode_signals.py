@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from winnow.diagnosis.verdict import jackknife, thresholds
@@ -104,7 +105,26 @@ def pass_at_k(
         return Finding("unknown", note if now else _BASELINE, estimate, wanted=FIXED_PROMPTS)
     used = next(used for used, change in tested[0] if change is found.change)
     name = f"pass@{used} on the prompts that recur"
-    return of_trend(name, found, thresholds.PASS_AT_K, estimate, "fixed prompts")
+    finding = of_trend(name, found, thresholds.PASS_AT_K, estimate, "fixed prompts")
+    return replace(finding, near_its_best=found.state in ("holds", "open") and _near_best(now, k))
+
+
+def _near_best(now: Sequence[Comparison], largest_k: int) -> bool:
+    """Whether pass@k, as measured, is near every earlier value, and no task type is out of reach.
+
+    A few dozen prompts can seldom rule out a fall, but they do show a task type that has gone.
+    """
+    for pair in now:
+        if not (test := pair.pass_at(largest_k)):
+            return False
+        k, change = test
+        types = pair.pass_at_by_type(k).values()
+        kept = all(
+            not before or after > thresholds.TYPE_IN_REACH * before for before, after in types
+        )
+        if len(types) < 2 or not kept or change.fall >= thresholds.PASS_AT_K.margin:
+            return False
+    return True
 
 
 def clusters(
@@ -144,7 +164,7 @@ def clusters(
     if history.lost and policy_moved and history.failing_types.confirmed:
         types = _listed(history.failing_types.confirmed)
         note = f"Success on the task type {types} fell, and a basin was lost beyond chance: {lost}."
-        return finding("collapsing", note)
+        return finding("collapsing", note, type_failed=True)
     more = "More successes of each task type, 300 or more in all, or a further generation."
     if count < min(needed, most):
         why = "no loss is beyond chance yet" if policy_moved else "other prompts could explain it"

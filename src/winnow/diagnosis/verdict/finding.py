@@ -20,6 +20,8 @@ class Finding:
     diversity_fell: bool = False  # set by variance and clusters, whatever they read
     late: bool = False  # variance is still falling after success has levelled off
     displaced: bool = False  # a cluster was lost to strategies that succeed less often
+    type_failed: bool = False  # a cluster was lost, and the success of a task type with it
+    near_its_best: bool = False  # pass@k is not seen to fall, overall or on any task type
     current: bool = True  # False if it was measured in an earlier generation
     # The rest are set by the measures of ability.
     rose: bool = False  # it is surely above where it began

@@ -149,7 +149,9 @@ class SplitHistory:
             clusters, types = Finding("unknown", note, clusters.estimate, wanted=_OWN_SUMMARY), None
 
         passes = episode_signals.pass_at_k(sample, now, previous, self.k if sample.judged else None)
-        if passes.reading == "healthy" and (stranded := self._stranded(sample)):
+        if stranded := self._stranded(sample):
+            passes = replace(passes, near_its_best=False)
+        if stranded and passes.reading == "healthy":
             note = f"{passes.note} But {stranded} tasks that only lost basins solved are unsolved."
             passes = replace(passes, reading="unknown", note=note, doubt=True)
         notes = [variance.note] if variance.diversity_fell else []

@@ -1,4 +1,4 @@
-"""Every threshold of the verdict. They were fixed on the calibration's tuning runs."""
+"""Every threshold of the verdict. docs/verdict-accuracy.md says which runs were in view."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ HELD_OUT_GAINED = Effect(least=0.10, margin=0.10)  # while it is still above its
 SUCCESS = Effect(least=0.10, margin=0.25)  # on prompts that recur
 FRESH_SUCCESS = Effect(least=0.20, margin=0.25)
 TYPE_FALL = 0.4  # the least fall in the success of one task type
+TYPE_IN_REACH = 0.5  # a task type is still solved while it keeps over this share of its pass@k
 HINT_FALL = 0.05  # the least fall in success that bears out a loss of clusters
 DISPLACED_FALL = 0.2  # the least gap in success between an emptied basin and what replaced it
 NARROWING = 0.10  # the least fall in the chance that two attempts differ in strategy
