@@ -86,6 +86,14 @@ def test_each_world_is_drawn_with_its_own_seeds(worlds):
     assert list(drawn.y) == pytest.approx(list(means.pass_at_k.mean()))
 
 
+@pytest.mark.parametrize(("lineages", "lines"), [([], [4.5]), (["narrowed"], [])])
+def test_a_fork_is_marked_if_it_is_among_the_lineages_drawn(lineages, lines):
+    study = ROOT / "results/reference/interventions"
+    for axes in canvas_of("when_rules_fail", study, lineages=lineages).figure.axes:
+        upright = [set(line.get_xdata()) for line in axes.lines if len(set(line.get_xdata())) == 1]
+        assert upright == [{x} for x in lines]
+
+
 def test_a_world_without_tables_is_left_out_and_named(worlds, tmp_path, monkeypatch):
     titles = []
     monkeypatch.setattr(

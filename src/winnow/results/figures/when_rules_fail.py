@@ -46,6 +46,7 @@ def when_rules_fail(tables: Selection, canvas: Canvas) -> None:
             if place % across == 0 or words != tables.words or every.k.nunique() > 1:
                 axes.set_ylabel(measure)
         _mark_run_out(pair, study)
+        _mark_forks(pair, table, study.settings)
         heading = f"{name}, {counted(table.seed.nunique(), 'seed')}"
         if is_alone:
             title = f"Each retention rule ({heading})"
@@ -89,6 +90,24 @@ def _world(settings: dict[str, Any]) -> list[str]:
         if niche in finite
     ]
     return [f"no regrowth of {listed(finite)}", *stocks]
+
+
+def _mark_forks(pair: tuple[Axes, Axes], table: pd.DataFrame, settings: dict[str, Any]) -> None:
+    """Draw a line before the first generation that each fork has to itself."""
+    lineages = settings.get("lineages", {})
+    forks = (lineages.get(name, {}).get("fork") for name in table.lineage.unique())
+    for first in sorted({fork["generation"] for fork in forks if fork} & set(table.generation)):
+        for axes in pair:
+            axes.axvline(first - 0.5, color="#555555", lw=0.6, ls=":", zorder=1)
+        pair[1].annotate(
+            "fork",
+            (first - 0.5, 0),
+            (2, 2),
+            ("data", "axes fraction"),
+            "offset points",
+            size=6.5,
+            color="#555555",
+        )
 
 
 def _mark_run_out(pair: tuple[Axes, Axes], study: Selection) -> None:
