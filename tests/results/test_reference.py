@@ -6,10 +6,12 @@ import pytest
 from released import TABLES
 
 from winnow.config.load import ROOT
+from winnow.config.settings import LabelerSettings
 from winnow.errors import WinnowError
 from winnow.records import read_record, write_record
 from winnow.results.tables.io import StudyInfo
 from winnow.results.tables.reference import add_seeds
+from winnow.util.hub import usual_revision
 
 REFERENCE = ROOT / "results/reference"
 
@@ -54,6 +56,19 @@ def test_a_seed_is_added_by_the_commit_it_ran_on_whatever_the_config_called_it(t
     moved.write_text(moved.read_text().replace(before.model_revision, "f" * 40))
     with pytest.raises(WinnowError, match="with another `model_revision`"):
         add_seeds(moved.parent, kept)
+
+
+def test_a_labeler_with_no_revision_counts_as_the_commit_that_winnow_takes(tmp_path):
+    kept, name = tmp_path / "kept", LabelerSettings().name
+
+    def add(seed, revision):
+        labeler = {"name": name, "revision": revision}
+        return add_seeds(only_seed(seed, tmp_path / str(seed), labeler=labeler), kept)
+
+    add(1, None)
+    assert add(2, usual_revision(name)) == [1, 2]
+    with pytest.raises(WinnowError, match="with another `labeler`"):
+        add(3, "main")
 
 
 @pytest.mark.parametrize("study", ["elite_replay", "elite_replay_base"])

@@ -28,7 +28,7 @@ def fetch(name: str, revision: str | None, setting: str) -> str:
     """
     if Path(name).is_dir():
         return content_hash(Path(name), is_documentation)
-    revision = revision or _usual_revision(name)
+    revision = revision or usual_revision(name)
     with explained(name, f"{setting} in the config", f"a model with a revision {revision!r}"):
         return _download(name, revision, offline=False).name
 
@@ -38,7 +38,7 @@ def model_folder(
 ) -> Path:
     if Path(name).is_dir():
         return Path(name)
-    revision = revision or _usual_revision(name)
+    revision = revision or usual_revision(name)
     with suppress(OSError, ValueError):
         if any((folder := _download(name, revision, offline=True)).glob("*.safetensors")):
             return folder
@@ -67,7 +67,8 @@ def _cause(error: Exception) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 
-def _usual_revision(name: str) -> str:
+def usual_revision(name: str) -> str:
+    """The revision of a model whose settings name none."""
     return _MEASURED.get(name, "main")
 
 

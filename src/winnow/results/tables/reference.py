@@ -10,6 +10,7 @@ from winnow.errors import WinnowError
 from winnow.records import read_record, write_record
 from winnow.results.tables.io import StudyInfo, Tables, read_cells
 from winnow.util.files import replacing
+from winnow.util.hub import usual_revision
 
 
 def add_seeds(tables: Path, kept: Path) -> list[int]:
@@ -55,7 +56,7 @@ def _as_run(about: StudyInfo) -> dict[str, Any]:
     settings = (study := Study(**about.settings)).model_dump()
     for section in ("model", "embedder"):
         settings[section]["revision"] = None
-    settings["labeler"]["revision"] = settings["labeler"]["revision"] or "main"
+    settings["labeler"]["revision"] = study.labeler.revision or usual_revision(study.labeler.name)
     if not study.archives:
         settings["labeler"] = None
     elif study.labeler.kind == "parse_tree":
