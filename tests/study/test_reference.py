@@ -84,6 +84,15 @@ def test_a_pack_gives_back_every_episode_and_training_row():
     assert "rehearsal" in reasons
 
 
+def test_a_pack_keeps_the_stock_and_leaves_out_the_states_of_the_worlds():
+    (manifest,) = read_manifests(REFERENCE)
+    it = manifest.stored[-1]
+    records = Pack(pack_folder(REFERENCE, 0), manifest).records(it)
+    fleet = json.loads((generation_folder(RUNS / "seed_0", it) / "fleet.json").read_text())
+    assert fleet["states"] and "states.jsonl" not in records
+    assert json.loads(records["fleet.json"]) == fleet | {"states": []}
+
+
 def test_a_row_that_a_rule_has_rewritten_is_stored_whole():
     it = read_manifests(REFERENCE)[0].stored[-1]
     row = TrainingRow(messages=[Message(role="assistant", content="1")], source="a")

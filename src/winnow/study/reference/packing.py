@@ -1,4 +1,4 @@
-"""Pack each finished seed of a study: all that came from the model or the sandbox."""
+"""Pack each finished seed of a study: what the model did, and what the sandbox made of it."""
 
 import json
 import logging
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from winnow.errors import WinnowError
 from winnow.records import Episode, TrainingRow, iter_records, write_record
+from winnow.records.rollout import Fleet
 from winnow.study.reference.finished import Unfinished, manifest_of, study_of
 from winnow.study.reference.manifest import (
     MANIFEST,
@@ -34,11 +35,11 @@ from winnow.util.seeds import digest
 
 log = logging.getLogger(__name__)
 
-# The files that are packed, where they exist. All others are derived from these, or are weights.
+# The files that are packed, where they exist. All others are derived from these, or are large:
+# the weights, and the worlds' states, which hold every archive that the model has made on a host.
 _EPISODE_FILES = ("episodes.jsonl", "evaluation_episodes.jsonl", "offline_episodes.jsonl")
 _SEED_RECORDS = ("warm_start.json", "rehearsal.jsonl", "provenance/warm_start.json")
 _GENERATION_RECORDS = (
-    "states.jsonl",
     "fleet.json",
     "timing.json",
     "verification.json",
@@ -165,6 +166,8 @@ def _records(source: Path, manifest: Manifest) -> Iterator[Row]:
     for lineage, generation, folder, name in places:
         if (folder / name).exists():
             text = (folder / name).read_text(encoding="utf-8")
+            if name == "fleet.json":
+                text = Fleet(states=[], stock=json.loads(text)["stock"]).model_dump_json()
             yield {"lineage": lineage, "generation": generation, "file": name, "text": text}
 
 

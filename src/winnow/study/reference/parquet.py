@@ -22,12 +22,11 @@ Row = dict[str, Any]
 
 def write_parquet(path: Path, rows: Sequence[Row]) -> None:
     # Large pages without dictionaries let zstd find what repeats from generation to generation.
-    # From level 20 it looks back 32 MB, and so finds a fleet's files again among the states.
     pq.write_table(
         pa.Table.from_pylist(rows),
         path,
         compression="zstd",
-        compression_level=20,
+        compression_level=15,
         use_dictionary=False,
         data_page_size=64 << 20,
     )
