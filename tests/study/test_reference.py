@@ -46,6 +46,7 @@ def packed(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def in_a_copy(packed, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(packed, tmp_path / "copy"))
+    monkeypatch.syspath_prepend(Path.cwd())  # ahead of the copies that earlier tests loaded from
     yield
     for module in ("own", "helper"):  # the study's world
         sys.modules.pop(module, None)
