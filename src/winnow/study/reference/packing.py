@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from winnow.errors import WinnowError
-from winnow.records import Episode, TrainingRow, iter_records, write_record
+from winnow.records import Episode, TrainingRow, iter_records, read_record, write_record
 from winnow.records.rollout import Fleet
 from winnow.study.reference.finished import Unfinished, manifest_of, study_of
 from winnow.study.reference.manifest import (
@@ -165,14 +165,19 @@ def _records(source: Path, manifest: Manifest) -> Iterator[Row]:
     ]
     for lineage, generation, folder, name in places:
         if (folder / name).exists():
-            text = (folder / name).read_text(encoding="utf-8")
-            if name == "fleet.json":
-                text = Fleet(states=[], stock=json.loads(text)["stock"]).model_dump_json()
+            text = _text_to_pack(folder / name)
             yield {"lineage": lineage, "generation": generation, "file": name, "text": text}
 
 
+def _text_to_pack(file: Path) -> str:
+    """A file's whole text, except that a fleet keeps only its stock."""
+    if file.name == "fleet.json":
+        return Fleet(states=[], stock=read_record(file, Fleet).stock).model_dump_json()
+    return file.read_text(encoding="utf-8")
+
+
 def _require_lossless(pack: Pack, source: Path, manifest: Manifest) -> None:
-    """Read every episode back, because the runs may be deleted once they are packed."""
+    """Read every episode back, because the pack may become its only copy."""
     for it in manifest.stored:
         for name in _EPISODE_FILES:
             file = generation_folder(source, it) / name
