@@ -6,4 +6,4 @@ name: elite_replay_base
 generations: 1
 lineages:
   base: {objective: grpo}
-rl: {warm_start: 0}
+rl: {warm_start: 0, rewrite_examples: 0}
