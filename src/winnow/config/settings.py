@@ -231,6 +231,14 @@ class WarmStartSettings(Settings):
     """In place of `training.alpha`."""
     pack_tokens: Count = 384
     """In place of `training.pack_tokens`."""
+    packing: Literal["shuffled", "sorted"] = "shuffled"
+    """`sorted` packs prompts that begin alike together, so a long schema is read once a pack."""
+    seed: int | None = Field(default=None, ge=0)
+    """Train one start with this seed, and share it among all seeds. By default, each has one."""
+
+    def seed_for(self, seed: int) -> int:
+        """The seed of the start that one of the study's seeds begins from."""
+        return seed if self.seed is None or not self.steps else self.seed
 
 
 class EmbedderSettings(Settings):

@@ -39,6 +39,8 @@ class LineageTree(Recipes):
         """Where a lineage finds a file that its generations start from, such as its `model`."""
         rule, path = PREPARED[what]
         maker = self.maker(name, generation) if generation else name
+        if what == "warm_start":
+            seed = self.settings(maker, 1).warm_start.seed_for(seed)
         return self._runs / path.format(seed=seed, variant=self._variant(rule, seed, maker))
 
     def weights(self, seed: int, name: str, generation: int) -> Path | None:

@@ -19,7 +19,7 @@ from winnow.errors import WinnowError
 from winnow.model.oom import OomBackoff, training_backoff
 from winnow.model.training.checkpoint import TrainingState
 from winnow.model.training.losses import loss_of
-from winnow.model.training.packing import Pack, TokenizedRow, epoch, packed
+from winnow.model.training.packing import Pack, Packer, TokenizedRow, epoch, packed
 from winnow.util import activity, timing
 
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ def train(
     seed: int,
     steps: int = 0,
     checkpoint: Path | None = None,
+    packer: Packer = epoch,
 ) -> Iterator[float]:
     """Train the model, and yield each step's loss. With no rows there are no steps.
 
@@ -83,7 +84,7 @@ def train(
     if not rows:
         return
     rng, steps = Random(seed), steps or steps_for(rows, settings, seed)
-    packs = chain.from_iterable(epoch(rows, settings.pack_tokens, rng) for _ in count())
+    packs = chain.from_iterable(packer(rows, settings.pack_tokens, rng) for _ in count())
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, settings.learning_rate, weight_decay=0.0, fused=True)
     state, backoff = TrainingState(weights, optimiser), training_backoff()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import TYPE_CHECKING
@@ -85,6 +85,9 @@ class Pack:
         return targets
 
 
+Packer = Callable[[Sequence[TokenizedRow], int, Random], Iterator[Pack]]
+
+
 def packed(rows: Sequence[TokenizedRow], pack_tokens: int) -> list[list[int]]:
     """Group the rows' indices into packs. None is dropped: a row that is too long goes alone."""
     packs: list[list[int]] = []
@@ -123,3 +126,10 @@ def epoch(rows: Sequence[TokenizedRow], pack_tokens: int, rng: Random) -> Iterat
     if longest_run > _LONGEST_RUN:
         rng.shuffle(packs)
     return map(Pack.of, packs)
+
+
+def sorted_epoch(rows: Sequence[TokenizedRow], pack_tokens: int, rng: Random) -> Iterator[Pack]:
+    """Pack every row once, beside those that begin as it does, and shuffle the packs."""
+    packs = packed(rows, pack_tokens)
+    rng.shuffle(packs)
+    return (Pack.of(rows[index] for index in pack) for pack in packs)

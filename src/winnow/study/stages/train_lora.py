@@ -7,7 +7,7 @@ from winnow.config.settings import TrainingSettings
 from winnow.errors import WinnowError
 from winnow.model.loading import load_model
 from winnow.model.training.lora import fresh_adapter, save_adapter, steps_for, train
-from winnow.model.training.packing import TokenizedRow, tokenized_rows
+from winnow.model.training.packing import Packer, TokenizedRow, epoch, tokenized_rows
 from winnow.records import TrainingRow, read_records, write_record
 from winnow.records.training import Training
 from winnow.study.job import Job
@@ -40,14 +40,18 @@ def run(job: Job) -> None:
 
 
 def train_adapter(
-    job: Job, rows: Sequence[TokenizedRow], dropped: int, settings: TrainingSettings
+    job: Job,
+    rows: Sequence[TokenizedRow],
+    dropped: int,
+    settings: TrainingSettings,
+    packer: Packer = epoch,
 ) -> None:
     """Train a fresh adapter on some rows, and write it with its training record."""
     base = model_of(job)
     seed = derive_seed(job.seed, job.generation, "train")
     model = fresh_adapter(load_model(base, four_bit=settings.four_bit), settings, seed)
     losses, steps, journal = [], steps_for(rows, settings, seed), journal_file(job)
-    for step, loss in enumerate(train(model, rows, settings, seed, steps, journal), 1):
+    for step, loss in enumerate(train(model, rows, settings, seed, steps, journal, packer), 1):
         losses.append(round(loss, 4))
         if step % max(1, min(steps // 4, 20)) == 0:
             log.info("step %d of %d, loss %.3f", step, steps, loss)

@@ -11,7 +11,7 @@ from winnow.config.settings import TrainingSettings, WarmStartSettings
 from winnow.errors import WinnowError
 from winnow.model.chat import prompt_text, token_ids
 from winnow.model.loading import load_tokenizer
-from winnow.model.training.packing import TokenizedRow
+from winnow.model.training.packing import TokenizedRow, epoch, sorted_epoch
 from winnow.rl.rewrites import rewrite_examples
 from winnow.study.job import Job
 from winnow.study.stages._model import model_of
@@ -36,7 +36,8 @@ def run(job: Job) -> None:
         raise WinnowError(f"{name} has no reply to train on. {cure}, or set it to 0.")
     if dropped := len(rows) - len(usable):
         log.warning("%d of %d replies are longer than %s.pack_tokens", dropped, len(rows), section)
-    train_adapter(job, usable, dropped, training)
+    packer = sorted_epoch if settings.packing == "sorted" else epoch
+    train_adapter(job, usable, dropped, training, packer)
 
 
 def _rows(job: Job, settings: WarmStartSettings) -> list[TokenizedRow]:

@@ -1,0 +1,32 @@
+# GRPO and EliteReplay on Spider, sized for 2 CPU cores. They train on its training questions, and
+# are evaluated on its development questions, whose databases no training question uses.
+# docs/sql.md says where the data goes.
+#
+# The settings were fixed on seed 100. The counted seeds are 11 to 15.
+format: 1
+name: elite_replay_spider
+generations: 2  # the start, and the last step
+
+lineages:
+  grpo: {objective: grpo}
+  elite_replay: {objective: elite_replay}
+
+world: {kind: sql, hosts: 4, options: {data: spider, schemas: ddl}}
+sampling: {temperature: 1.0, max_new_tokens: 64}
+training: {pack_tokens: 1024}
+
+# The 135M model solves none of these questions, so it has a supervised start, which all seeds share.
+warm_start: {steps: 400, prompts: 7000, pack_tokens: 1024, packing: sorted, seed: 100}
+
+rl:
+  rewrite_examples: 400
+  steps: 16
+  questions: 32
+  prompts: 4
+  attempts: 8
+  learning_rate: 3.0e-4
+search: {questions: 32, seeds: 8, rounds: 2, targets: 2, attempts: 2, control: false}
+labeler: {kind: parse_tree}
+
+rollout: {rounds: 1, attempts: 2, first_attempts: 2}
+evaluation: {hosts_per_niche: 64, attempts: 8, k: 8}
