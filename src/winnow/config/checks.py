@@ -157,8 +157,8 @@ def _of_options(world: WorldSettings) -> Iterable[str]:
 def _of_objectives(study: Study) -> Iterable[str]:
     lineages, rl = study.lineages, study.rl
     objectives = {name: it.objective for name, it in lineages.items() if it.objective}
-    if rl.rewrite_examples and not rl.warm_start:
-        yield "`rl.rewrite_examples` are part of `rl.warm_start`, which is 0. Give it some steps."
+    if rl.rewrite_examples and not (rl.warm_start or study.warm_start.steps):
+        yield "`rl.rewrite_examples` are part of a warm start. Give `rl.warm_start` some steps."
     if not objectives:
         if rl.warm_start or study.benchmarks:
             yield "`rl.warm_start` and `benchmarks` are for lineages with an `objective`."

@@ -333,7 +333,7 @@ class RlSettings(Settings):
     warm_start: int = Field(default=0, ge=0)
     """Supervised steps on the tasks' `solutions`. Their result is generation 1 of every lineage."""
     rewrite_examples: int = Field(default=0, ge=0)
-    """[Examples of a rewrite](../docs/archive-search.md#teaching-rewrites) in that warm start."""
+    """[Examples of a rewrite](../docs/archive-search.md#teaching-rewrites) in the warm start."""
 
 
 class SearchSettings(Settings):

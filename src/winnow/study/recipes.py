@@ -50,10 +50,11 @@ def warm_start_params(own: Study) -> dict[str, Any]:
     if own.world.kind == "disk":
         world = without(own.world, "mode", "stock", "initial_items", "capacity", "absent")
         world["regrowth"] = dict.fromkeys(own.world.regrowth, 0.0)
+    rewrites = only(own.rl, "rewrite_examples") if own.rl.rewrite_examples else {}
     return {
         "warm_start": own.warm_start if own.warm_start.steps else {},
         "training": without(own.training, "steps", "epochs") if own.rl.warm_start else {},
-        "rl": only(own.rl, *_RL_WARM_START) if own.rl.warm_start else {},
+        "rl": only(own.rl, *_RL_WARM_START) if own.rl.warm_start else rewrites,
         "world": world,
     }
 
