@@ -9,7 +9,7 @@ generations: 2  # the start, and the last step
 
 lineages:
   grpo: {objective: grpo}
-  elite_replay: {objective: elite_replay}
+  elite_replay: {objective: {kind: elite_replay, rows: 2}}
 
 world: {kind: sql, hosts: 4, options: {data: spider, schemas: ddl}}
 sampling: {temperature: 1.0, max_new_tokens: 64}
@@ -24,9 +24,11 @@ rl:
   questions: 32
   prompts: 4
   attempts: 8
-  learning_rate: 3.0e-4
+  learning_rate: 5.0e-4
 search: {questions: 32, seeds: 8, rounds: 2, targets: 2, attempts: 2, control: false}
 labeler: {kind: parse_tree}
 
 rollout: {rounds: 1, attempts: 2, first_attempts: 2}
 evaluation: {hosts_per_niche: 64, attempts: 8, k: 8}
+benchmarks:
+  ambiqt: {questions: 24, attempts: 8, max_new_tokens: 64}

@@ -1,5 +1,5 @@
 # A pilot: a start that knows four families of strategies, on hosts that run out of caches one by one.
-# Its seed is for choosing settings, and counts toward no claim. docs/warm-start.md has its results.
+# Its seed is for choosing settings, and counts toward no claim. Only five generations were run.
 format: 1
 name: pilot_gradual
 seeds: [102]

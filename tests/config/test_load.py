@@ -82,7 +82,7 @@ def with_lineage(**lineage):
         ),
         ({"warm_start": {"steps": 9}, "training": {"four_bit": True}}, "into a 4-bit base"),
         ({"warm_start": {"steps": 9}, "rl": {"warm_start": 9}}, "both train a start"),
-        ({"rl": {"rewrite_examples": 9}}, "part of `rl.warm_start`, which is 0"),
+        ({"rl": {"rewrite_examples": 9}}, "part of a warm start"),
         ({"world": {"absent": {"cache": [5, 3]}}}, "must be [first, last]"),
         (with_lineage(retention="absent.rule"), "names no Python file"),
         (with_lineage(retention="all", fork={"lineage": "new", "generation": 3}), "listed above"),

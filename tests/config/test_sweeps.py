@@ -115,6 +115,12 @@ def test_the_doctor_checks_each_model_but_not_each_learning_rate():
     assert list(distinct_needs(study)) == ["", "a-name-x_y-learning_rate-0_1"]
 
 
+def test_a_shared_warm_start_is_declared():
+    settings = study_of(PLAIN + "warm_start: {steps: 7, seed: 0}").model_dump()
+    about = StudyInfo(settings=settings, model_revision="", embedder_revision="", packages={})
+    assert about.start_note.endswith("warm start of 7 steps, which all seeds share.")
+
+
 def test_a_lineages_own_warm_start_is_declared():
     settings = study_of(PLAIN + "sweep: {warm_start.steps: [0, 7]}").model_dump()
     about = StudyInfo(settings=settings, model_revision="", embedder_revision="", packages={})

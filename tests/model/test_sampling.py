@@ -23,6 +23,17 @@ def test_so_it_does_with_the_real_model(base_policy, world):
     assert gap < 1e-3
 
 
+@pytest.mark.parametrize("start", [[], [1, 2, 3]])
+def test_prompts_that_share_a_schema_read_it_once_and_get_the_same_logits(start):
+    one, other = [4, 5, 6] * 30, [6, 5, 4] * 25
+    rests = [[*one, 7], [*other, 8, 9], [9, 9], [*one, 8, 8], other, [*one, 7]]
+    model, prompts, read = tiny_model(), [start + rest for rest in rests], []
+    assert worst_logit_gap(model, prompts, 3, 6, END)[0] < 1e-4
+    model.get_input_embeddings().register_forward_hook(lambda _, it, __: read.append(it[0].numel()))
+    sample(model, [PromptGroup(prompt, draws([0])) for prompt in prompts], [END], 1.0, 1)
+    assert sum(read) <= len(start) + len(one) + len(other) + 10
+
+
 def test_a_reply_does_not_depend_on_its_batch():
     model = tiny_model()
     together = draws(range(8))

@@ -14,7 +14,7 @@ from winnow.model.policy import SampleRequest
 from winnow.model.sampling.local import LocalPolicy
 from winnow.model.training.lora import fresh_adapter, train
 from winnow.model.training.losses import dft, divergence, target_logprobs
-from winnow.model.training.packing import Pack, TokenizedRow, epoch, tokenized_rows
+from winnow.model.training.packing import Pack, TokenizedRow, epoch, sorted_epoch, tokenized_rows
 from winnow.records import Message, TrainingRow, read_records, write_records
 
 tokens = st.lists(st.integers(0, 3), min_size=1, max_size=5).map(tuple)
@@ -26,11 +26,18 @@ def test_so_it_does_for_any_rows(rows):
     assert_same_as_plain(adapted(tiny_model()), rows, 12)
 
 
-@given(some_rows, st.integers(9, 30))
-def test_an_epoch_holds_each_reply_token_once_in_packs_within_the_limit(rows, limit):
-    packs = list(epoch(rows, limit, Random(0)))
+@given(some_rows, st.integers(9, 30), st.sampled_from([epoch, sorted_epoch]))
+def test_an_epoch_holds_each_reply_token_once_in_packs_within_the_limit(rows, limit, packer):
+    packs = list(packer(rows, limit, Random(0)))
     assert sum(pack.weight for pack in packs) == sum(len(row.reply) for row in rows)
     assert max(len(pack.tokens) for pack in packs) <= limit
+
+
+def test_a_sorted_epoch_reads_each_shared_opening_once_and_in_a_random_order():
+    rows = [TokenizedRow((*[schema] * 9, it), (END,)) for it in range(3) for schema in range(6)]
+    orders = [[pack.tokens for pack in sorted_epoch(rows, 12, Random(it))] for it in range(2)]
+    assert sorted(orders[0]) == [[*[schema] * 9, 0, 1, 2] for schema in range(6)]
+    assert orders[0] != orders[1]
 
 
 def test_only_reply_tokens_are_targets_and_the_end_token_is_one_only_where_it_was_written():

@@ -167,7 +167,17 @@ def test_every_job_that_loads_the_model_gets_the_warm_start_which_ignores_the_li
 def test_objectives_share_their_start():
     after = jobs("benchmarks={bird: {}}", config="elite_replay")
     counts = Counter(job.rule for job in after.values())
-    assert [counts[r] for r in ("warm_start", "evaluate", "train_rl", "transfer")] == [1, 11, 10, 6]
+    assert [counts[r] for r in ("warm_start", "evaluate", "train_rl", "transfer")] == [1, 13, 12, 7]
+
+
+def test_seeds_can_share_one_warm_start_which_teaches_rewrites():
+    after = jobs("seeds=[1,2]", config="elite_replay_spider").values()
+    (start,) = (job for job in after if job.rule == "warm_start")
+    assert (start.seed, start.params["rl"]) == (100, {"rewrite_examples": 400})
+    used = {str(file) for job in after for file in job.input_list("warm_start")}
+    assert used == {
+        "results/elite_replay_spider/runs/seed_100/warm_start/adapter_model.safetensors"
+    }
 
 
 def test_the_interventions_share_their_narrowed_trunk():

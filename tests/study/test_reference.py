@@ -273,7 +273,8 @@ def test_the_packs_give_the_tables_and_adapters_that_the_workflow_gave(caplog):
     fork = {"lineage": "recent", "generation": 3}
     config = yaml.safe_load(Path("config.yaml").read_text())
     config["lineages"]["best"] = {"retention": {"generations": "top:1", "reseed": 2}, "fork": fork}
-    config |= {"warm_start": {"steps": 2}, "offline": {"runs": 1, "episodes": 4, "every": 2}}
+    config["warm_start"] = {"steps": 2, "seed": 7, "packing": "sorted"}
+    config["offline"] = {"runs": 1, "episodes": 4, "every": 2}
     Path("config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
     target = str(RESULTS / "tables/generations.csv")
     Checkout(Path.cwd()).run("winnow", "run", "--cores=1", target, PYTHONPATH=str(ROOT / "src"))

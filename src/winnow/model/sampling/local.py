@@ -12,6 +12,7 @@ from winnow.model.chat import end_ids, prompt_text, reply_text, stop_condition, 
 from winnow.model.loading import adapter_hash, load_model, load_tokenizer, supports_tree_attention
 from winnow.model.oom import OomBackoff
 from winnow.model.policy import Choice, Reply, SampleRequest
+from winnow.model.sampling.openings import alike
 from winnow.model.sampling.sampler import PromptGroup, SampledSequence, sample
 from winnow.records import Message, Tokens
 from winnow.util import activity
@@ -134,7 +135,12 @@ class LocalPolicy:
 def _tree_batches(
     groups: list[PromptGroup], most: int, most_tokens: int
 ) -> Iterator[list[PromptGroup]]:
+    """If one batch is too few, put together prompts that begin alike or have similar lengths."""
     batch: list[PromptGroup] = []
+    if sum(len(group.prompt) for group in groups) > most_tokens:
+        sets = alike([group.prompt for group in groups])
+        sets.sort(key=lambda own: len(groups[own[0]].prompt))
+        groups = [groups[index] for own in sets for index in own]
     for group in groups:
         for start in range(0, len(group.draws), most):
             part = replace(group, draws=group.draws[start : start + most])

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import takewhile
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from winnow.model.sampling.openings import alike, opening
 from winnow.model.sampling.tree_cache import ATTENTION, TreeCache
 
 
@@ -33,24 +33,33 @@ class TreeBatch:
 
 
 def _prefill_prompts(model: Any, prompts: list[Sequence[int]]) -> tuple[TreeCache, Tensor, Tensor]:
-    """Run the prefix that all prompts share, then the rest of each. Return their last nodes."""
+    """Run what all prompts share, then what some do, then the rest. Return their last nodes."""
+    everyone, shared, sets = list(range(len(prompts))), opening(prompts), alike(prompts)
+    stages = [[(everyone, shared)]] if shared else []
+    if len(sets) < len(prompts) and min(map(len, prompts)) > shared + 1:
+        stages.append([(own, opening([prompts[it] for it in own])) for own in sets])
+    stages.append([([it], len(prompts[it])) for it in everyone])
+
     cache = TreeCache(1, model.device)
-    columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
-    shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
-    path = torch.zeros(1, 0, dtype=torch.bool, device=model.device)
-    if shared:
-        _, path = _prefill(model, cache, [prompts[0][:shared]], path)
-    cache.fan_out(len(prompts))
-    return cache, *_prefill(model, cache, [prompt[shared:] for prompt in prompts], path)
+    paths = torch.zeros(1, 0, dtype=torch.bool, device=model.device)
+    reached = dict.fromkeys(everyone, (0, 0))  # each prompt's tree, and its tokens there so far
+    for stage in stages:
+        parents = torch.tensor([reached[own[0]][0] for own, _ in stage], device=model.device)
+        pieces = [prompts[own[0]][reached[own[0]][1] : end] for own, end in stage]
+        cache.fan_out(parents)
+        hidden, paths = _prefill(model, cache, pieces, paths[parents])
+        reached = {it: (tree, end) for tree, (own, end) in enumerate(stage) for it in own}
+    return cache, hidden, paths
 
 
 def _prefill(
-    model: Any, cache: TreeCache, pieces: list[Sequence[int]], path: Tensor
+    model: Any, cache: TreeCache, pieces: list[Sequence[int]], paths: Tensor
 ) -> tuple[Tensor, Tensor]:
+    """Add a piece to the end of each tree's path."""
     lengths = torch.tensor([len(piece) for piece in pieces], device=model.device)
     tokens = torch.tensor([token for piece in pieces for token in piece], device=model.device)
     trees = torch.repeat_interleave(lengths)
-    paths = cache.extend(trees, path.expand(len(tokens), -1), chained=True)
+    paths = cache.extend(trees, paths[trees], chained=True)
     last = lengths.cumsum(0) - 1
     return _forward(model, cache, tokens, paths)[last], paths[last]
 

@@ -25,11 +25,11 @@ class TreeCache:
         self._used = torch.zeros(trees, dtype=torch.long, device=device)
         self._capacity = 0
 
-    def fan_out(self, trees: int) -> None:
-        """Turn one tree into several that start alike."""
-        self._used = self._used.repeat(trees)
+    def fan_out(self, parents: Tensor) -> None:
+        """Make tree i a copy of the former tree `parents[i]`."""
+        self._used = self._used[parents]
         for pair in self._layers.values():
-            pair[:] = [stored.repeat(trees, 1, 1, 1) for stored in pair]
+            pair[:] = [stored[parents] for stored in pair]
 
     def extend(self, tree: Tensor, paths: Tensor, chained: bool = False) -> Tensor:
         """Make room for one new token at the end of each path, and return the longer paths.

@@ -85,7 +85,7 @@ CLAIMS = [
     Claim(
         "The strategies that are pruned are those that failed",
         "argued",
-        "the share of the start's successes whose strategy is still tried late",
+        "the share of the start's successes whose strategy is tried at least once late",
         _successes_kept,
         Exceeds(0, level=0.75),
         SHARE,

@@ -1,12 +1,13 @@
-"""The claims of EliteReplay, on winnow's own SQL questions unless a public set is named."""
+"""The claims of EliteReplay, on winnow's own SQL questions unless they name a public set."""
 
 from collections.abc import Callable
+from functools import partial
 
 import pandas as pd
 
 from winnow.records.evaluation import UNSEEN
 from winnow.results.claims.judgement import Claim, Exceeds, Holds
-from winnow.results.claims.studies import SHARE_LOST, SQL, NotRun, Studies, require_solved
+from winnow.results.claims.studies import SHARE_LOST, SPIDER, SQL, NotRun, Studies, require_solved
 from winnow.results.tables.scales import measure_scale
 from winnow.util.intervals import AMOUNT, Scale
 
@@ -41,9 +42,13 @@ def _scores(s: Studies, measure: str, benchmark: str = UNSEEN, k: int = 0) -> pd
 
 
 def _lead(s: Studies, measure: str, benchmark: str = UNSEEN) -> pd.Series:
-    """EliteReplay's lead over each seed's best baseline, a choice that counts against it."""
+    """EliteReplay's lead over the best baseline, of those that ran in each seed."""
     scores = _scores(s, measure, benchmark)
-    return scores.elite_replay - scores[_BASELINES].max(axis=1)
+    return scores.elite_replay - scores.reindex(columns=_BASELINES).max(axis=1)
+
+
+def _lead_over_grpo(measure: str) -> Callable[[Studies], pd.Series]:
+    return lambda s: _scores(s, measure).eval("elite_replay - grpo")
 
 
 def _difference_in(measure: str, benchmark: str = UNSEEN) -> Callable[[Studies], Scale]:
@@ -59,7 +64,8 @@ def _difference_in(measure: str, benchmark: str = UNSEEN) -> Callable[[Studies],
 
 def _least_gain(s: Studies) -> pd.Series:
     scores = _scores(s, "pass_at_k", k=1)
-    return scores[["elite_replay", *_BASELINES]].min(axis=1) - scores.start
+    methods = scores.reindex(columns=["elite_replay", *_BASELINES])
+    return methods.min(axis=1) - scores.start
 
 
 def _searched_less_sampled(s: Studies) -> pd.Series:
@@ -74,17 +80,18 @@ def _cells_ratio(s: Studies) -> pd.Series:
     return table[table.archive == "searched"].groupby("seed").cells_ratio.last()
 
 
-_OVER_BEST = "elite_replay - the best baseline"
-_CLAIMS = [
-    Claim(
+_claim = partial(Claim, worlds=(SQL,))
+_OVER_BEST = "elite_replay - the best baseline that ran"
+CLAIMS = [
+    _claim(
         "Every method raises pass@1",
         "25.3% to between 52% and 56% on BIRD",
-        "the least gain of the five",
+        "the least gain of the methods that ran",
         _least_gain,
         Exceeds(0.05),
         _difference_in("pass_at_k"),
     ),
-    Claim(
+    _claim(
         "Replay costs no accuracy",
         "all within 52% to 56%",
         "pass@1, elite_replay - grpo",
@@ -92,7 +99,7 @@ _CLAIMS = [
         Holds(0.05),
         _difference_in("pass_at_k"),
     ),
-    Claim(
+    _claim(
         "GRPO lowers pass@k at large k",
         "73.6% to 68% or 69%",
         "pass@32, start - grpo",
@@ -100,7 +107,7 @@ _CLAIMS = [
         Exceeds(0.02),
         _difference_in("pass_at_k"),
     ),
-    Claim(
+    _claim(
         "EliteReplay matches the best pass@k",
         "74.8% against 73.7%",
         f"pass@32, {_OVER_BEST}",
@@ -108,7 +115,7 @@ _CLAIMS = [
         Holds(0.05),
         _difference_in("pass_at_k"),
     ),
-    Claim(
+    _claim(
         "It finds more distinct correct strategies",
         "U@128 of 9.1 against 6.2",
         f"U@32, {_OVER_BEST}",
@@ -116,7 +123,7 @@ _CLAIMS = [
         Exceeds(0.2),
         _difference_in("unique_at_k"),
     ),
-    Claim(
+    _claim(
         "It retains more of the starting model's strategies",
         "62%, at least 23 points more",
         f"retention, {_OVER_BEST}",
@@ -124,15 +131,16 @@ _CLAIMS = [
         Exceeds(0.05),
         _difference_in("strategy_retention"),
     ),
-    Claim(
+    _claim(
         "GRPO loses much of the effective diversity",
         "half, on Spider",
         "1 - grpo / start",
         lambda s: _scores(s, "effective_diversity").eval("1 - grpo / start"),
         Exceeds(0.25),
         SHARE_LOST,
+        worlds=(SQL, SPIDER),
     ),
-    Claim(
+    _claim(
         "The search more than doubles the seeds' cells",
         "over 2 times",
         "cells after the search / cells of the seeds",
@@ -140,7 +148,7 @@ _CLAIMS = [
         Exceeds(0, level=2),
         AMOUNT,
     ),
-    Claim(
+    _claim(
         "Replay gains from the search, and not only from an archive",
         "argued",
         f"U@32, elite_replay - {_SAMPLED}",
@@ -149,7 +157,7 @@ _CLAIMS = [
         _difference_in("unique_at_k"),
         contrasts=((SQL, 7),),
     ),
-    Claim(
+    _claim(
         "It finds more strategies on BIRD",
         "47% more",
         f"U@8 on BIRD, {_OVER_BEST}",
@@ -157,31 +165,34 @@ _CLAIMS = [
         Exceeds(0.2),
         _difference_in("unique_at_k", "bird"),
     ),
-    Claim(
+    _claim(
         "It leads in pass@k on Spider",
         "93.2%, 6.3 points more",
-        f"pass@8 on Spider, {_OVER_BEST}",
-        lambda s: _lead(s, "pass_at_k", "spider"),
+        "pass@8, elite_replay - grpo",
+        _lead_over_grpo("pass_at_k"),
         Exceeds(0.02),
-        _difference_in("pass_at_k", "spider"),
+        _difference_in("pass_at_k"),
+        worlds=(SPIDER,),
     ),
-    Claim(
+    _claim(
         "It finds more strategies on Spider",
         "up to 77% more",
-        f"U@8 on Spider, {_OVER_BEST}",
-        lambda s: _lead(s, "unique_at_k", "spider"),
+        "U@8, elite_replay - grpo",
+        _lead_over_grpo("unique_at_k"),
         Exceeds(0.2),
-        _difference_in("unique_at_k", "spider"),
+        _difference_in("unique_at_k"),
+        worlds=(SPIDER,),
     ),
-    Claim(
+    _claim(
         "It retains more strategies on Spider",
         "60%, at least 23 points more",
-        f"retention on Spider, {_OVER_BEST}",
-        lambda s: _lead(s, "strategy_retention", "spider"),
+        "retention, elite_replay - grpo",
+        _lead_over_grpo("strategy_retention"),
         Exceeds(0.05),
-        _difference_in("strategy_retention", "spider"),
+        _difference_in("strategy_retention"),
+        worlds=(SPIDER,),
     ),
-    Claim(
+    _claim(
         "It covers both readings of an ambiguous question more often",
         "27.0% against 14.2%",
         f"both readings in 8 attempts on AmbiQT, {_OVER_BEST}",
@@ -189,7 +200,7 @@ _CLAIMS = [
         Exceeds(0.05),
         _difference_in("both_readings", "ambiqt"),
     ),
-    Claim(
+    _claim(
         "Its gain carries over to mathematics",
         "shown in a plot",
         "pass@4 on MATH-500, elite_replay - start",
@@ -198,4 +209,3 @@ _CLAIMS = [
         _difference_in("pass_at_k", "math500"),
     ),
 ]
-CLAIMS = [claim._replace(worlds=(SQL,)) for claim in _CLAIMS]

@@ -14,13 +14,15 @@ from winnow.util.intervals import Scale
 # These spans of generations were fixed before any counted seed had finished.
 FIRST, PEAK, LATE = (1,), (2, 3, 4), (9, 10, 11, 12, 13)
 
-ABRUPT, GRADUAL, RESET, INTERVENTIONS, SQL = "abrupt", "gradual", "reset", "interventions", "SQL"
+ABRUPT, GRADUAL, RESET, INTERVENTIONS = "abrupt", "gradual", "reset", "interventions"
+SQL, SPIDER = "SQL", "Spider"
 STUDY_OF_WORLD = {
     ABRUPT: "retention",
     GRADUAL: "retention_gradual",
     RESET: "retention_reset",
     INTERVENTIONS: "interventions",
     SQL: "elite_replay",
+    SPIDER: "elite_replay_spider",
 }
 DEPLETING = (ABRUPT, GRADUAL)
 THREE_WORLDS = (*DEPLETING, RESET)

@@ -15,6 +15,7 @@ from winnow.results.tables.selection import Selection
 
 _FULL_AREA = 520  # square points, for a strategy that every attempt uses
 _LARGE, _SMALL = 2.3, 1.6  # the least widths of a shared map and of a lineage's own, in inches
+_GREY_NAME = "#666666"
 Model = tuple[str, int]  # a lineage and a generation
 
 
@@ -35,6 +36,7 @@ def cluster_maps(tables: Selection, canvas: Canvas) -> None:
     total = points.groupby(["lineage", "generation"]).attempts.transform("sum")
     points["share"], points["won"] = points.attempts / total, points.successes / total
     palette = basin_colours(points)
+    points["named"] = points.basin
     points["basin"] = points.basin.where(points.basin.isin(palette), OTHER)
 
     maps = _lay_out(canvas, points, first_sharers, is_chosen=bool(tables.generations))
@@ -145,13 +147,19 @@ def _scatter(canvas: Canvas, axes: Axes, points: pd.DataFrame, palette: dict[str
 
 
 def _name_basins(axes: Axes, points: pd.DataFrame, palette: dict[str, str]) -> None:
-    """Name each basin that succeeds or is common, at its main strategy and the best first."""
+    """Name each basin that succeeds or is common, at its main strategy and the best first.
+
+    A basin that has no colour of its own is named only where it is common.
+    """
     points = points.sort_values(["won", "share"], ascending=False, kind="stable")
     discs = [Disc(it.x, it.y, math.sqrt(_area(it.share)) / 2) for it in points.itertuples()]
     labels = [
-        Label(str(basin), palette[str(basin)], discs[points.index.get_loc(own.index[0])])
-        for basin, own in points.groupby("basin", sort=False)
-        if basin != OTHER and (own.won.any() or own.share.sum() >= COMMON_BASIN)
+        Label(
+            str(name), palette.get(str(name), _GREY_NAME), discs[points.index.get_loc(own.index[0])]
+        )
+        for name, own in points.groupby("named", sort=False)
+        if name != OTHER
+        and (own.share.sum() >= COMMON_BASIN or (name in palette and own.won.any()))
     ]
     place_labels(axes, labels, discs)
 

@@ -22,7 +22,7 @@ _VERDICTS = {
     "inconclusive": "#E4E4E4",
 }
 _MOST_NAMES, _LONGEST_NAME = 12, 30  # beside the rows of verdicts
-_RING = {"marker": "o", "ms": 9, "mfc": "none", "mec": "#B00020", "ls": ""}
+_RING = {"marker": "o", "ms": 7, "mew": 0.6, "mfc": "none", "mec": "#B00020", "ls": ""}
 
 
 def five_signals(tables: Selection, canvas: Canvas) -> None:
@@ -45,7 +45,7 @@ def five_signals(tables: Selection, canvas: Canvas) -> None:
     if is_ringed:
         handles.append(Line2D([], [], label="reads collapsing", **_RING))  # type: ignore[arg-type]
     handles += [
-        Patch(color=colour, label=f"{verdict[0].upper()}: {verdict}")
+        Patch(color=colour, label=f"{verdict[0].upper()}: " * bool(last.texts) + verdict)
         for verdict, colour in _VERDICTS.items()
         if verdict in set(table.verdict)
     ]

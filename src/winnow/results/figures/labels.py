@@ -13,6 +13,8 @@ from matplotlib.transforms import Bbox
 _GAPS = (1.5, 5, 10, 16, 24)  # points between a disc and its name
 _DIRECTIONS = [(math.cos(turn), math.sin(turn)) for turn in np.linspace(0, math.tau, 17)[:-1]]
 _COST_OF_COVERING = 0.6  # for a square point of a disc, in points of distance
+_MOST_COVERED = 12  # square points of the discs, under one name
+_COST_OF_CROSSING = 3  # for each sixteenth of a line that lies on another disc
 
 
 class Disc(NamedTuple):
@@ -34,7 +36,9 @@ def place_labels(axes: Axes, labels: Sequence[Label], discs: Sequence[Disc]) -> 
     """
     point = axes.figure.dpi / 72  # in pixels
     panel = axes.get_window_extent().padded(-point)
-    covered = [_box(_centre(axes, disc), np.full(2, disc.radius * point)) for disc in discs]
+    centres = np.array([_centre(axes, disc) for disc in discs])
+    radii = np.array([disc.radius * point for disc in discs])
+    covered = [_box(it, np.full(2, radius)) for it, radius in zip(centres, radii, strict=True)]
     # The named discs' centres, and later some points along each line from a disc to its name.
     kept_clear = np.array([_centre(axes, label.disc) for label in labels])
     names: list[Bbox] = []
@@ -52,7 +56,10 @@ def place_labels(axes: Axes, labels: Sequence[Label], discs: Sequence[Disc]) -> 
             if any(name.count_contains(line) for name in names) or box.count_contains(kept_clear):
                 continue
             hidden = sum(_shared_area(box, disc) for disc in covered) / point**2
-            cost = gap + _COST_OF_COVERING * hidden
+            if hidden > _MOST_COVERED:
+                continue
+            crossed = (np.linalg.norm(line[1:, None] - centres, axis=2) < radii).any(axis=1).sum()
+            cost = gap + _COST_OF_COVERING * hidden + _COST_OF_CROSSING * crossed
             choices.append((cost, gap, box, line))
         if not choices:
             text.remove()

@@ -162,7 +162,8 @@ def _models(tables: Selection, column: str) -> tuple[pd.DataFrame, Styles, str]:
     table = pd.concat([first.assign(model=_START), last.assign(model=last.lineage)])
     counts = table.groupby(["model", *keys], dropna=False).questions
     table = table.assign(fewest=counts.transform("min"), most=counts.transform("max"))
-    seeds, merged = table.seed.nunique(), []
+    fewest, seeds = table.groupby("model").seed.nunique().agg(["min", "max"])
+    merged = []
     for _, rows in table.groupby(["model", *keys], sort=False):
         row = rows.iloc[0]
         scale = measure_scale(row.measure, row.k).over(rows.questions.mean())
@@ -173,11 +174,8 @@ def _models(tables: Selection, column: str) -> tuple[pd.DataFrame, Styles, str]:
             mean = mended(Estimate(value=row.y, low=row.low, high=row.high), scale)
         merged.append({**row, "y": mean.value, "low": mean.low, "high": mean.high})
     numbers = dict.fromkeys(("y", "low", "high"), float)
-    return (
-        pd.DataFrame(merged).astype(numbers),
-        styles,
-        f"{seeds} seeds" if seeds > 1 else "questions",
-    )
+    over = f"{fewest} to {seeds} seeds" if fewest < seeds else f"{seeds} seeds"
+    return pd.DataFrame(merged).astype(numbers), styles, over if seeds > 1 else "questions"
 
 
 def _by_k(canvas: Canvas, axes: Axes, rows: pd.DataFrame, styles: Styles) -> None:

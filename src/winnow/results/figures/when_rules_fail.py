@@ -113,11 +113,12 @@ def _mark_forks(pair: tuple[Axes, Axes], table: pd.DataFrame, settings: dict[str
 def _mark_run_out(pair: tuple[Axes, Axes], study: Selection) -> None:
     """Shade the generations by which a main niche had run out in most lineages."""
     run_out, lineages = niches_run_out(study), len(study.lineages)
-    since = {n: max(when.values()) for n, when in run_out.items() if len(when) > lineages / 2}
+    half = lineages // 2
+    since = {n: sorted(when.values())[half] for n, when in run_out.items() if len(when) > half}
     if not since or study.generations:  # the first stock may not be among the chosen generations
         return
     niche = min(since, key=since.__getitem__)
-    left, count = since[niche] - 0.5, len(run_out[niche])
+    left, count = since[niche] - 0.5, sum(it <= since[niche] for it in run_out[niche].values())
     for axes in pair:
         axes.axvspan(left, axes.get_xlim()[1], color="#000000", alpha=0.045, lw=0, zorder=0)
     pair[0].annotate(

@@ -36,7 +36,10 @@ class StudyInfo(Record):
     @property
     def start_note(self) -> str:
         """The sentence that declares a warm start, wherever the study's results are shown."""
-        notes = [start_note(self.settings.get("warm_start", {}).get("steps", 0))]
+        notes, merged = [], self.settings.get("warm_start", {})
+        if steps := merged.get("steps", 0):
+            shared = "" if merged.get("seed") is None else ", which all seeds share"
+            notes.append(f"The base model had a supervised warm start of {steps} steps{shared}.")
         if steps := self.settings.get("rl", {}).get("warm_start", 0):
             notes.append(f"Generation 1 had a supervised warm start of {steps} steps.")
         if examples := self.settings.get("rl", {}).get("rewrite_examples", 0):
@@ -49,11 +52,7 @@ class StudyInfo(Record):
                     notes.append(f"The lineage {name} had {start}.")
             if (count := own.get("rl", {}).get("rewrite_examples", examples)) != examples:
                 notes.append(f"The warm start of {name} had {count} examples of rewrites.")
-        return " ".join(filter(None, notes))
-
-
-def start_note(steps: int) -> str:
-    return f"The base model had a supervised warm start of {steps} steps." if steps else ""
+        return " ".join(notes)
 
 
 def write_table(path: Path, rows: Sequence[dict[str, Any]], heading: Sequence[str] = ()) -> None:

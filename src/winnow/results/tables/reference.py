@@ -14,10 +14,19 @@ from winnow.util.hub import usual_revision
 
 
 def add_seeds(tables: Path, kept: Path) -> list[int]:
-    """Add a study's seeds to the kept tables, replacing any that are there. List all now kept."""
+    """Add a study's seeds to the kept tables, replacing any that are there. List all now kept.
+
+    Seeds may have run different lineages, as long as a name stands for the same one in all.
+    """
     about = read_record(tables / "study.json", StudyInfo)
     _check_whole(tables, about)
     others = _other_seeds(kept, about) if any(kept.glob("*")) else []
+    if others:
+        before = read_record(kept / "study.json", StudyInfo).settings["lineages"]
+        models = read_cells(kept / "generations.csv")
+        staying = set(models[models.seed.isin(map(str, others))].lineage)
+        earlier = {name: it for name, it in before.items() if name in staying}
+        about.settings["lineages"] = earlier | about.settings["lineages"]
     merged = {file.name: _merged(file, kept / file.name, others) for file in tables.glob("*.csv")}
     for name, rows in merged.items():
         with replacing(kept / name) as draft:
@@ -43,6 +52,9 @@ def _other_seeds(kept: Path, about: StudyInfo) -> list[int]:
         raise WinnowError(f"{kept} holds something else than `{name}`. Name a folder of its own.")
     others = [seed for seed in before.settings["seeds"] if seed not in about.settings["seeds"]]
     old, new = _as_run(before), _as_run(about)
+    shared = old["lineages"].keys() & new["lineages"].keys()
+    for settings in (old, new):
+        settings["lineages"] = {name: settings["lineages"][name] for name in shared}
     if others and (changed := [key for key in old if old[key] != new[key]]):
         raise WinnowError(
             f"{kept} holds other seeds, with another `{changed[0]}`. Run with the settings in "

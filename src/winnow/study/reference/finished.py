@@ -66,8 +66,9 @@ def manifest_of(runs: Path, study: Study, seed: int) -> Manifest:
         )
     warm_start = None
     if study.warm_start.steps:
-        warm_start = _provenance(runs / f"seed_{seed}", "warm_start")
-        _require_same(warm_start, "warm_start", study.warm_start.model_dump(), f"seed_{seed}")
+        place = f"seed_{study.warm_start.seed_for(seed)}"
+        warm_start = _provenance(runs / place, "warm_start")
+        _require_same(warm_start, "warm_start", study.warm_start.model_dump(), place)
     if len({(model["revision"], model["dtype"]) for model in models}) > 1:
         raise Unfinished("its jobs ran with more than one model revision or dtype")
     return Manifest(

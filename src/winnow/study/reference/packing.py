@@ -38,7 +38,6 @@ log = logging.getLogger(__name__)
 # The files that are packed, where they exist. All others are derived from these, or are large:
 # the weights, and the worlds' states, which hold every archive that the model has made on a host.
 _EPISODE_FILES = ("episodes.jsonl", "evaluation_episodes.jsonl", "offline_episodes.jsonl")
-_SEED_RECORDS = ("warm_start.json", "rehearsal.jsonl", "provenance/warm_start.json")
 _GENERATION_RECORDS = (
     "fleet.json",
     "timing.json",
@@ -78,11 +77,21 @@ def pack_study(results: Path, reference: Path, config: Path | None = None) -> li
     return seeds
 
 
+def _seed_records(source: Path, manifest: Manifest) -> list[tuple[Path, str]]:
+    """The folder and name of each record of a whole seed. Its warm start may be a shared one."""
+    start = source.with_name(f"seed_{manifest.study.warm_start.seed_for(manifest.seed)}")
+    return [
+        (start, "warm_start.json"),
+        (source, "rehearsal.jsonl"),
+        (start, "provenance/warm_start.json"),
+    ]
+
+
 def _files_in(source: Path, manifest: Manifest) -> list[Path]:
     """The run files that a seed's pack is made from. One that a job wrote must still be there."""
     folders = [generation_folder(source, it) for it in manifest.stored]
     names = (*_EPISODE_FILES, *_GENERATION_RECORDS, "training_set.jsonl", "exports/sft/rows.jsonl")
-    files = [source / name for name in _SEED_RECORDS]
+    files = [folder / name for folder, name in _seed_records(source, manifest)]
     files += [folder / name for folder in folders for name in names]
     written = {
         folder / name
@@ -156,7 +165,7 @@ def _training_rows(source: Path, manifest: Manifest) -> Iterator[Row]:
 def _records(source: Path, manifest: Manifest) -> Iterator[Row]:
     """Files of one kind come together, since they have most in common."""
     places: list[tuple[str | None, int | None, Path, str]] = [
-        (None, None, source, name) for name in _SEED_RECORDS
+        (None, None, folder, name) for folder, name in _seed_records(source, manifest)
     ]
     places += [
         (it.owner, it.generation, generation_folder(source, it), name)

@@ -145,13 +145,13 @@ class Retraining:
     def _run(
         self, stage: Callable[[Job], None], rule: str, outputs: Files, generation: int
     ) -> None:
-        study, it = self._manifest.study, self._generation
+        study, it, seed = self._manifest.study, self._generation, self._manifest.seed
         job = job_of(
             rule,
             study,
             self._inputs,
             outputs,
-            seed=self._manifest.seed,
+            seed=study.warm_start.seed_for(seed) if rule == "warm_start" else seed,
             generation=generation,
             model={"device": "auto", "dtype": self._dtype},
             training=LineageTree(study).training(it.lineage, it.generation).model_dump(),
