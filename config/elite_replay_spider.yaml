@@ -15,20 +15,20 @@ world: {kind: sql, hosts: 4, options: {data: spider, schemas: ddl}}
 sampling: {temperature: 1.0, max_new_tokens: 64}
 training: {pack_tokens: 1024}
 
-# The 135M model solves none of these questions, so it has a supervised start, which all seeds share.
+# The 135M model solves almost none of these questions, so all seeds share a supervised start.
 warm_start: {steps: 400, prompts: 7000, pack_tokens: 1024, packing: sorted, seed: 100}
 
 rl:
   rewrite_examples: 400
-  steps: 16
+  steps: 12
   questions: 32
   prompts: 4
   attempts: 8
   learning_rate: 5.0e-4
-search: {questions: 32, seeds: 8, rounds: 2, targets: 2, attempts: 2, control: false}
+search: {questions: 32, seeds: 8, rounds: 1, targets: 2, attempts: 4, control: false}
 labeler: {kind: parse_tree}
 
 rollout: {rounds: 1, attempts: 2, first_attempts: 2}
 evaluation: {hosts_per_niche: 64, attempts: 8, k: 8}
 benchmarks:
-  ambiqt: {questions: 24, attempts: 8, max_new_tokens: 64}
+  ambiqt: {questions: 16, attempts: 8, max_new_tokens: 64}
