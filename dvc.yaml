@@ -195,8 +195,8 @@ stages:
       - figures/archive_growth.csv: {cache: false}
   figure_transfer:
     desc: The change in pass@k on held-out benchmarks, and both readings of AmbiQT.
-    cmd: PATH=".venv/bin:$PATH" winnow figures "${objective_tables}" --only transfer
-    deps: ["${objective_tables}", src/winnow/results/figures]
+    cmd: PATH=".venv/bin:$PATH" winnow figures "${benchmark_tables}" --only transfer
+    deps: ["${benchmark_tables}", src/winnow/results/figures]
     outs:
       - figures/transfer.pdf: {cache: false}
       - figures/transfer.png: {cache: false}

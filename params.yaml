@@ -11,3 +11,5 @@ worlds:
   reset: results/reference/retention_reset/tables
 # And the tables for the figures of a study of objectives.
 objective_tables: results/reference/elite_replay
+# figure_transfer needs a study that has `benchmarks`.
+benchmark_tables: results/reference/elite_replay_spider

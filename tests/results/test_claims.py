@@ -108,13 +108,17 @@ def test_the_seeds_needed_are_those_at_which_students_interval_decides():
 def test_elite_replays_claims_read_real_tables_but_not_the_seed_that_was_seen(tmp_path):
     folder = shutil.copytree(REFERENCE / "elite_replay", tmp_path / "elite_replay")
     for file in (folder / "measures.csv", folder / "search.csv"):
-        one = pd.read_csv(file).query("seed == 1")
+        one = pd.read_csv(file).query("seed == 11")
         pd.concat([one.assign(seed=0), one]).to_csv(file, index=False)
     found = judged(tmp_path)
     kept = found["It retains more of the starting model's strategies", "SQL"]
-    assert (kept.seeds, kept.measured) == (1, pytest.approx(0.147, abs=1e-3))
-    assert found["The search more than doubles the seeds' cells", "SQL"].measured == 1.54386
-    assert "solves 0.0% of bird" in found["It finds more strategies on BIRD", "SQL"].note
+    wanted = "seed == 11 and step == 40 and measure == 'strategy_retention'"
+    ends = pd.read_csv(folder / "measures.csv").query(f"{wanted} and definition == 'coarse'")
+    ends = ends.set_index("lineage").value
+    lead = ends.elite_replay - ends[["grpo", "maxrl", "dph_f", "setpo"]].max()
+    assert (kept.seeds, kept.measured) == (1, pytest.approx(lead, abs=1e-4))
+    assert found["The search more than doubles the seeds' cells", "SQL"].measured == 1.57746
+    assert found["It finds more strategies on BIRD", "SQL"].note == "the study has no bird"
 
 
 def test_searched_against_sampled_recovers_a_planted_lead(tmp_path):
@@ -131,14 +135,12 @@ def test_searched_against_sampled_recovers_a_planted_lead(tmp_path):
     assert found.measured == pytest.approx(0.4 + sampled.seed.mean() / 20)
 
 
-def test_one_question_that_is_always_solved_decides_nothing_of_a_public_set(tmp_path):
-    file = shutil.copytree(REFERENCE / "elite_replay", tmp_path / "elite_replay") / "measures.csv"
-    planted = pd.read_csv(file)
-    planted.loc[planted.benchmark == "spider", "value"] = 1 / 16
-    planted.to_csv(file, index=False)
-    assert (
-        "solves 1 of the questions" in judged(tmp_path)["It leads in pass@k on Spider", "SQL"].note
-    )
+@pytest.mark.parametrize(("value", "note"), [(1 / 16, "solves 1 of the"), (0, "solves 0.0% of")])
+def test_one_question_that_is_always_solved_decides_nothing_of_a_public_set(tmp_path, value, note):
+    study = "elite_replay_spider"
+    file = shutil.copytree(REFERENCE / study, tmp_path / study) / "measures.csv"
+    pd.read_csv(file).assign(value=value, questions=16).to_csv(file, index=False)
+    assert note in judged(tmp_path)["It leads in pass@k on Spider", "Spider"].note
 
 
 def test_the_committed_claims_are_those_that_the_tables_give(tmp_path):

@@ -42,7 +42,7 @@ def test_the_figures_of_objectives_draw_the_numbers_in_their_tables():
     ):
         drawn = [list(line.get_ydata()) for line in canvas_of(figure, folder).figure.axes[0].lines]
         means = measures.query(wanted).groupby(["lineage", "k"]).value.mean().groupby("lineage")
-        assert [pytest.approx(list(values)) in drawn for _, values in means] == [True] * 5
+        assert [pytest.approx(list(values)) in drawn for _, values in means] == [True] * 6
 
 
 def test_a_panel_gives_the_range_of_questions_where_its_seeds_differ():

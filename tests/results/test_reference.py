@@ -2,6 +2,7 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 from released import TABLES
 
@@ -19,7 +20,9 @@ REFERENCE = ROOT / "results/reference"
 def only_seed(seed, folder, **changes):
     shutil.copytree(REFERENCE / "elite_replay", folder)
     about = read_record(folder / "study.json", StudyInfo)
-    about.settings.update(seeds=[seed], **changes)
+    ran = set(pd.read_csv(folder / "generations.csv").query(f"seed == {seed}").lineage)
+    lineages = {name: it for name, it in about.settings["lineages"].items() if name in ran}
+    about.settings.update({"seeds": [seed], "lineages": lineages} | changes)
     write_record(folder / "study.json", about)
     for file in folder.glob("*.csv"):
         lines = file.read_text().splitlines(keepends=True)
@@ -30,13 +33,18 @@ def only_seed(seed, folder, **changes):
 
 def test_seeds_that_are_added_one_by_one_give_the_whole_study(tmp_path):
     kept = tmp_path / "kept"
-    for number, seed in enumerate([3, 1, 2, 1]):
+    for number, seed in enumerate([13, 11, 12, 15, 14, 12]):
         seeds = add_seeds(only_seed(seed, tmp_path / str(number)), kept)
-    assert seeds == [1, 2, 3]
+    assert seeds == [11, 12, 13, 14, 15]
+    lineages = read_record(kept / "study.json", StudyInfo).settings["lineages"]
+    assert len(lineages) == 6  # though the seed that was added last ran three
+    renamed = dict.fromkeys(("grpo", "elite_replay", "plain_replay"), lineages["maxrl"])
+    with pytest.raises(WinnowError, match="with another `lineages`"):
+        add_seeds(only_seed(12, tmp_path / "renamed", lineages=renamed), kept)
     with pytest.raises(WinnowError, match="with another `training`"):
-        add_seeds(only_seed(1, tmp_path / "other", training={"steps": 9}), kept)
+        add_seeds(only_seed(11, tmp_path / "other", training={"steps": 9}), kept)
     with pytest.raises(WinnowError, match=r"should have \d+ rows"):
-        add_seeds(only_seed(1, tmp_path / "cut", generations=9), kept)
+        add_seeds(only_seed(11, tmp_path / "cut", generations=9), kept)
     for folder in (kept, tmp_path):
         with pytest.raises(WinnowError, match="something else than `quick`"):
             add_seeds(TABLES, folder)
@@ -49,10 +57,10 @@ def test_a_seed_is_added_by_the_commit_it_ran_on_whatever_the_config_called_it(t
         tmp_path / "kept",
         read_record(REFERENCE / "elite_replay" / "study.json", StudyInfo),
     )
-    add_seeds(only_seed(1, tmp_path / "1"), kept)
+    add_seeds(only_seed(11, tmp_path / "1"), kept)
     named = before.settings["model"] | {"revision": before.model_revision}
-    assert add_seeds(only_seed(2, tmp_path / "2", model=named), kept) == [1, 2]
-    moved = only_seed(3, tmp_path / "3") / "study.json"
+    assert add_seeds(only_seed(12, tmp_path / "2", model=named), kept) == [11, 12]
+    moved = only_seed(13, tmp_path / "3") / "study.json"
     moved.write_text(moved.read_text().replace(before.model_revision, "f" * 40))
     with pytest.raises(WinnowError, match="with another `model_revision`"):
         add_seeds(moved.parent, kept)
@@ -65,10 +73,10 @@ def test_a_labeler_with_no_revision_counts_as_the_commit_that_winnow_takes(tmp_p
         labeler = {"name": name, "revision": revision}
         return add_seeds(only_seed(seed, tmp_path / str(seed), labeler=labeler), kept)
 
-    add(1, None)
-    assert add(2, usual_revision(name)) == [1, 2]
+    add(11, None)
+    assert add(12, usual_revision(name)) == [11, 12]
     with pytest.raises(WinnowError, match="with another `labeler`"):
-        add(3, "main")
+        add(13, "main")
 
 
 @pytest.mark.parametrize("study", ["elite_replay", "elite_replay_base"])
