@@ -1,5 +1,6 @@
 """The maps, the figure of several worlds, and how figures adapt to the study that they show."""
 
+import shutil
 from itertools import combinations
 
 import pandas as pd
