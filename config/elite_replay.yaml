@@ -1,11 +1,13 @@
-# EliteReplay and four baselines on winnow's own SQL questions, sized for 2 CPU cores.
-# It downloads models and no data. docs/elite-replay.md describes it, and two files add to it:
+# EliteReplay, with and without its search, and four baselines, on winnow's own SQL questions.
+# It is sized for 2 CPU cores, and downloads models and no data.
+# docs/elite-replay.md describes it, and two files add to it:
 #   --config config/overrides/benchmarks.yaml   Spider, BIRD, AmbiQT and MATH-500, held out
 #   --config config/overrides/ablations.yaml    a sweep of mu
 #
 # The named contrast, at the last step, paired by seed:
 #   7. U@32 of coarse strategies, elite_replay minus plain_replay
-# The settings were fixed on seeds 0 to 3 and 100. The counted seeds are 11 to 15.
+# The settings were fixed on seeds 0 to 3 and 100. This runs one seed, and the shipped tables are
+# those of --set 'seeds=[11,12,13,14,15]'.
 format: 1
 name: elite_replay
 generations: 3  # the start, and the checkpoints at steps 20 and 40
@@ -33,7 +35,7 @@ rl:
   attempts: 8
   learning_rate: 3.0e-4
 search: {questions: 40, seeds: 8, rounds: 4, targets: 2, attempts: 2}
-# The default labeler downloads 3.4 GB and needs up to 10 GB of memory. `{kind: parse_tree}` needs neither.
+# The default labeler downloads 3.4 GB and needs 10 GB of memory. `kind: parse_tree` needs neither.
 labeler: {kind: model}
 
 rollout: {rounds: 1, attempts: 4, first_attempts: 4}

@@ -2,7 +2,8 @@
 # are evaluated on its development questions, whose databases no training question uses.
 # docs/sql.md says where the data goes.
 #
-# The settings were fixed on seed 100. The counted seeds are 11 to 15.
+# The settings were fixed on seed 100. This runs one seed, and the shipped tables are those of
+# --set 'seeds=[11,12,13,14,15]'.
 format: 1
 name: elite_replay_spider
 generations: 2  # the start, and the last step

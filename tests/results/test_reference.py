@@ -52,6 +52,22 @@ def test_seeds_that_are_added_one_by_one_give_the_whole_study(tmp_path):
         assert (kept / file.name).read_text() == file.read_text()
 
 
+def test_a_seed_may_run_fewer_lineages_but_never_replaces_one_that_ran_more(tmp_path):
+    def only_grpo(seed):
+        folder = only_seed(
+            seed, tmp_path / f"grpo_{seed}", lineages={"grpo": {"objective": "grpo"}}
+        )
+        file = folder / "generations.csv"
+        pd.read_csv(file).query("lineage == 'grpo'").to_csv(file, index=False)
+        return folder
+
+    kept = tmp_path / "kept"
+    add_seeds(only_seed(11, tmp_path / "11"), kept)
+    assert add_seeds(only_grpo(12), kept) == [11, 12]
+    with pytest.raises(WinnowError, match="has the lineage `elite_replay`, which this run lacks"):
+        add_seeds(only_grpo(11), kept)
+
+
 def test_a_seed_is_added_by_the_commit_it_ran_on_whatever_the_config_called_it(tmp_path):
     kept, before = (
         tmp_path / "kept",

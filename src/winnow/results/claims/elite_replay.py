@@ -14,20 +14,20 @@ from winnow.util.intervals import AMOUNT, Scale
 _STUDY, _BASELINES = "elite_replay", ["grpo", "maxrl", "dph_f", "setpo"]
 _SAMPLED = "plain_replay"  # the lineage that replays the archive of plain samples
 _DEFINITIONS = ["none", "coarse"]  # of a strategy
-_SEEN = 0  # this seed ran before the tests were fixed
+_PILOTS = [0, 1, 2, 3, 100]  # these seeds ran before the settings were fixed
 _MIN_QUESTIONS = 5  # that the starting model ever solves
 
 
-def _without_seen_seed(table: pd.DataFrame) -> pd.DataFrame:
-    if set(table.seed) == {_SEEN}:
-        raise NotRun(f"`{_STUDY}` has only seed {_SEEN}")
-    return table[table.seed != _SEEN]
+def _without_pilots(table: pd.DataFrame) -> pd.DataFrame:
+    if len(table) and table.seed.isin(_PILOTS).all():
+        raise NotRun("the study has only pilot seeds")
+    return table[~table.seed.isin(_PILOTS)]
 
 
 def _scores(s: Studies, measure: str, benchmark: str = UNSEEN, k: int = 0) -> pd.DataFrame:
     """Tabulate a measure by seed, for the start and each lineage's end, at k or the largest k."""
     columns = {"benchmark": str, "measure": str, "definition": str, "k": int, "value": float}
-    table = _without_seen_seed(s.tables.read("measures", columns | {"questions": int}))
+    table = _without_pilots(s.tables.read("measures", columns | {"questions": int}))
     table = table[(table.benchmark == benchmark) & table.definition.isin(_DEFINITIONS)]
     start = table[(table.generation == 1) & (table.measure == "pass_at_k")]
     require_solved(benchmark, start[start.k == 1].groupby("seed").value.mean())
@@ -76,7 +76,7 @@ def _searched_less_sampled(s: Studies) -> pd.Series:
 
 
 def _cells_ratio(s: Studies) -> pd.Series:
-    table = _without_seen_seed(s.tables.read("search", {"cells_ratio": float}))
+    table = _without_pilots(s.tables.read("search", {"cells_ratio": float}))
     return table[table.archive == "searched"].groupby("seed").cells_ratio.last()
 
 

@@ -22,11 +22,9 @@ def add_seeds(tables: Path, kept: Path) -> list[int]:
     _check_whole(tables, about)
     others = _other_seeds(kept, about) if any(kept.glob("*")) else []
     if others:
+        _require_no_lineage_lost(kept, about)
         before = read_record(kept / "study.json", StudyInfo).settings["lineages"]
-        models = read_cells(kept / "generations.csv")
-        staying = set(models[models.seed.isin(map(str, others))].lineage)
-        earlier = {name: it for name, it in before.items() if name in staying}
-        about.settings["lineages"] = earlier | about.settings["lineages"]
+        about.settings["lineages"] = before | about.settings["lineages"]
     merged = {file.name: _merged(file, kept / file.name, others) for file in tables.glob("*.csv")}
     for name, rows in merged.items():
         with replacing(kept / name) as draft:
@@ -45,13 +43,24 @@ def _check_whole(tables: Path, about: StudyInfo) -> None:
         )
 
 
+def _require_no_lineage_lost(kept: Path, about: StudyInfo) -> None:
+    study, models = about.settings, Tables(kept).read("generations", {})
+    lost = models[models.seed.isin(study["seeds"]) & ~models.lineage.isin(study["lineages"])]
+    if len(lost):
+        raise WinnowError(
+            f"Seed {lost.seed.iloc[0]} in {kept} has the lineage `{lost.lineage.iloc[0]}`, which "
+            "this run lacks. Run that seed with all its lineages, and add it again."
+        )
+
+
 def _other_seeds(kept: Path, about: StudyInfo) -> list[int]:
     name = about.settings["name"]
     before = read_record(file, StudyInfo) if (file := kept / "study.json").exists() else None
     if before is None or before.settings["name"] != name:
         raise WinnowError(f"{kept} holds something else than `{name}`. Name a folder of its own.")
     others = [seed for seed in before.settings["seeds"] if seed not in about.settings["seeds"]]
-    old, new = _as_run(before), _as_run(about)
+    searches = any(Study(**it.settings).archives for it in (before, about))
+    old, new = _as_run(before, searches), _as_run(about, searches)
     shared = old["lineages"].keys() & new["lineages"].keys()
     for settings in (old, new):
         settings["lineages"] = {name: settings["lineages"][name] for name in shared}
@@ -63,13 +72,13 @@ def _other_seeds(kept: Path, about: StudyInfo) -> list[int]:
     return others
 
 
-def _as_run(about: StudyInfo) -> dict[str, Any]:
+def _as_run(about: StudyInfo, searches: bool) -> dict[str, Any]:
     """The settings but for the seeds, with each model's commit in place of its revision's name."""
     settings = (study := Study(**about.settings)).model_dump()
     for section in ("model", "embedder"):
         settings[section]["revision"] = None
     settings["labeler"]["revision"] = study.labeler.revision or usual_revision(study.labeler.name)
-    if not study.archives:
+    if not searches:
         settings["labeler"] = None
     elif study.labeler.kind == "parse_tree":
         settings["labeler"]["name"] = None
