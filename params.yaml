@@ -12,4 +12,4 @@ worlds:
 # And the tables for the figures of a study of objectives.
 objective_tables: results/reference/elite_replay
 # figure_transfer needs a study that has `benchmarks`.
-benchmark_tables: results/reference/elite_replay_spider
+benchmark_tables: results/reference/elite_replay_pilot

@@ -31,5 +31,3 @@ labeler: {kind: parse_tree}
 
 rollout: {rounds: 1, attempts: 2, first_attempts: 2}
 evaluation: {hosts_per_niche: 64, attempts: 8, k: 8}
-benchmarks:
-  ambiqt: {questions: 16, attempts: 8, max_new_tokens: 64}

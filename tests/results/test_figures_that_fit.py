@@ -1,6 +1,5 @@
 """The maps, the figure of several worlds, and how figures adapt to the study that they show."""
 
-import shutil
 from itertools import combinations
 
 import pandas as pd
@@ -198,14 +197,8 @@ def test_a_figure_of_nothing_but_zeros_keeps_its_panels():
 
 
 @pytest.mark.parametrize("name", ["pass_at_k", "transfer"])
-def test_a_benchmark_that_no_model_solves_is_left_out_and_named(name, tmp_path):
-    folder = shutil.copytree(ROOT / "results/reference/elite_replay_spider", tmp_path / "planted")
-    table = pd.read_csv(folder / "measures.csv")
-    unseen = table[table.benchmark == "unseen"]
-    unsolved = [unseen.assign(benchmark=it, value=0.0) for it in ("bird", "math500")]
-    planted = pd.concat([unseen, unseen.assign(benchmark="spider"), *unsolved])
-    planted.to_csv(folder / "measures.csv", index=False)
-    figure = canvas_of(name, folder).figure
+def test_a_benchmark_that_no_model_solves_is_left_out_and_named(name):
+    figure = canvas_of(name, ROOT / "results/reference/elite_replay_pilot").figure
     titles = " ".join(axes.get_title() for axes in figure.axes)
-    assert "Spider" in titles and "MATH" not in titles and "BIRD" not in titles
-    assert "BIRD; MATH-500." in figure.legends[0].get_title().get_text()
+    assert "Spider" in titles and "AmbiQT" not in titles and "BIRD" not in titles
+    assert "AmbiQT; BIRD; MATH-500." in figure.legends[0].get_title().get_text()

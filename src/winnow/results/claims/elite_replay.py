@@ -47,8 +47,8 @@ def _lead(s: Studies, measure: str, benchmark: str = UNSEEN) -> pd.Series:
     return scores.elite_replay - scores.reindex(columns=_BASELINES).max(axis=1)
 
 
-def _lead_over_grpo(measure: str, benchmark: str = UNSEEN) -> Callable[[Studies], pd.Series]:
-    return lambda s: _scores(s, measure, benchmark).eval("elite_replay - grpo")
+def _lead_over_grpo(measure: str) -> Callable[[Studies], pd.Series]:
+    return lambda s: _scores(s, measure).eval("elite_replay - grpo")
 
 
 def _difference_in(measure: str, benchmark: str = UNSEEN) -> Callable[[Studies], Scale]:
@@ -195,11 +195,10 @@ CLAIMS = [
     _claim(
         "It covers both readings of an ambiguous question more often",
         "27.0% against 14.2%",
-        "both readings in 8 attempts on AmbiQT, elite_replay - grpo",
-        _lead_over_grpo("both_readings", "ambiqt"),
+        f"both readings in 8 attempts on AmbiQT, {_OVER_BEST}",
+        lambda s: _lead(s, "both_readings", "ambiqt"),
         Exceeds(0.05),
         _difference_in("both_readings", "ambiqt"),
-        worlds=(SPIDER,),
     ),
     _claim(
         "Its gain carries over to mathematics",
