@@ -105,7 +105,8 @@ def test_epochs_take_longer_as_a_lineage_keeps_more_but_not_beyond_its_window():
 def test_a_trial_measures_every_unit_on_the_studys_own_prompts(tmp_path, start):
     model = small_model(tmp_path / "model")
     asked = f"model.name={model} world.kind=small_world.Openings rl.warm_start={start}"
-    study = read_study([Path("elite_replay")], [*asked.split(), "sampling.max_new_tokens=6"]).study
+    asked += " rl.rewrite_examples=0 sampling.max_new_tokens=6"
+    study = read_study([Path("elite_replay")], asked.split()).study
     trial = run_trial(study)
     assert trial.wall.keys() == trial.cpu.keys() == set(UNITS)
     assert (trial.prompt_tokens, trial.niches, trial.gpu_memory_mb) == (3, 1, 0)
