@@ -53,7 +53,7 @@ def table(checkout, name):
 def test_the_warm_start_trains_on_the_examples_of_rewrites_and_declares_them(finished):
     training = read_record(finished.folder / SEED / "warm_start.json", Training)
     assert training.rows == 20 * 3 + 6  # the training tasks' solutions, and the examples
-    assert "6 examples of the search's rewrites" in finished.output
+    assert "6 examples of a rewrite" in finished.output
 
 
 def test_archive_build_searches_and_the_study_uses_what_it_found(finished):

@@ -109,9 +109,17 @@ def test_tables_of_the_first_release_are_drawn_with_sound_intervals(tmp_path):
 
 
 def test_bands_over_seeds_keep_to_the_range_of_a_rate():
-    points = drawn("pass_at_k", REFERENCE / "elite_replay")
+    points = drawn("pass_at_k", REFERENCE / "elite_replay_pilot")
     assert (points.low.min(), points.high.max()) == (0, 1)
     assert (points.low < points.high).all()
+
+
+def test_a_lineage_that_ran_on_one_of_the_seeds_is_named_and_has_no_band():
+    canvas = drawn_on_canvas("pass_at_k", Selection([REFERENCE / "elite_replay"]), Look())
+    points = pd.DataFrame(canvas._rows())
+    assert set(points[points.low.isna()].series) == {"maxrl", "dph_f", "setpo"}
+    note = " ".join(canvas.figure.legends[0].get_title().get_text().split())
+    assert note.endswith("over 5 seeds. Only 1 of them ran maxrl, dph_f, setpo.")
 
 
 def test_seeds_that_meet_the_same_tasks_do_not_count_them_twice():

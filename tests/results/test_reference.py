@@ -95,7 +95,7 @@ def test_a_labeler_with_no_revision_counts_as_the_commit_that_winnow_takes(tmp_p
         add(13, "main")
 
 
-@pytest.mark.parametrize("study", ["elite_replay", "elite_replay_base"])
+@pytest.mark.parametrize("study", ["elite_replay_pilot", "elite_replay_base"])
 def test_tables_that_are_empty_or_have_no_seeds_are_kept_as_they_are(study, tmp_path):
     add_seeds(REFERENCE / study, tmp_path)
     for file in (REFERENCE / study).glob("*.csv"):

@@ -162,7 +162,8 @@ def _models(tables: Selection, column: str) -> tuple[pd.DataFrame, Styles, str]:
     table = pd.concat([first.assign(model=_START), last.assign(model=last.lineage)])
     counts = table.groupby(["model", *keys], dropna=False).questions
     table = table.assign(fewest=counts.transform("min"), most=counts.transform("max"))
-    fewest, seeds = table.groupby("model").seed.nunique().agg(["min", "max"])
+    seeds_of = table.groupby("model", sort=False).seed.nunique()
+    seeds = seeds_of.max()
     merged = []
     for _, rows in table.groupby(["model", *keys], sort=False):
         row = rows.iloc[0]
@@ -174,7 +175,9 @@ def _models(tables: Selection, column: str) -> tuple[pd.DataFrame, Styles, str]:
             mean = mended(Estimate(value=row.y, low=row.low, high=row.high), scale)
         merged.append({**row, "y": mean.value, "low": mean.low, "high": mean.high})
     numbers = dict.fromkeys(("y", "low", "high"), float)
-    over = f"{fewest} to {seeds} seeds" if fewest < seeds else f"{seeds} seeds"
+    over = f"{seeds} seeds"
+    for count, models in seeds_of[seeds_of < seeds].groupby(seeds_of):
+        over += f". Only {count} of them ran {', '.join(models.index)}"
     return pd.DataFrame(merged).astype(numbers), styles, over if seeds > 1 else "questions"
 
 

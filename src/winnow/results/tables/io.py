@@ -43,7 +43,7 @@ class StudyInfo(Record):
         if steps := self.settings.get("rl", {}).get("warm_start", 0):
             notes.append(f"Generation 1 had a supervised warm start of {steps} steps.")
         if examples := self.settings.get("rl", {}).get("rewrite_examples", 0):
-            notes.append(f"Its rows included {examples} examples of the search's rewrites.")
+            notes.append(f"It included {examples} examples of a rewrite.")
         for name, own in self.settings.get("lineages", {}).items():
             for section, key in (("warm_start", "steps"), ("rl", "warm_start")):
                 steps = own.get(section, {}).get(key)
