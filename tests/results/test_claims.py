@@ -143,6 +143,19 @@ def test_one_question_that_is_always_solved_decides_nothing_of_a_public_set(tmp_
     assert note in judged(tmp_path)["It leads in pass@k on Spider", "Spider"].note
 
 
+def test_a_seed_whose_start_has_no_diversity_cannot_lose_a_share_of_it(tmp_path):
+    study = "elite_replay_spider"
+    file = shutil.copytree(REFERENCE / study, tmp_path / study) / "measures.csv"
+    table = pd.read_csv(file)
+    is_diversity, is_start = table.measure == "effective_diversity", table.generation == 1
+    table.loc[is_diversity, "value"] = 0.1
+    table.loc[is_diversity & is_start, "value"] = 0.4
+    table.loc[is_diversity & is_start & (table.seed == 11), "value"] = 0
+    table.to_csv(file, index=False)
+    found = judged(tmp_path)["GRPO loses much of the effective diversity", "Spider"]
+    assert (found.seeds, found.measured) == (4, pytest.approx(0.75))
+
+
 def test_the_committed_claims_are_those_that_the_tables_give(tmp_path):
     reference = shutil.copytree(REFERENCE, tmp_path / "reference")
     page = shutil.copy(ROOT / "docs/results.md", tmp_path / "results.md")
