@@ -7,7 +7,7 @@
 # The named contrast, at the last step, paired by seed:
 #   7. U@32 of coarse strategies, elite_replay minus plain_replay
 # The settings were fixed on seeds 0 to 3 and 100. This runs one seed, and the shipped tables are
-# those of --set 'seeds=[11,12,13,14,15]'.
+# those of --set 'seeds=[11,12,13,14,15]', with the last three lineages on seed 11 only.
 format: 1
 name: elite_replay
 generations: 3  # the start, and the checkpoints at steps 20 and 40

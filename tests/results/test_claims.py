@@ -117,7 +117,7 @@ def test_elite_replays_claims_read_real_tables_but_not_the_seed_that_was_seen(tm
     ends = ends.set_index("lineage").value
     lead = ends.elite_replay - ends[["grpo", "maxrl", "dph_f", "setpo"]].max()
     assert (kept.seeds, kept.measured) == (1, pytest.approx(lead, abs=1e-4))
-    assert found["The search more than doubles the seeds' cells", "SQL"].measured == 1.57746
+    assert found["The search more than doubles the archive's cells", "SQL"].measured == 1.57746
     assert found["It finds more strategies on BIRD", "SQL"].note == "the study has no bird"
 
 
@@ -143,17 +143,19 @@ def test_one_question_that_is_always_solved_decides_nothing_of_a_public_set(tmp_
     assert note in judged(tmp_path)["It leads in pass@k on Spider", "Spider"].note
 
 
-def test_a_seed_whose_start_has_no_diversity_cannot_lose_a_share_of_it(tmp_path):
+def test_a_start_with_no_diversity_cannot_lose_a_share_of_it(tmp_path):
     study = "elite_replay_spider"
     file = shutil.copytree(REFERENCE / study, tmp_path / study) / "measures.csv"
     table = pd.read_csv(file)
     is_diversity, is_start = table.measure == "effective_diversity", table.generation == 1
     table.loc[is_diversity, "value"] = 0.1
     table.loc[is_diversity & is_start, "value"] = 0.4
+    table.to_csv(file, index=False)
+    claim = ("GRPO loses much of the effective diversity", "Spider")
+    assert judged(tmp_path)[claim].measured == pytest.approx(0.75)
     table.loc[is_diversity & is_start & (table.seed == 11), "value"] = 0
     table.to_csv(file, index=False)
-    found = judged(tmp_path)["GRPO loses much of the effective diversity", "Spider"]
-    assert (found.seeds, found.measured) == (4, pytest.approx(0.75))
+    assert judged(tmp_path)[claim].note == "the starting model has none in 1 of 5 seeds"
 
 
 def test_the_committed_claims_are_those_that_the_tables_give(tmp_path):

@@ -56,7 +56,7 @@ def _difference_in(measure: str, benchmark: str = UNSEEN) -> Callable[[Studies],
         columns = {"benchmark": str, "measure": str, "definition": str, "k": int, "questions": int}
         table = s.tables.read("measures", columns)
         rows = table[(table.benchmark == benchmark) & (table.measure == measure)]
-        questions = rows[rows.definition.isin(_DEFINITIONS)].questions.mean()
+        questions = rows[rows.definition.isin(_DEFINITIONS) & (rows.questions > 0)].questions.mean()
         return measure_scale(measure, rows.k.max()).over(questions).difference()
 
     return scale
@@ -66,6 +66,14 @@ def _least_gain(s: Studies) -> pd.Series:
     scores = _scores(s, "pass_at_k", k=1)
     methods = scores.reindex(columns=["elite_replay", *_BASELINES])
     return methods.min(axis=1) - scores.start
+
+
+def _diversity_lost(s: Studies) -> pd.Series:
+    scores = _scores(s, "effective_diversity")
+    # To leave out only those seeds would keep just the ones in which a loss is possible.
+    if without := (scores.start == 0).sum():
+        raise NotRun(f"the starting model has none in {without} of {len(scores)} seeds")
+    return 1 - scores.grpo / scores.start
 
 
 def _searched_less_sampled(s: Studies) -> pd.Series:
@@ -135,15 +143,15 @@ CLAIMS = [
         "GRPO loses much of the effective diversity",
         "half, on Spider",
         "1 - grpo / start",
-        lambda s: _scores(s, "effective_diversity").eval("1 - grpo / start"),
+        _diversity_lost,
         Exceeds(0.25),
         SHARE_LOST,
         worlds=(SQL, SPIDER),
     ),
     _claim(
-        "The search more than doubles the seeds' cells",
+        "The search more than doubles the archive's cells",
         "over 2 times",
-        "cells after the search / cells of the seeds",
+        "cells after the search / cells before it",
         _cells_ratio,
         Exceeds(0, level=2),
         AMOUNT,

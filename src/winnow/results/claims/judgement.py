@@ -92,8 +92,7 @@ class Judgement(NamedTuple):
 def judge(paper: str, claim: Claim, world: str, studies: Studies) -> Judgement:
     studies, contrast = studies.of(world), dict(claim.contrasts).get(world)
     try:
-        # A share of nothing is undefined, so such a seed does not count.
-        values, note = claim.by_seed(studies).replace([-np.inf, np.inf], np.nan).dropna(), ""
+        values, note = claim.by_seed(studies).dropna(), ""
         scale = claim.scale if isinstance(claim.scale, Scale) else claim.scale(studies)
     except NotRun as reason:
         values, note, scale = pd.Series(), str(reason), Scale()
