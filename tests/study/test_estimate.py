@@ -15,7 +15,14 @@ from winnow.errors import WinnowError
 from winnow.study import doctor
 from winnow.study.launch import snakemake_command
 from winnow.study.trial import run_trial
-from winnow.study.workload import LabelerSize, Trial, Workload, stored_trial, trial_file
+from winnow.study.workload import (
+    LabelerSize,
+    Trial,
+    Workload,
+    stored_trial,
+    time_in_all,
+    trial_file,
+)
 
 UNITS = ("load", "episode", "prompt_token", "pass", "reply_token", "trained_token")
 PLANTED = Trial(
@@ -61,6 +68,14 @@ def first_lineage(config, assignments=""):
 def test_a_jobs_work_follows_from_the_studys_sizes(config, assignments, rule, unit, count):
     work = Workload(PLANTED, first_lineage(config, assignments), rule, 2)
     assert work.units[unit] == pytest.approx(count)
+
+
+@pytest.mark.parametrize(
+    ("starts", "side_by_side", "seconds"), [(0, 2, 20), (1, 2, 120), (4, 2, 220), (1, 1, 140)]
+)
+def test_jobs_share_the_time_unless_they_wait_for_the_only_start(starts, side_by_side, seconds):
+    jobs = [("warm_start", 100)] * starts + [("rollout", 10)] * 4
+    assert time_in_all(jobs, side_by_side) == seconds
 
 
 def test_a_search_pays_for_the_size_of_a_labeler_that_it_loads():

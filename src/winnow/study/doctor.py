@@ -28,8 +28,8 @@ from winnow.study.launch import plan_of
 from winnow.study.lineages import LineageTree
 from winnow.study.model_size import skeleton, weight_bytes
 from winnow.study.progress import duration
-from winnow.study.trial import run_trial
-from winnow.study.workload import LabelerSize, Trial, Workload, trial_file
+from winnow.study.trial import jobs_side_by_side, run_trial
+from winnow.study.workload import LabelerSize, Trial, Workload, time_in_all, trial_file
 from winnow.util import datasets
 from winnow.util.files import replacing
 from winnow.util.hub import model_folder
@@ -240,12 +240,21 @@ def _disk(study: Study) -> str:
     return "\n".join(found)
 
 
+def _shares(jobs: list[tuple[str, float]]) -> str:
+    """Name the three rules whose jobs take the most seconds, each with its share."""
+    seconds = defaultdict[str, float](float)
+    for rule, own in jobs:
+        seconds[rule] += own
+    total, longest = sum(seconds.values()), sorted(seconds, key=lambda rule: -seconds[rule])[:3]
+    return ", ".join(f"{rule} {seconds[rule] / total:.0%}" for rule in longest)
+
+
 def estimate(study: Study) -> str:
     """Time a short trial, store it for a cluster's requests, and price the jobs that are due."""
     if not (jobs := plan_of(study).due):
         return "the study is finished"
     tree, trials = LineageTree(study), dict[Path, Trial]()
-    seconds, cpu_seconds, memory_mb = defaultdict[str, float](float), 0.0, 0.0
+    priced, cpu_seconds, memory_mb = list[tuple[str, float]](), 0.0, 0.0
     for job in jobs:
         lineage = tree.maker(job.lineage, job.generation) or job.variant.removeprefix(".")
         own = tree.settings(lineage)
@@ -254,15 +263,17 @@ def estimate(study: Study) -> str:
         if job.module == "search" and own.labeler.is_loaded_by_the_search:
             trials[file].labelers[own.labeler.name] = _labeler_size(own)
         work = Workload(trials[file], own, job.rule, job.generation)
-        seconds[job.rule] += work.seconds(trials[file].wall)
+        priced.append((job.rule, work.seconds(trials[file].wall)))
         cpu_seconds += work.seconds(trials[file].cpu)
         memory_mb = max(memory_mb, work.memory_mb)
     for file, trial in trials.items():
         with replacing(file) as draft:
             draft.write_text(trial.model_dump_json(), encoding="utf-8")
-    total, longest = sum(seconds.values()), sorted(seconds, key=lambda rule: -seconds[rule])[:3]
-    shares = ", ".join(f"{rule} {seconds[rule] / total:.0%}" for rule in longest)
-    found = [f"about {duration(total)} for {len(jobs)} jobs, one at a time: {shares}"]
+    together = jobs_side_by_side(study)
+    total, at_a_time = time_in_all(priced, together), "two" if together == 2 else "one"
+    found = [
+        f"about {duration(total)} for {len(jobs)} jobs, {at_a_time} at a time: {_shares(priced)}"
+    ]
     if on_the_gpu := max(trial.gpu_memory_mb for trial in trials.values()):
         found.append(f"a training step takes {on_the_gpu / 1000:.1f} GB of GPU memory")
     else:

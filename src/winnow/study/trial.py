@@ -35,7 +35,22 @@ _REPLIES, _LONGEST_SAMPLED, _PASSES = 8, 48, 4
 _SIZES = {"cpu": (2, 24, 512), "cuda": (8, 32, sys.maxsize)}
 
 
+def jobs_side_by_side(study: Study) -> int:
+    """Two jobs share a CPU's cores. On GPUs, the estimate is for a single one."""
+    return min(2, torch.get_num_threads()) if loading.pick_device(study.model) == "cpu" else 1
+
+
 def run_trial(study: Study) -> Trial:
+    """Time the model with the share of the cores that a job will have."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads // jobs_side_by_side(study))
+    try:
+        return _measured(study)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _measured(study: Study) -> Trial:
     world, seed = build_world(study.world, study.sandbox), study.seeds[0]
     device, loaded = loading.pick_device(study.model), list[LocalPolicy]()
     few, attempts, most_tokens = _SIZES[device]

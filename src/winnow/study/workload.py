@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -19,7 +20,7 @@ _UNSHARED = 0.6  # the share of a group's reply tokens that follow no other atte
 _OUTPUT_TOKENS = 50  # that a command adds to a conversation
 _PROBE_TOKENS, _MOST_REPLAYS = 1000, 4096
 _HUMANEVAL_TOKENS = (170, 128)  # of a prompt, and at most of a reply
-_STARTING = 1.5  # seconds, for any job
+_STARTING = 0.5  # seconds, for any job
 _BATCH, _BATCH_OF_DIALOGUES = 512, 32
 _BYTES_OF_A_HELD_TOKEN = 40
 
@@ -64,6 +65,13 @@ def stored_trial(own: Study) -> Trial | None:
     return None
 
 
+def time_in_all(jobs: Sequence[tuple[str, float]], side_by_side: int) -> float:
+    """The seconds that jobs, given by rule and seconds, take together. All wait for a start."""
+    starts = [seconds for rule, seconds in jobs if rule == "warm_start"]
+    others = sum(seconds for rule, seconds in jobs if rule != "warm_start")
+    return sum(starts) / max(1, min(len(starts), side_by_side)) + others / side_by_side
+
+
 class Workload:
     """The work of one job. `own` are the settings of the job's lineage."""
 
@@ -93,7 +101,10 @@ class Workload:
                 units["episode"] += _SUCCESS * episodes
                 return
             case "replay" if own.world.kind == "disk":
-                units["episode"] += min(_SUCCESS * episodes * self._generation, _MOST_REPLAYS)
+                # Each generation adds about the root of its successes in distinct strategies,
+                # and a strategy is tried only on the hosts that still have its niche.
+                strategies = math.sqrt(_SUCCESS * episodes) * self._generation
+                units["episode"] += min(strategies * _SUCCESS * own.world.hosts, _MOST_REPLAYS)
                 return
             case "rollout" | "rollout_shard":
                 shards = own.rollout.shards
