@@ -81,8 +81,10 @@ def _world(study: Study) -> str:
         raise WinnowError("warm_start needs tasks with `solutions`, or a world's `demonstrations`.")
     tokenizer, tasks = loading.load_tokenizer(study.model), map(world.task, [*live, *unseen])
     longest = max(len(token_ids(tokenizer, prompt_text(tokenizer, t.messages))) for t in tasks)
+    # Supervised training drops a row that is longer than a pack. An objective trains on it alone.
+    drops_long_rows = not study.on_policy or study.rl.warm_start
     sizes = {
-        "training.pack_tokens": (longest + 1, study.training.pack_tokens),
+        "training.pack_tokens": (longest + 1, drops_long_rows and study.training.pack_tokens),
         "agent.tokens": (longest + study.sampling.max_new_tokens, study.agent.tokens),
     }
     for name, (needed, limit) in sizes.items():
