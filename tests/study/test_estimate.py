@@ -111,7 +111,7 @@ def test_the_doctor_refuses_a_labeler_that_does_not_fit_beside_the_policy(tmp_pa
 
 
 def test_a_prompt_longer_than_a_pack_is_refused_only_where_its_row_would_be_dropped():
-    asked = "training.pack_tokens=64 rl.rewrite_examples=0 rl.warm_start="
+    asked = "training.pack_tokens=32 rl.rewrite_examples=0 rl.warm_start="
     assert "prompts of up to" in doctor.CHECKS["world"](first_lineage("elite_replay", asked + "0"))
     with pytest.raises(WinnowError, match=r"Raise training\.pack_tokens"):
         doctor.CHECKS["world"](first_lineage("elite_replay", asked + "2"))
